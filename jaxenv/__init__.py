@@ -1,0 +1,47 @@
+"""Multi-agent reinforcement learning games in pure JAX."""
+
+from jaxenv import samplers, specs
+from jaxenv.adapters.registration import register_gymnasium_id as _register_gymnasium_id
+from jaxenv.core.actions import masked_logits
+from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.environment import Environment
+from jaxenv.core.final import final_observation
+from jaxenv.core.layout import flatten_players, unflatten_players
+from jaxenv.core.levels import LevelGenerator, LevelPool
+from jaxenv.core.opponents import Opponents
+from jaxenv.core.policies import Policy
+from jaxenv.core.registry import make, register, registered
+from jaxenv.core.state import Params, State
+from jaxenv.core.timestep import Feedback, TimeStep
+from jaxenv.core.wrapper import Wrapper
+from jaxenv.games import BUILT_IN as _BUILT_IN
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Batch",
+    "BatchState",
+    "Environment",
+    "Feedback",
+    "LevelGenerator",
+    "LevelPool",
+    "Opponents",
+    "Params",
+    "Policy",
+    "State",
+    "TimeStep",
+    "Wrapper",
+    "final_observation",
+    "flatten_players",
+    "make",
+    "masked_logits",
+    "register",
+    "registered",
+    "samplers",
+    "specs",
+    "unflatten_players",
+]
+
+for _name, _game in _BUILT_IN.items():
+    register(_name, _game.factory)
+    _register_gymnasium_id(_game.gymnasium_id, _name)

@@ -1,0 +1,1 @@
+"""What every game shares: the environment contract, batching and levels. Nothing here names a game."""

@@ -1,0 +1,133 @@
+"""Checking, cleaning and sampling actions, for any action spec."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core.specs import Categorical, PyTree, Spec
+from jaxenv.core.trees import select
+
+
+def checked_action(specs: PyTree, action: PyTree, num_players: int, *env_axes: int) -> PyTree:
+    """The action as arrays. A wrong structure, shape or kind of dtype raises, also while tracing."""
+    axes = "[player, env, ...]" if env_axes else "[player, ...]"
+
+    def check(path: Any, spec: Spec, value: Any) -> Any:
+        name = f"action{jax.tree_util.keystr(path)}"
+        if not isinstance(value, jax.Array):
+            traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+            value = jnp.asarray(value) if traced else np.asarray(value)
+        expected = spec.full_shape(num_players, *env_axes)
+        if value.shape != expected:
+            raise ValueError(f"{name} must have shape {expected}, which is {axes}, not {value.shape}")
+        kind = jnp.floating if jnp.issubdtype(spec.dtype, jnp.floating) else jnp.integer
+        if not jnp.issubdtype(value.dtype, kind):
+            raise TypeError(f"{name} must have {kind.__name__} dtype such as {spec.dtype}, not {value.dtype}")
+        # On the way to a device JAX would wrap a 64-bit integer round, perhaps into the valid range.
+        wide = isinstance(value, np.ndarray) and value.dtype.itemsize > 4
+        return narrowed(value, spec.dtype) if wide else value
+
+    try:
+        jax.tree.map(lambda *_: None, specs, action)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"The action must have the structure of action_spec, {specs}: {error}") from None
+    return jax.tree_util.tree_map_with_path(check, specs, action)
+
+
+def narrowed(value: Any, dtype: Any) -> Any:
+    """`value` as `dtype`, with finite entries that do not fit held at its limits."""
+    if np.can_cast(value.dtype, dtype):
+        return value.astype(dtype)
+    xp = np if isinstance(value, np.ndarray) else jnp
+    limits: Any = jnp.finfo if jnp.issubdtype(dtype, jnp.floating) else jnp.iinfo
+    source, target = limits(value.dtype), limits(dtype)
+    low, high = (value.dtype.type(x) for x in (max(source.min, target.min), min(source.max, target.max)))
+    return xp.where(xp.isfinite(value), xp.clip(value, low, high), value).astype(dtype)
+
+
+def noop_action(specs: PyTree, num_players: int, *env_axes: int) -> PyTree:
+    """The action in which every player does nothing."""
+    return jax.tree.map(
+        lambda spec: jnp.broadcast_to(spec.noop, spec.full_shape(num_players, *env_axes)), specs
+    )
+
+
+def sanitize(specs: PyTree, action: PyTree, ignored: jax.Array) -> tuple[PyTree, jax.Array]:
+    """An action that is in range, and `bool[player]` for whose was not and became the no-op."""
+    num_players = len(ignored)
+
+    def valid(spec: Spec, value: jax.Array) -> jax.Array:
+        continuous = jnp.issubdtype(spec.dtype, jnp.floating)
+        entries = jnp.isfinite(value) if continuous else spec.in_range(value)
+        return entries.reshape(num_players, -1).all(axis=1)
+
+    action = jax.tree.map(lambda spec, value: narrowed(value, spec.dtype), specs, action)
+    invalid = ~jnp.stack(jax.tree.leaves(jax.tree.map(valid, specs, action))).all(axis=0)
+    clipped = jax.tree.map(lambda spec, value: jnp.clip(value, spec.low, spec.high), specs, action)
+    return select(invalid | ignored, noop_action(specs, num_players), clipped), invalid
+
+
+def sample_masked(key: jax.Array, specs: PyTree, masks: PyTree, num_players: int) -> PyTree:
+    """Each component uniform over what its mask allows, and 0 where that is nothing."""
+
+    def sample(spec: Spec, key: jax.Array, mask: jax.Array | None) -> jax.Array:
+        shape = spec.full_shape(num_players)
+        if isinstance(spec, Categorical):
+            assert mask is not None
+            draws = jax.random.uniform(key, (num_players, *spec.grid, len(spec.sizes)), jnp.float32)
+            return choose_allowed(draws, mask, spec.sizes).reshape(shape)
+        if not jnp.issubdtype(spec.dtype, jnp.floating):
+            return jax.random.randint(key, shape, spec.low, spec.high.astype(int) + 1, spec.dtype)
+        low = np.where(np.isfinite(spec.low), spec.low, np.minimum(spec.high, 1) - 2)
+        high = np.where(np.isfinite(spec.high), spec.high, low + 2)
+        return jax.random.uniform(key, shape, spec.dtype, low.astype(spec.dtype), high.astype(spec.dtype))
+
+    leaves, structure = jax.tree.flatten(specs)
+    keys = jax.tree.unflatten(structure, jax.random.split(key, len(leaves)))
+    return jax.tree.map(sample, specs, keys, masks)
+
+
+def choose_allowed(draws: jax.Array, mask: jax.Array, sizes: Sequence[int]) -> jax.Array:
+    """Turn uniform `draws[..., component]` into one allowed value of each component of `mask`."""
+    choices = []
+    for index, part in enumerate(_components(mask, sizes)):
+        allowed_so_far = jnp.cumsum(part, axis=-1, dtype=jnp.int32)
+        count = allowed_so_far[..., -1]
+        rank = jnp.minimum((draws[..., index] * count).astype(jnp.int32), count - 1)
+        choices.append(jnp.sum(allowed_so_far <= rank[..., None], axis=-1, dtype=jnp.int32))
+    return jnp.stack(choices, axis=-1)
+
+
+def masked_logits(logits: jax.Array, mask: jax.Array, sizes: Sequence[int] | None = None) -> jax.Array:
+    """Logits under which masked values have probability zero.
+
+    The last axis is one component, or several side by side if `sizes` gives their widths. A component whose
+    mask is all false becomes a certain 0, so that it adds no log-probability, entropy or gradient.
+    """
+    logits, mask = jnp.asarray(logits), jnp.asarray(mask, bool)
+    sizes = sizes or logits.shape[-1:]
+    if not mask.shape[-1] == logits.shape[-1] == sum(sizes):
+        raise ValueError(
+            f"The mask has {mask.shape[-1]} columns, the logits {logits.shape[-1]} and the components "
+            f"{sum(sizes)}; they must agree. A packed mask needs env.expand_mask first."
+        )
+    # Finite, because the entropy multiplies it by a probability of zero.
+    never = max(float(jnp.finfo(logits.dtype).min) / 2, -1e30)
+    stand_ins = jnp.where(with_defaults_open(mask, sizes), 0, never).astype(logits.dtype)
+    return jnp.where(mask, logits, stand_ins)
+
+
+def with_defaults_open(mask: jax.Array, sizes: Sequence[int]) -> jax.Array:
+    """`mask`, in which each component that allows nothing allows its value 0."""
+    opened = [
+        part | ~part.any(axis=-1, keepdims=True) & (np.arange(part.shape[-1]) == 0)
+        for part in _components(mask, sizes)
+    ]
+    return jnp.concatenate(opened, axis=-1)
+
+
+def _components(columns: jax.Array, sizes: Sequence[int]) -> list[jax.Array]:
+    return jnp.split(columns, np.cumsum(sizes)[:-1], axis=-1)

@@ -1,0 +1,283 @@
+"""Many episodes at once, each restarting by itself when it ends."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from jaxenv.core import keys, layout, trees
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import require_int
+from jaxenv.core.final import OnEnd, call_on_end
+from jaxenv.core.levels import LevelGenerator, checked_ids, count_levels
+from jaxenv.core.samplers import MAX_TRACKED_LEVELS, Sampler, Uniform
+from jaxenv.core.sharding import SlotSharding
+from jaxenv.core.slots import update_slots
+from jaxenv.core.specs import PyTree
+from jaxenv.core.timestep import Feedback, TimeStep
+
+
+class BatchState(struct.PyTreeNode):
+    """Everything that a Batch needs to go on, so a copy is a full snapshot."""
+
+    game: Any  # the environment's State, with leaves [env, ...]
+    key: jax.Array  # uint32[env, 2]; the raw key of each slot's episode
+    episode_return: jax.Array  # float32[env, player]
+    episode_length: jax.Array  # int32[env]
+    sampler: PyTree
+    num_levels: int = struct.field(pytree_node=False)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`num_envs` slots that each play one episode after another.
+
+    Slot `e` restarts in the step on which `ts.done[:, e].all()`, on the level that `sampler` chooses.
+    """
+
+    env: Environment
+    num_envs: int
+    _: KW_ONLY
+    sampler: Sampler = field(default_factory=Uniform)
+    auto_reset: bool = True
+    devices: Sequence[Any] | None = None  # slots are split evenly over them
+    reset_chunk: int | None = None  # slots per turn of the loops for `on_end` and for lazy starts
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.env, Environment):
+            raise TypeError(f"Batch needs an Environment, as from jaxenv.make, not {self.env!r}")
+        if isinstance(self.sampler, type) or not hasattr(self.sampler, "sample"):
+            raise TypeError(f"sampler must be an instance such as samplers.Uniform(), not {self.sampler!r}")
+        object.__setattr__(self, "num_envs", require_int("num_envs", self.num_envs, 1))
+        if self.reset_chunk is not None:
+            require_int("reset_chunk", self.reset_chunk, 1)
+        if self.devices is not None:
+            object.__setattr__(self, "devices", tuple(self.devices))
+            if not self.devices or self.num_envs % len(self.devices):
+                raise ValueError(f"{self.num_envs} envs do not split evenly over {len(self.devices)} devices")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "params"}
+
+    @cached_property
+    def params(self) -> Any:
+        """The environment's default parameters, with one copy on each device."""
+        with jax.ensure_compile_time_eval():
+            return self._sharding.replicate(self.env.params)
+
+    def reset(
+        self, key: jax.Array, *, level_ids: Any = None, params: Any = None
+    ) -> tuple[BatchState, TimeStep]:
+        """Start every slot. `key` is one key, or one for each slot. `level_ids` overrides the sampler."""
+        params = self._params(params)
+        return self._reset(key, self._checked_ids(level_ids, params), params)
+
+    def step(
+        self,
+        state: BatchState,
+        action: PyTree,
+        *,
+        on_end: OnEnd | None = None,
+        end_args: PyTree = None,
+        params: Any = None,
+    ) -> tuple[BatchState, TimeStep]:
+        """Play one step in every slot, with `action` as `[player, env, ...]`.
+
+        `on_end(obs, global_obs, args)` gets the final observations of one slot that ends now, with its slice
+        of `end_args`. Its results are `info["final"]`, and zero for the other slots.
+        """
+        if on_end is None and end_args is not None:
+            raise ValueError("end_args is only of use with on_end")
+        action = self.env.checked_action(action, self.num_envs)
+        return self._step(on_end, state, action, end_args, self._params(params, state))
+
+    def reset_where(
+        self, state: BatchState, mask: Any, *, level_ids: Any = None, params: Any = None
+    ) -> tuple[BatchState, TimeStep]:
+        """Restart the slots in `mask`, a `bool[env]`. Their episodes get no flag, no reward and no score."""
+        mask, params = jnp.asarray(mask), self._params(params, state)
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise ValueError(f"mask must be bool[{self.num_envs}], not {mask.dtype}{list(mask.shape)}")
+        return self._reset_where(state, mask, self._checked_ids(level_ids, params), params)
+
+    def sample_action(self, key: jax.Array, timestep: TimeStep) -> PyTree:
+        """A random legal action, `[player, env, ...]`. A slot's draw does not depend on the batch size."""
+        return self._sample_action(key, timestep.action_mask)
+
+    def levels_in_use(self, state: BatchState) -> jax.Array:
+        """`bool[level]`: whether some slot is on that level."""
+        if state.num_levels > MAX_TRACKED_LEVELS:
+            raise ValueError("An endless generator has no table of levels; read state.game.level instead")
+        return jnp.zeros(state.num_levels, bool).at[state.game.level].set(True)
+
+    def render(self, state: BatchState, slot: int = 0, **options: Any) -> np.ndarray:
+        """`env.render` of one slot."""
+        slot = require_int("slot", slot, 0, self.num_envs - 1)
+        return self.env.render(trees.index(state.game, slot), **options)
+
+    @property
+    def _sharding(self) -> SlotSharding:
+        return SlotSharding(self.devices)
+
+    @property
+    def _chunk(self) -> int:
+        return self.reset_chunk or max(4, self.num_envs // len(self.devices or [None]) // 256)
+
+    def _params(self, params: Any, state: BatchState | None = None) -> Any:
+        params = self.params if params is None else params
+        if state is not None and state.key.shape[0] != self.num_envs:
+            raise ValueError(f"The state has {state.key.shape[0]} slots, and this Batch {self.num_envs}")
+        if state is not None and state.num_levels != count_levels(params.levels):
+            raise ValueError(
+                f"The batch was reset with {state.num_levels} levels, but params has "
+                f"{count_levels(params.levels)}. Pass the same params to every call."
+            )
+        return params
+
+    def _checked_ids(self, level_ids: Any, params: Any) -> jax.Array | None:
+        if level_ids is None:
+            return None
+        ids = checked_ids(level_ids, count_levels(params.levels))
+        if ids.shape not in ((), (self.num_envs,)):
+            raise ValueError(f"level_ids must be one id or {self.num_envs} of them, not shape {ids.shape}")
+        return jnp.broadcast_to(ids, self.num_envs)
+
+    @partial(jax.jit, static_argnums=0)
+    def _reset(self, key: jax.Array, level_ids: jax.Array | None, params: Any) -> tuple[BatchState, TimeStep]:
+        num_levels = count_levels(params.levels)
+        sampler = trees.strongly_typed(self.sampler.init(num_levels, self.num_envs))
+        lengths = jnp.zeros(self.num_envs, jnp.int32)
+        slot_keys = keys.derive(keys.one_per_slot(key, self.num_envs), lengths)
+        if level_ids is None:
+            level_ids, sampler = self._sample_levels(sampler, slot_keys, jnp.ones(self.num_envs, bool))
+        state = BatchState(
+            game=self._sharding.map(self._begin, (0, 0, None), 0)(slot_keys.next_start, level_ids, params),
+            key=slot_keys.next_episode,
+            episode_return=jnp.zeros((self.num_envs, self.env.num_players), jnp.float32),
+            episode_length=lengths,
+            sampler=sampler,
+            num_levels=num_levels,
+        )
+        return self._report(state, state, self._no_feedback(state, params), params)
+
+    @partial(jax.jit, static_argnums=0)
+    def _reset_where(
+        self, state: BatchState, mask: jax.Array, level_ids: jax.Array | None, params: Any
+    ) -> tuple[BatchState, TimeStep]:
+        state = self._update_sampler(state, ended=jnp.zeros_like(mask))
+        state = self._restart(state, keys.derive(state.key, state.episode_length), mask, level_ids, params)
+        return self._report(state, state, self._no_feedback(state, params), params)
+
+    @partial(jax.jit, static_argnums=(0, 1))
+    def _step(
+        self, on_end: OnEnd | None, state: BatchState, action: PyTree, end_args: PyTree, params: Any
+    ) -> tuple[BatchState, TimeStep]:
+        was_running = ~state.game.done.all(axis=1)
+        # With auto-reset no slot starts a step finished, which saves a pass over the whole state.
+        advance = self.env.advance if self.auto_reset else self.env.advance_or_freeze
+
+        def play(raw_keys: jax.Array, game: Any, action: PyTree, params: Any) -> Any:
+            return jax.vmap(advance, (0, 0, 1, None))(keys.typed(raw_keys), game, action, params)
+
+        slot_keys = keys.derive(state.key, state.episode_length)
+        game, feedback = self._sharding.map(play, (0, 0, 1, None), 0)(
+            slot_keys.step, state.game, action, params
+        )
+        finished = game.done.all(axis=1)
+        ended = finished & was_running
+        played = state.replace(
+            game=game,
+            episode_return=state.episode_return + feedback.reward,
+            episode_length=state.episode_length + was_running,
+        )
+        played = self._update_sampler(played, ended)
+        state = self._restart(played, slot_keys, finished, None, params) if self.auto_reset else played
+        state, timestep = self._report(played, state, feedback, params)
+        if on_end is not None:
+            final = call_on_end(self.env, self._sharding, self._chunk, on_end, game, ended, end_args, params)
+            timestep = timestep.replace(info={**timestep.info, "final": final})
+        return state, timestep
+
+    @partial(jax.jit, static_argnums=0)
+    def _sample_action(self, key: jax.Array, action_mask: PyTree) -> PyTree:
+        def sample(raw_keys: jax.Array, action_mask: PyTree) -> PyTree:
+            return self.env.sample_masked_batch(keys.typed(raw_keys), action_mask)
+
+        return self._sharding.map(sample, (0, 1), 1)(keys.one_per_slot(key, self.num_envs), action_mask)
+
+    def _begin(self, raw_keys: jax.Array, level_ids: jax.Array, params: Any) -> Any:
+        return jax.vmap(self.env.begin, (0, 0, None))(keys.typed(raw_keys), level_ids, params)
+
+    def _update_sampler(self, state: BatchState, ended: jax.Array) -> BatchState:
+        figures = state.game.level, state.episode_return.T, state.episode_length
+        return state.replace(sampler=self.sampler.update(state.sampler, *figures, ended))
+
+    def _sample_levels(self, sampler: PyTree, slot_keys: keys.SlotKeys, mask: jax.Array) -> Any:
+        ids, sampler = self.sampler.sample(sampler, keys.typed(slot_keys.next_level), mask)
+        return jnp.broadcast_to(jnp.asarray(ids, jnp.int32), self.num_envs), trees.strongly_typed(sampler)
+
+    def _restart(
+        self, state: BatchState, slot_keys: keys.SlotKeys, mask: jax.Array, level_ids: Any, params: Any
+    ) -> BatchState:
+        sampler = state.sampler
+        if level_ids is None:
+            level_ids, sampler = self._sample_levels(sampler, slot_keys, mask)
+
+        def restart(game: Any, mask: jax.Array, raw_keys: jax.Array, ids: jax.Array, params: Any) -> Any:
+            if not (self.env.lazy_start or isinstance(params.levels, LevelGenerator)):
+                return trees.select(mask, self._begin(raw_keys, ids, params), game)
+            return update_slots(
+                mask, lambda _, slots: self._begin(raw_keys[slots], ids[slots], params), game, self._chunk
+            )
+
+        restart_on_devices = self._sharding.map(restart, (0, 0, 0, 0, None), 0)
+        return state.replace(
+            game=restart_on_devices(state.game, mask, slot_keys.next_start, level_ids, params),
+            key=trees.select(mask, slot_keys.next_episode, state.key),
+            episode_return=jnp.where(mask[:, None], 0, state.episode_return),
+            episode_length=jnp.where(mask, 0, state.episode_length),
+            sampler=sampler,
+        )
+
+    def _no_feedback(self, state: BatchState, params: Any) -> Feedback:
+        return jax.vmap(self.env.no_feedback, (0, None))(state.game, params)
+
+    def _report(
+        self, played: BatchState, state: BatchState, feedback: Feedback, params: Any
+    ) -> tuple[BatchState, TimeStep]:
+        """The TimeStep: results from `played`, and what to act on from `state`, which has the restarts."""
+
+        def look(game: Any, params: Any) -> tuple[PyTree, PyTree]:
+            obs = trees.strongly_typed(self.env.observe_batch(game, params))
+            return obs, self.env.action_mask_batch(game, params)
+
+        obs_axes = layout.env_axes_of_spec(self.env.observation_spec)
+        obs, action_mask = self._sharding.map(look, (0, None), (obs_axes, 1))(state.game, params)
+        episode = {
+            "episode_return": played.episode_return,
+            "episode_length": played.episode_length,
+            "level": played.game.level,
+        }
+        figures = TimeStep(
+            obs=None,
+            action_mask=None,
+            reward=feedback.reward,
+            terminated=jnp.asarray(feedback.terminated),
+            truncated=jnp.asarray(feedback.truncated),
+            done=played.game.done,
+            active=~state.game.done & ~state.game.scripted,
+            first=jnp.broadcast_to(state.episode_length[:, None] == 0, state.game.done.shape),
+            info={**feedback.info, **episode},
+        )
+        figures = self._sharding.constrain(layout.player_first(figures), layout.env_axis_of_figure)
+        sampler = self._sharding.constrain(state.sampler, self._sampler_axis)
+        state = self._sharding.constrain(state.replace(sampler=None), lambda _: 0).replace(sampler=sampler)
+        return state, figures.replace(obs=obs, action_mask=action_mask)
+
+    def _sampler_axis(self, leaf: jax.Array) -> int | None:
+        return 0 if leaf.shape[:1] == (self.num_envs,) else None

@@ -1,0 +1,32 @@
+"""Checks of what users type, with messages that say how to mend it."""
+
+import difflib
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> str:
+    """The message for a name that is not among `known`, suggesting the nearest one."""
+    names = {str(option).lower(): option for option in known}
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.4)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    return f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(map(str, names.values())) or 'none'}."
+
+
+def require_choice(what: str, value: object, known: Iterable[object]) -> None:
+    """Raise unless `value` is one of `known`."""
+    options = list(known)
+    if isinstance(value, bool) or value not in options:
+        raise ValueError(unknown(what, value, options))
+
+
+def require_int(what: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
+    """`value` as a Python int, if it is an integer from `low` to `high`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not low <= number <= high:
+        raise ValueError(f"{what} must be an integer from {low} to {high}, not {value!r}")
+    return number

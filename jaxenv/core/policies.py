@@ -1,0 +1,62 @@
+"""Policies: anything that plays a seat from inside `jit`."""
+
+import abc
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+from jaxenv.core import trees
+from jaxenv.core.specs import PyTree
+
+if TYPE_CHECKING:
+    from jaxenv.core.environment import Environment
+
+
+class StateView(struct.PyTreeNode):
+    """What a bot is shown."""
+
+    state: Any  # the game's own state, without any wrapper's
+    player: jax.Array  # int32[]; the seat that it plays
+    params: Any  # the game's
+
+
+class Policy(abc.ABC):
+    """Plays one seat of one episode. It must be hashable, so its weights travel apart, as `params`.
+
+    Its view is its row of the TimeStep, and its action one player's `action_spec`. A policy that
+    `views_state` gets a StateView instead, and returns the game's inner action if it `acts_inner`.
+    """
+
+    views_state: ClassVar[bool] = False
+    acts_inner: ClassVar[bool] = False
+
+    @property
+    def params(self) -> PyTree:
+        """The default weights."""
+        return None
+
+    def init(self, key: jax.Array) -> PyTree:
+        """The memory at the start of an episode."""
+        return None
+
+    @abc.abstractmethod
+    def act(self, params: Any, memory: Any, key: jax.Array, view: Any) -> tuple[PyTree, PyTree]:
+        """The action, and the next memory."""
+
+
+@dataclass(frozen=True)
+class RandomPolicy(Policy):
+    """Uniform over what the mask allows, in any game."""
+
+    env: "Environment"
+
+    def act(self, params: Any, memory: Any, key: jax.Array, view: Any) -> tuple[PyTree, PyTree]:
+        def for_every_player(leaf: jax.Array) -> jax.Array:
+            return jnp.broadcast_to(leaf, (self.env.num_players, *leaf.shape))
+
+        return trees.index(
+            self.env.sample_masked(key, jax.tree.map(for_every_player, view.action_mask)), 0
+        ), memory

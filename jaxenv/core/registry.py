@@ -1,0 +1,49 @@
+"""Games by name."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import unknown
+
+Factory: TypeAlias = Callable[..., Environment]
+
+_games: dict[str, Factory | str] = {}
+
+
+def register(name: str, factory: Factory | str) -> None:
+    """Add a game. `factory` takes its options; as a "module:name" string it is imported at first use."""
+    if name in _games and _import_path(_games[name]) != _import_path(factory):
+        raise ValueError(f"The name {name!r} is taken by {_import_path(_games[name])}")
+    _games[name] = factory
+
+
+def _import_path(factory: Factory | str) -> str:
+    """Equal for a class that is defined again, as when a notebook cell is run twice."""
+    if isinstance(factory, str):
+        return factory
+    return f"{factory.__module__}:{getattr(factory, '__qualname__', factory)}"
+
+
+def registered() -> list[str]:
+    """The names that `make` accepts."""
+    return sorted(_games)
+
+
+def factory_of(name: str) -> Factory:
+    if name not in _games:
+        raise ValueError(unknown("game", name, registered()))
+    factory = _games[name]
+    return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
+
+
+def make(name: str, /, **options: Any) -> Environment:
+    """Build a game. Nothing is compiled or put on a device."""
+    factory = factory_of(name)
+    accepted = inspect.signature(factory).parameters
+    if not any(option.kind is option.VAR_KEYWORD for option in accepted.values()):
+        for option in options.keys() - accepted.keys():
+            raise ValueError(unknown(f"{name} option", option, accepted))
+    return factory(**options)

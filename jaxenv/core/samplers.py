@@ -1,0 +1,275 @@
+"""Samplers choose each slot's next level when its episode ends.
+
+A sampler is hashable and holds only settings. What changes is in its state, which is `BatchState.sampler`,
+and which the user may replace between steps.
+"""
+
+import abc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from jaxenv.core.levels import checked_ids
+from jaxenv.core.specs import PyTree
+
+MAX_TRACKED_LEVELS = 2**24
+
+
+class Sampler(abc.ABC):
+    """On every step Batch calls `update` and then `sample`, and uses the ids of the slots that `ended`."""
+
+    def init(self, num_levels: int, num_envs: int) -> PyTree:
+        """The first state."""
+        return None
+
+    def update(
+        self,
+        sampler_state: Any,
+        level_ids: jax.Array,
+        returns: jax.Array,
+        lengths: jax.Array,
+        ended: jax.Array,
+    ) -> PyTree:
+        """Learn from the episodes that `ended`. `returns` is `[player, env]`, and the others `[env]`."""
+        return sampler_state
+
+    @abc.abstractmethod
+    def sample(self, sampler_state: Any, keys: jax.Array, ended: jax.Array) -> tuple[jax.Array, PyTree]:
+        """A level id for every slot, from one key per slot, and the next state."""
+
+
+class UniformState(struct.PyTreeNode):
+    num_levels: jax.Array  # int32[]; lower it to draw from the first levels only
+
+
+@dataclass(frozen=True)
+class Uniform(Sampler):
+    """Any level, with equal chances."""
+
+    def init(self, num_levels: int, num_envs: int) -> UniformState:
+        return UniformState(jnp.int32(num_levels))
+
+    def sample(
+        self, sampler_state: UniformState, keys: jax.Array, ended: jax.Array
+    ) -> tuple[jax.Array, PyTree]:
+        # A third of the cost of `randint`, on every step. The bias is under num_levels / 2**32.
+        bits = jax.vmap(lambda key: jax.random.bits(key, (), jnp.uint32))(keys)
+        return (bits % jnp.asarray(sampler_state.num_levels, jnp.uint32)).astype(jnp.int32), sampler_state
+
+
+class FixedState(struct.PyTreeNode):
+    level_ids: jax.Array  # int32[env]; each slot's next level, or -1 to stay on the current one
+    current: jax.Array  # int32[env]
+
+
+@dataclass(frozen=True)
+class Fixed(Sampler):
+    """Each slot plays its entry of `level_ids`, or all play the one id given.
+
+    By default a slot stays on the level that it started on: level `slot % num_levels`, or the one that
+    `reset` or `reset_where` was given.
+    """
+
+    level_ids: int | Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        _freeze(self, "level_ids")
+
+    def init(self, num_levels: int, num_envs: int) -> FixedState:
+        ids = jnp.int32(-1) if self.level_ids is None else checked_ids(self.level_ids, num_levels)
+        if ids.size not in (1, num_envs):
+            raise ValueError(f"Fixed needs one level id, or one for each of {num_envs} slots, not {ids.size}")
+        return FixedState(jnp.broadcast_to(ids, num_envs), jnp.arange(num_envs, dtype=jnp.int32) % num_levels)
+
+    def update(
+        self,
+        sampler_state: Any,
+        level_ids: jax.Array,
+        returns: jax.Array,
+        lengths: jax.Array,
+        ended: jax.Array,
+    ) -> PyTree:
+        return sampler_state.replace(current=level_ids)
+
+    def sample(
+        self, sampler_state: FixedState, keys: jax.Array, ended: jax.Array
+    ) -> tuple[jax.Array, PyTree]:
+        chosen = sampler_state.level_ids
+        return jnp.where(chosen < 0, sampler_state.current, chosen), sampler_state
+
+
+class CyclicState(struct.PyTreeNode):
+    cursor: jax.Array  # int32[]; the place in the cycle that is dealt next
+    length: jax.Array  # int32[]
+    order: jax.Array | None  # int32[length], or None for every level in turn
+
+
+@dataclass(frozen=True)
+class Cyclic(Sampler):
+    """One endless cycle over `order`, or over all levels. Slots that end together are dealt in slot order."""
+
+    order: Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        _freeze(self, "order")
+
+    def init(self, num_levels: int, num_envs: int) -> CyclicState:
+        order = None if self.order is None else checked_ids(self.order, num_levels)
+        return CyclicState(jnp.int32(0), jnp.int32(num_levels if order is None else len(order)), order)
+
+    def sample(
+        self, sampler_state: CyclicState, keys: jax.Array, ended: jax.Array
+    ) -> tuple[jax.Array, PyTree]:
+        # Unsigned, because a generator's cycle is as long as an int32 allows.
+        cursor, length = (jnp.asarray(x, jnp.uint32) for x in (sampler_state.cursor, sampler_state.length))
+        dealt = cursor + jnp.cumsum(ended, dtype=jnp.uint32)
+        places = ((dealt - ended) % length).astype(jnp.int32)
+        ids = places if sampler_state.order is None else sampler_state.order[places]
+        return ids, sampler_state.replace(cursor=(dealt[-1] % length).astype(jnp.int32))
+
+
+class WeightedState(struct.PyTreeNode):
+    weights: jax.Array  # float32[level]; a level of weight zero is never drawn
+
+
+@dataclass(frozen=True)
+class Weighted(Sampler):
+    """Levels in proportion to `weights`, which are equal by default."""
+
+    weights: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        _freeze(self, "weights")
+        weights = np.asarray(1 if self.weights is None else self.weights, float)
+        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+            raise ValueError(f"Weights must be finite, not negative and not all zero: {self.weights}")
+
+    def init(self, num_levels: int, num_envs: int) -> WeightedState:
+        _require_trackable(self, num_levels)
+        weights = np.ones(num_levels) if self.weights is None else self.weights
+        if len(weights) != num_levels:
+            raise ValueError(f"Weighted has {len(weights)} weights for {num_levels} levels")
+        return WeightedState(jnp.asarray(weights, jnp.float32))
+
+    def sample(
+        self, sampler_state: WeightedState, keys: jax.Array, ended: jax.Array
+    ) -> tuple[jax.Array, PyTree]:
+        return draw_weighted(keys, sampler_state.weights), sampler_state
+
+
+class PrioritizedState(struct.PyTreeNode):
+    scores: jax.Array  # float32[level]; higher is replayed more
+    seen: jax.Array  # bool[level]; an episode on it has ended
+    staleness: jax.Array  # float32[level]; episodes dealt since its last one
+    weights: jax.Array  # float32[level]; multiplies its chance, so zero retires it
+
+    def forget(self, level_id: jax.Array | int) -> Self:
+        """Treat a level as new and in use, after its entry in the pool was overwritten."""
+        return self.replace(
+            scores=self.scores.at[level_id].set(0),
+            seen=self.seen.at[level_id].set(False),
+            staleness=self.staleness.at[level_id].set(0),
+            weights=self.weights.at[level_id].set(1),
+        )
+
+
+def low_return(returns: jax.Array, lengths: jax.Array) -> jax.Array:
+    """The default score of an episode: the less its players earned, the more there is to learn."""
+    return -returns.mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Prioritized(Sampler):
+    """Prioritized Level Replay (Jiang, Grefenstette and Rocktäschel, 2021), with rank priorities.
+
+    Unseen levels are drawn in proportion to their share of all levels. `score(returns, lengths)` gives each
+    ended episode's score, `[env]`; with None, only the trainer writes `scores`.
+    """
+
+    temperature: float = 0.1
+    staleness_weight: float = 0.1
+    score: Callable[[jax.Array, jax.Array], jax.Array] | None = low_return
+
+    def __post_init__(self) -> None:
+        if not (self.temperature > 0 and 0 <= self.staleness_weight <= 1):
+            raise ValueError(f"Need temperature > 0 and staleness_weight from 0 to 1, not {self}")
+
+    def init(self, num_levels: int, num_envs: int) -> PrioritizedState:
+        _require_trackable(self, num_levels)
+        scores, staleness = jnp.zeros(num_levels, jnp.float32), jnp.zeros(num_levels, jnp.float32)
+        return PrioritizedState(scores, jnp.zeros(num_levels, bool), staleness, jnp.ones_like(scores))
+
+    def update(
+        self,
+        sampler_state: Any,
+        level_ids: jax.Array,
+        returns: jax.Array,
+        lengths: jax.Array,
+        ended: jax.Array,
+    ) -> PyTree:
+        def sum_by_level(values: jax.Array) -> jax.Array:
+            values = jnp.where(ended, values, 0).astype(jnp.float32)
+            return jax.ops.segment_sum(values, level_ids, len(sampler_state.scores))
+
+        episodes, scores = sum_by_level(ended), sampler_state.scores
+        if self.score is not None:
+            means = sum_by_level(self.score(returns, lengths)) / jnp.maximum(episodes, 1)
+            scores = jnp.where(episodes > 0, means, scores)
+        return sampler_state.replace(scores=scores, seen=sampler_state.seen | (episodes > 0))
+
+    def probabilities(self, sampler_state: PrioritizedState) -> jax.Array:
+        """Each level's chance of being drawn next."""
+        weights = sampler_state.weights
+        seen = sampler_state.seen & (weights > 0)
+        unseen = jnp.where(seen, 0, weights) / weights.sum()
+        # Equal scores share a rank, so that a level's id never decides.
+        lowness = jnp.where(seen, -sampler_state.scores, jnp.inf)
+        rank = 1 + jnp.searchsorted(jnp.sort(lowness), lowness).astype(jnp.float32)
+        by_score = _normalized(jnp.where(seen, weights * rank ** (-1 / self.temperature), 0))
+        by_staleness = _normalized(jnp.where(seen, weights * sampler_state.staleness, 0))
+        replay = _normalized((1 - self.staleness_weight) * by_score + self.staleness_weight * by_staleness)
+        return unseen + (1 - unseen.sum()) * jnp.where(replay.any(), replay, by_score)
+
+    def sample(
+        self, sampler_state: PrioritizedState, keys: jax.Array, ended: jax.Array
+    ) -> tuple[jax.Array, PyTree]:
+        ids = draw_weighted(keys, self.probabilities(sampler_state))
+        staleness = sampler_state.staleness + ended.sum(dtype=jnp.float32)
+        staleness = staleness.at[jnp.where(ended, ids, len(staleness))].set(0, mode="drop")
+        return ids, sampler_state.replace(staleness=staleness)
+
+
+def draw_weighted(keys: jax.Array, weights: jax.Array) -> jax.Array:
+    """For each key an index, in proportion to `weights`."""
+    totals = jnp.cumsum(weights)
+    draws = jax.vmap(lambda key: jax.random.uniform(key, (), jnp.float32))(keys) * totals[-1]
+    ids = jnp.minimum(jnp.searchsorted(totals, draws, side="right"), len(weights) - 1)
+    # Rounding in the running sum must not lend a chance to a weight of zero.
+    return jnp.where(weights[ids] > 0, ids, jnp.argmax(weights)).astype(jnp.int32)
+
+
+def _normalized(weights: jax.Array) -> jax.Array:
+    total = weights.sum()
+    return weights / jnp.where(total > 0, total, 1)
+
+
+def _freeze(sampler: Sampler, name: str) -> None:
+    """Store a list or array as a tuple, so that the sampler is hashable."""
+    value = getattr(sampler, name)
+    if value is not None:
+        if not np.size(value):
+            raise ValueError(f"{type(sampler).__name__} got an empty {name}")
+        object.__setattr__(sampler, name, tuple(np.ravel(value).tolist()))
+
+
+def _require_trackable(sampler: Sampler, num_levels: int) -> None:
+    if num_levels > MAX_TRACKED_LEVELS:
+        raise ValueError(
+            f"{type(sampler).__name__} keeps a number for each level, so it takes at most "
+            f"{MAX_TRACKED_LEVELS:,}. Give the level generator a count."
+        )

@@ -1,0 +1,54 @@
+"""Running per-slot work on several devices."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxenv.core.specs import PyTree
+
+T = TypeVar("T")
+
+AXIS = "env"
+
+
+def _partition(env_axis: int | None) -> PartitionSpec:
+    return PartitionSpec() if env_axis is None else PartitionSpec(*[None] * env_axis, AXIS)
+
+
+def _partitions(env_axes: PyTree) -> PyTree:
+    return jax.tree.map(_partition, env_axes, is_leaf=lambda axis: axis is None)
+
+
+@dataclass(frozen=True)
+class SlotSharding:
+    """An even split of slots over `devices`. With none, JAX's own placement is left alone."""
+
+    devices: Sequence[Any] | None
+
+    @property
+    def mesh(self) -> Mesh:
+        return Mesh(np.array(self.devices), (AXIS,))
+
+    def map(self, function: Callable[..., T], in_axes: PyTree, out_axes: PyTree) -> Callable[..., T]:
+        """`function` run by each device on its own slots. Axes are given as to `vmap`."""
+        if self.devices is None:
+            return function
+        specs = {"in_specs": _partitions(in_axes), "out_specs": _partitions(out_axes)}
+        # Unchecked, so that a game's own loops need not say which of their values differ between devices.
+        return jax.shard_map(function, mesh=self.mesh, check_vma=False, **specs)
+
+    def constrain(self, tree: T, axis_of: Callable[[Any], int | None]) -> T:
+        """Pin the placement of results, so that what `reset` returns is placed as `step` places it."""
+        if self.devices is None:
+            return tree
+        shardings = jax.tree.map(lambda leaf: NamedSharding(self.mesh, _partition(axis_of(leaf))), tree)
+        return jax.lax.with_sharding_constraint(tree, shardings)
+
+    def replicate(self, tree: T) -> T:
+        if self.devices is None:
+            return tree
+        return jax.device_put(tree, NamedSharding(self.mesh, PartitionSpec()))

@@ -1,0 +1,142 @@
+"""Shapes, dtypes and ranges of observations and actions.
+
+A spec describes one player's array, without the player and env axes. Several arrays are a dict of specs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+PyTree: TypeAlias = Any
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spec:
+    """An array whose entries lie from `low` to `high`, both included. Use one of the subclasses."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    low: np.ndarray  # broadcasts to `shape`, as do `high` and `noop`
+    high: np.ndarray
+    noop: np.ndarray  # what an invalid action is replaced by
+    shared: bool  # the same for all players, and so stored without a player axis
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", tuple(int(size) for size in self.shape))
+        for name in ("low", "high", "noop"):
+            np.broadcast_to(getattr(self, name), self.shape)
+        if not np.all((self.low <= self.noop) & (self.noop <= self.high)):
+            raise ValueError(f"A spec needs low <= noop <= high, not {self.low}, {self.noop}, {self.high}")
+
+    def _identity(self) -> tuple[object, ...]:
+        bounds = (tuple(bound.ravel().tolist()) for bound in (self.low, self.high, self.noop))
+        return (type(self), self.shape, self.dtype, self.shared, *bounds)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _range(self) -> str:
+        return f"low={self.low.tolist()}, high={self.high.tolist()}"
+
+    def __repr__(self) -> str:
+        shared = ", shared=True" if self.shared else ""
+        return f"{type(self).__name__}({self._range()}, shape={self.shape}, dtype={self.dtype}{shared})"
+
+    def full_shape(self, num_players: int, *env_axes: int) -> tuple[int, ...]:
+        """The shape of this leaf in a TimeStep or an action."""
+        return (*(() if self.shared else (num_players,)), *env_axes, *self.shape)
+
+    def in_range(self, value: Any) -> Any:
+        """For each entry, whether it lies in the range. NaN does not."""
+        return (value >= self.low) & (value <= self.high)
+
+
+class Box(Spec):
+    """Any array with bounds. As an action it is continuous."""
+
+    def __init__(
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        shape: Sequence[int] = (),
+        dtype: DTypeLike = np.float32,
+        *,
+        noop: ArrayLike | None = None,
+        shared: bool = False,
+    ) -> None:
+        low, high = np.asarray(low, dtype), np.asarray(high, dtype)
+        noop = np.clip(0, low, high) if noop is None else noop
+        super().__init__(tuple(shape), np.dtype(dtype), low, high, np.asarray(noop, dtype), shared)
+
+
+class Categorical(Spec):
+    """Integer choices that a mask can restrict: the base of Discrete and MultiDiscrete."""
+
+    def __init__(self, sizes: ArrayLike, shape: tuple[int, ...], noop: ArrayLike, shared: bool) -> None:
+        high = np.asarray(sizes, np.int32) - 1
+        low = np.zeros((), np.int32)
+        super().__init__(shape, np.dtype(np.int32), low, np.asarray(high), np.asarray(noop, np.int32), shared)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of values of each component."""
+        return tuple((self.high.ravel() + 1).tolist())
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        """The axes over which the components repeat."""
+        return self.shape[: len(self.shape) - self.high.ndim]
+
+    @property
+    def mask_shape(self) -> tuple[int, ...]:
+        """A mask holds the components' columns side by side on its last axis."""
+        return (*self.grid, sum(self.sizes))
+
+
+class Discrete(Categorical):
+    """An integer from 0 to `n - 1`, or an array of them."""
+
+    def __init__(self, n: int, shape: Sequence[int] = (), *, noop: int = 0, shared: bool = False) -> None:
+        super().__init__(n, tuple(shape), noop, shared)
+
+    @property
+    def n(self) -> int:
+        return self.sizes[0]
+
+    def _range(self) -> str:
+        return f"n={self.n}"
+
+
+class MultiDiscrete(Categorical):
+    """One integer for each of `sizes` on the last axis, repeated over `grid`."""
+
+    def __init__(
+        self, sizes: Sequence[int], grid: Sequence[int] = (), *, noop: ArrayLike = 0, shared: bool = False
+    ) -> None:
+        super().__init__(sizes, (*grid, len(sizes)), noop, shared)
+
+    def _range(self) -> str:
+        return f"sizes={self.sizes}"
+
+
+def mask_spec_of(action_spec: PyTree) -> PyTree:
+    """The spec of the unpacked action mask. A continuous action has None."""
+
+    def mask(spec: Spec) -> Box | None:
+        return Box(False, True, spec.mask_shape, bool) if isinstance(spec, Categorical) else None
+
+    return jax.tree.map(mask, action_spec)
+
+
+def abstract(specs: PyTree, num_players: int, *env_axes: int) -> PyTree:
+    """Shapes and dtypes with the player and env axes, for `jax.eval_shape` and `jax.jit(...).lower`."""
+    return jax.tree.map(
+        lambda spec: jax.ShapeDtypeStruct(spec.full_shape(num_players, *env_axes), spec.dtype), specs
+    )

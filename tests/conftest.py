@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import jax
+from hypothesis import settings
+
+# Two devices, so that sharding is tested on any machine.
+jax.config.update("jax_num_cpu_devices", 2)
+
+# Compilation dominates the suite, so it is shared between workers and between runs.
+CACHE = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".cache" / "jax"))
+jax.config.update("jax_compilation_cache_dir", CACHE)
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+# This halves it. The examples in the docs and the oracles run as users do, fully optimised.
+jax.config.update("jax_disable_most_optimizations", True)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")

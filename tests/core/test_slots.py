@@ -1,0 +1,44 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from jaxenv.core.grids import CellList
+from jaxenv.core.slots import rarely
+
+
+def add_if(flag, value, own, common):
+    return rarely(flag, lambda value, own, common: value + own * common, value, own, common, one_in=4)
+
+
+in_slots = jax.vmap(add_if, (0, 0, 0, None))
+
+
+@given(arrays(bool, (3, 10)))
+def test_rarely_equals_a_select_alone_and_under_one_or_two_vmaps(flags):
+    values = np.arange(30).reshape(3, 10)
+    expected = np.where(flags, values + 7 * (values + 1), values)
+    assert jax.jit(add_if)(flags[0, 0], 0, 1, 7) == expected[0, 0]
+    assert (jax.jit(in_slots)(flags[0], values[0], values[0] + 1, 7) == expected[0]).all()
+    assert (in_seeds(flags, values, values + 1, 7) == expected).all()
+
+
+in_seeds = jax.jit(jax.vmap(in_slots, (0, 0, 0, None)))
+
+
+@jax.jit
+def listed(first, second, start):
+    cells = CellList.of(first, second)
+    return cells.length, jnp.stack(cells.chunk(start, 16, num_masks=2))
+
+
+@given(arrays(bool, (2, 70)), st.integers(0, 140))
+def test_a_cell_list_holds_the_true_entries_in_order(masks, start):
+    length, (mask, cell, present) = jax.device_get(listed(*masks, start))
+    assert length == masks.sum()
+    assert (
+        np.stack([mask, cell], axis=1)[present == 1].tolist()
+        == np.argwhere(masks)[start : start + 16].tolist()
+    )
