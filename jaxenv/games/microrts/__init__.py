@@ -1,0 +1,30 @@
+"""microRTS, as MicroRTS-Py plays it."""
+
+from jaxenv.games.microrts.env import MicroRTS
+from jaxenv.games.microrts.generator import RandomMaps
+from jaxenv.games.microrts.levels import BUILT_IN_MAPS, Level, Unit
+from jaxenv.games.microrts.map_files import load_map, parse_map
+from jaxenv.games.microrts.masks import expand_mask
+from jaxenv.games.microrts.observation import expand_observation
+from jaxenv.games.microrts.orders import InnerAction, make_order
+from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState
+from jaxenv.games.microrts.units import REWARD_NAMES, ActionType, UnitType
+
+__all__ = [
+    "BUILT_IN_MAPS",
+    "REWARD_NAMES",
+    "ActionType",
+    "InnerAction",
+    "Level",
+    "MicroRTS",
+    "MicroRTSParams",
+    "MicroRTSState",
+    "RandomMaps",
+    "Unit",
+    "UnitType",
+    "expand_mask",
+    "expand_observation",
+    "load_map",
+    "make_order",
+    "parse_map",
+]

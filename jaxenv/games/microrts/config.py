@@ -1,0 +1,10 @@
+"""Limits on maps, and the choices of each option."""
+
+from typing import Literal, TypeAlias
+
+MAX_SIDE = 128
+MAX_STOCK = 10**9
+
+Observation: TypeAlias = Literal["planes", "compact", "rich"]
+Fog: TypeAlias = Literal["off", "stale", "sound"]
+Contested: TypeAlias = Literal["first_player", "cancel_both"]

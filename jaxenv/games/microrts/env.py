@@ -1,0 +1,210 @@
+"""microRTS as an Environment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, ClassVar, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import specs, trees
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import require_choice, require_int
+from jaxenv.core.grids import materialize
+from jaxenv.core.specs import PyTree
+from jaxenv.core.timestep import Feedback
+from jaxenv.games.microrts import fog, masks, observation, rewards, words
+from jaxenv.games.microrts.admission import issue_orders
+from jaxenv.games.microrts.completion import complete
+from jaxenv.games.microrts.config import Contested, Fog, Observation
+from jaxenv.games.microrts.levels import Level
+from jaxenv.games.microrts.map_sets import MapSet, MapSource
+from jaxenv.games.microrts.orders import InnerAction
+from jaxenv.games.microrts.render import render
+from jaxenv.games.microrts.sampling import sample_actions
+from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState, StaleView
+from jaxenv.games.microrts.units import ACTION_SIZES, REWARD_NAMES, UNIT_TABLES, UnitTable, lookup
+
+
+@dataclass(frozen=True, kw_only=True)
+class MicroRTS(Environment):
+    """microRTS: two players gather, build and fight on a grid, with one order per idle unit and tick."""
+
+    map: MapSource | Sequence[MapSource] | MapSet = "basesWorkers16x16"
+    max_steps: int = 2000
+    observation: Observation = "planes"
+    fog: Fog = "off"
+    contested: Contested = "first_player"
+    unit_table: int = 1
+    reward_weight: Sequence[float] = (10.0, 1.0, 1.0, 0.2, 1.0, 4.0)
+
+    version: ClassVar[int] = 1
+    lazy_start: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("observation", self.observation, get_args(Observation))
+        require_choice("fog", self.fog, get_args(Fog))
+        require_choice("contested", self.contested, get_args(Contested))
+        require_choice("unit_table", self.unit_table, UNIT_TABLES)
+        weights = np.asarray(self.reward_weight)
+        if (
+            weights.shape != (len(REWARD_NAMES),)
+            or weights.dtype.kind not in "iuf"
+            or not np.isfinite(weights).all()
+        ):
+            raise ValueError(
+                f"reward_weight needs a finite number for each of {REWARD_NAMES}, not {self.reward_weight}"
+            )
+        object.__setattr__(self, "reward_weight", tuple(weights.astype(float).tolist()))
+        object.__setattr__(self, "map", MapSet.of(self.map))
+
+    @property
+    def maps(self) -> MapSet:
+        assert isinstance(self.map, MapSet)
+        return self.map
+
+    @property
+    def table(self) -> UnitTable:
+        return UNIT_TABLES[self.unit_table]
+
+    @property
+    def num_players(self) -> int:
+        return 2
+
+    @property
+    def num_planes(self) -> int:
+        return observation.NUM_PLANES if self.fog == "off" else observation.NUM_FOG_PLANES
+
+    @property
+    def observation_spec(self) -> PyTree:
+        if self.observation == "rich":
+            return observation.rich_spec(self.maps.shape, self.num_planes)
+        if self.observation == "compact":
+            return specs.Box(0, 2**self.num_planes - 1, self.maps.shape, np.uint32)
+        return specs.Box(0, 1, (*self.maps.shape, self.num_planes), np.uint8)
+
+    @property
+    def action_spec(self) -> specs.MultiDiscrete:
+        return specs.MultiDiscrete(ACTION_SIZES, self.maps.shape)
+
+    @property
+    def action_mask_spec(self) -> PyTree:
+        if self.observation == "compact":
+            return specs.Box(0, 2**29 - 1, (*self.maps.shape, 2), np.uint32)
+        return super().action_mask_spec
+
+    @property
+    def global_observation_spec(self) -> PyTree:
+        return jax.tree.map(
+            lambda s: specs.Box(s.low, s.high, s.shape, s.dtype, shared=True), self.observation_spec
+        )
+
+    def make_params(self) -> MicroRTSParams:
+        weights: Any = np.array(self.reward_weight, np.float32)
+        cancel: Any = np.bool_(self.contested == "cancel_both")
+        return MicroRTSParams(weights, cancel, levels=self.maps.source())
+
+    def start(self, key: jax.Array, level: Level, params: Any = None) -> MicroRTSState:
+        height, width = self.maps.shape
+        level = jax.tree.map(jnp.asarray, level).padded(width, height)
+        full_health = words.HP.replace(level.units, lookup(self.table.hp, level.unit_type))
+        units = jnp.where((level.unit_type >= 0) & (level.hp == 0), full_health, level.units)
+        state = MicroRTSState(
+            units=units,
+            orders=jnp.zeros_like(units),
+            age=level.age,
+            next_age=level.age.max() + 1,
+            stock=level.stock,
+            size=level.size,
+            cancel_contested=jnp.asarray(self.params_or_default(params).cancel_contested),
+            steps=jnp.int32(0),
+            scripted=jnp.zeros(2, bool),
+        )
+        state = self._with_sight(state)
+        if self.fog == "stale":
+            state = state.replace(stale_view=StaleView(units, fog.view_tags(state, state.orders)))
+        return state
+
+    def transition(
+        self, key: jax.Array, state: MicroRTSState, action: jax.Array | InnerAction, params: Any = None
+    ) -> tuple[MicroRTSState, Feedback]:
+        orders, earned, invalid = issue_orders(self.table, state, action)
+        tags = fog.view_tags(state, orders) if self.fog == "stale" else None
+        state, alive, with_removed, tags = complete(self.table, key, state.replace(orders=orders), tags)
+        state = self._with_sight(
+            state.replace(stale_view=None if tags is None else StaleView(with_removed, tags))
+        )
+
+        raw_rewards = rewards.with_result(earned, alive).astype(jnp.float32)
+        # Added one by one, in an order that the batch size cannot change.
+        reward = reduce(jnp.add, (raw_rewards * self.params_or_default(params).reward_weight).T)
+        outcome = alive.astype(jnp.int32) - alive[::-1]
+        info = {"raw_rewards": raw_rewards, "outcome": outcome, "invalid_action": invalid}
+        return state, Feedback(reward, terminated=~alive.all(), info=info)
+
+    def observe(self, state: MicroRTSState, params: Any = None) -> PyTree:
+        return self._in_chosen_form(state, observation.pack_view(self.table, state), state.seen)
+
+    def global_observation(self, state: MicroRTSState, params: Any = None) -> PyTree:
+        """Player 0's observation as it would be without fog."""
+        packed = observation.pack_everything(state) | observation.BOTH_FOG_BITS * (self.fog != "off")
+        return jax.tree.map(lambda leaf: leaf[0], self._in_chosen_form(state, packed, None))
+
+    def action_mask(self, state: MicroRTSState, params: Any = None) -> jax.Array:
+        return self.action_mask_batch(trees.index(state, None), params)[:, 0]
+
+    def action_mask_batch(self, states: MicroRTSState, params: Any) -> jax.Array:
+        return masks.action_masks(self.table, states, compact=self.observation == "compact")
+
+    def observe_batch(self, states: MicroRTSState, params: Any) -> PyTree:
+        return self.observe(states)
+
+    def expand_observation(self, obs: PyTree) -> PyTree:
+        return observation.expand_observation(obs, self.num_planes) if self.observation == "compact" else obs
+
+    def expand_mask(self, action_mask: jax.Array) -> jax.Array:
+        return masks.expand_mask(action_mask) if self.observation == "compact" else action_mask
+
+    def sample_masked(self, key: jax.Array, action_mask: jax.Array) -> jax.Array:
+        return sample_actions(key[None], action_mask[:, None])[:, 0]
+
+    def sample_masked_batch(self, keys: jax.Array, action_mask: jax.Array) -> jax.Array:
+        return sample_actions(keys, action_mask)
+
+    def checked_action(self, action: Any, *env_axes: int) -> Any:
+        if not isinstance(action, InnerAction):
+            return super().checked_action(action, *env_axes)
+        action.check_shapes(self.maps.shape, env_axes)
+        return (
+            action
+            if action.action is None
+            else action.replace(action=super().checked_action(action.action, *env_axes))
+        )
+
+    def with_inner_action(self, action: jax.Array, inner_action: jax.Array, seats: jax.Array) -> InnerAction:
+        return InnerAction(inner_action, seats, action)
+
+    def sanitize_action(self, state: MicroRTSState, action: Any) -> tuple[Any, jax.Array]:
+        """`transition` checks each order as it reads it, so that a bad one is only that unit's no-op."""
+        return action, jnp.zeros(2, bool)
+
+    def render(self, state: MicroRTSState, *, player: int | None = None, params: Any = None) -> np.ndarray:
+        """The whole board, or under fog only what `player` sees."""
+        return render(self.table, state, None if player is None else require_int("player", player, 0, 1))
+
+    def _with_sight(self, state: MicroRTSState) -> MicroRTSState:
+        return (
+            state
+            if self.fog == "off"
+            else state.replace(seen=fog.seen_cells(self.table, state.units, state.size))
+        )
+
+    def _in_chosen_form(self, state: MicroRTSState, packed: jax.Array, seen: jax.Array | None) -> PyTree:
+        if self.observation == "rich":
+            return observation.rich(state, packed, self.num_planes, seen)
+        if self.observation == "compact":
+            return packed
+        return observation.expand_observation(materialize(packed), self.num_planes)

@@ -1,0 +1,159 @@
+"""Replays a recording of the original microRTS, and compares every tick."""
+
+import json
+
+import jax
+import numpy as np
+
+import jaxenv
+from jaxenv.games import microrts
+from jaxenv.games.microrts import ActionType, fog, geometry, words
+from jaxenv.games.microrts.observation import GROUP_SIZES
+
+
+def replay_and_compare(path, pad_to=None):
+    """Raise at the first difference. With `pad_to`, a (width, height), the maps are played padded."""
+    with np.load(path) as file:
+        trace = dict(file)
+    meta = json.loads(str(trace["meta"]))
+    settings, games = meta["env"], meta["games"]
+    self_play = settings["num_selfplay_envs"] // 2
+    assert self_play in (0, games), "a recording holds games of one kind"
+    # The (player, game) of each recorded row. In a game against a bot only player 0 has one.
+    rows = np.array([(player, game) for game in range(games) for player in range(2 if self_play else 1)]).T
+
+    size = pad_to or (meta["width"], meta["height"])
+    levels = [microrts.parse_map(str(text)).padded(*size) for text in trace["maps"]]
+    rules = {
+        "fog": "stale" if settings["partial_obs"] else "off",
+        "unit_table": settings.get("unit_table", 1),
+    }
+    # All the rest goes through params, so that recordings of one size share their compiled code.
+    env = jaxenv.make("microrts", map=microrts.Level.build(*size, []), **rules)
+    params = env.params.replace(
+        levels=jaxenv.LevelPool.of(levels),
+        max_steps=2**31 - 1 if "orders" in trace else settings["max_steps"],
+        reward_weight=settings["reward_weight"],
+        cancel_contested=not self_play,
+    )
+    cycle = settings.get("cycle_maps")
+    sampler = jaxenv.samplers.Cyclic(cycle) if cycle else jaxenv.samplers.Fixed()
+    batch = jaxenv.Batch(env, games, sampler=sampler, auto_reset="orders" not in trace)
+
+    first_maps = np.broadcast_to(settings["map_paths"], rows.shape[1])[rows[0] == 0]
+    history = [batch.reset(jax.random.key(0), level_ids=first_maps, params=params)]
+    for action in (_order_lists if "orders" in trace else _grid_actions)(trace, meta, env.maps.shape):
+        history.append(batch.step(history[-1][0], action, params=params))
+    state, ts = jax.tree.map(lambda *leaves: np.stack(leaves), *jax.device_get(history))
+
+    game = state.game
+    _assert_equal("time", game.time, trace["time"])
+    _assert_equal("stock", game.stock, trace["resources"])
+    _assert_equal("unit count", (game.unit_type >= 0).sum(axis=(2, 3)), trace["unit_count"])
+    ticks = np.repeat(np.arange(meta["steps"] + 1), trace["unit_count"].sum(axis=1))
+    _assert_equal("units", _unit_lists(env.table, game), trace["units"], ticks)
+    if "orders" not in trace:  # order lists go straight to the engine, which has no observations or rewards
+        _compare_timesteps(env, game, ts, trace, meta, rows)
+
+
+def _compare_timesteps(env, game, ts, trace, meta, rows):
+    height, width = meta["height"], meta["width"]
+
+    def recorded_rows(leaf):
+        return leaf[:, rows[0], rows[1]]
+
+    _assert_equal("done", recorded_rows(ts.done)[1:], trace["done"])
+    _assert_equal("raw rewards", recorded_rows(ts.info["raw_rewards"])[1:], trace["raw_rewards"])
+    _assert_equal("termination", recorded_rows(ts.terminated)[1:], trace["raw_rewards"][..., 0] != 0)
+    _assert_equal("invalid actions", ts.info["invalid_action"], np.zeros_like(ts.done))
+    # The recorded reward is float64, and ours the float32 sum of the same six products.
+    np.testing.assert_allclose(recorded_rows(ts.reward)[1:], trace["reward"], rtol=1e-6, atol=1e-6)
+
+    planes = [
+        np.eye(size, dtype=np.uint8)[trace["obs"][:, :, group]] for group, size in enumerate(GROUP_SIZES)
+    ]
+    if env.fog == "stale":
+        planes.append(np.ones_like(planes[-1]))
+        visibility = recorded_rows(_engine_visibility(env.table, game.stale_view))[..., :height, :width]
+        _assert_equal("visibility", visibility[:, :, : trace["visibility"].shape[2]], trace["visibility"])
+    _assert_equal("obs", recorded_rows(ts.obs)[:, :, :height, :width], np.concatenate(planes, axis=-1))
+    mask = np.unpackbits(trace["mask"], axis=-1, count=78).reshape(
+        *trace["mask"].shape[:2], height, width, 78
+    )
+    _assert_equal("mask", recorded_rows(ts.action_mask)[:, :, :height, :width], mask)
+    assert recorded_rows(ts.action_mask).sum() == mask.sum(), "the padding has actions"
+
+
+def _grid_actions(trace, meta, shape):
+    """Each step's action. Cells without an idle unit hold rubbish, which must never be read."""
+    rubbish = np.random.default_rng(0).integers(-9, 99, (2, meta["games"], *shape, 7), np.int32)
+    for step in range(meta["steps"]):
+        rows = trace["actions"][trace["actions"][:, 0] == step]
+        action = rubbish.copy()
+        action[rows[:, 2], rows[:, 1], *np.divmod(rows[:, 3], meta["width"])] = rows[:, 4:]
+        yield action
+
+
+def _order_lists(trace, meta, shape):
+    step, game, player, x, y, *order = trace["orders"].T
+    orders = np.zeros((meta["steps"], 2, meta["games"], *shape), np.uint32)
+    orders[step, player, game, y, x] = microrts.make_order(*order)
+    return [microrts.InnerAction(each, np.ones((2, meta["games"]), bool)) for each in orders]
+
+
+def _unit_lists(table, game):
+    """The recording's table of units: by tick, then game, then age."""
+    tick, slot, y, x = np.nonzero(game.unit_type >= 0)
+    by_age = np.lexsort((game.age[tick, slot, y, x], slot, tick))
+    at = tick, slot, y, x = tuple(axis[by_age] for axis in (tick, slot, y, x))
+    order, action, unit_type = game.orders[at], game.action_type[at], game.unit_type[at]
+    finish = game.time[tick, slot] + game.ticks_left[at]
+    issue = finish - np.asarray(table.duration(unit_type, action, words.PRODUCT.get(order)))
+    # A wait's length is not stored, so its start is the last tick on which the cell had no order.
+    last_idle = np.maximum.accumulate((game.orders == 0) * np.arange(len(game.time))[:, None, None, None])
+    issue = np.where(action == ActionType.WAIT, game.time[last_idle[at], slot], issue)
+    dx, dy = map(np.asarray, geometry.offset_of(order))
+    is_attack = action == ActionType.ATTACK
+    running = [
+        action,
+        np.where(is_attack | (action == ActionType.WAIT), -1, words.DIRECTION.get(order)),
+        np.where(action == ActionType.PRODUCE, words.PRODUCT.get(order), -1),
+        np.where(is_attack, x + dx, -1),
+        np.where(is_attack, y + dy, -1),
+        issue,
+        finish,
+    ]
+    columns = [
+        unit_type,
+        game.owner[at],
+        x,
+        y,
+        game.hp[at],
+        game.carried[at],
+        *np.where(order == 0, -1, running),
+    ]
+    return np.stack(columns, axis=1)
+
+
+def _engine_visibility(table, views):
+    """`[tick, player, game, 2, H, W]`: what the own and the enemy units of each stale view see."""
+
+    def of_view(view):
+        shown, owner = fog.read_view(view)[0], words.OWNER.get(view.units)
+        player = geometry.players_before(owner)
+        lookouts = jax.numpy.stack([shown & (owner == side) for side in (player, 1 - player)], axis=1)
+        return fog.sight_discs(table, view.units, lookouts)
+
+    return np.asarray(jax.jit(jax.vmap(jax.vmap(of_view, out_axes=1)))(views))
+
+
+def _assert_equal(name, ours, recorded, ticks=None):
+    assert ours.shape == recorded.shape, f"{name}: shape {ours.shape}, recorded {recorded.shape}"
+    differences = np.argwhere(ours != recorded)
+    if len(differences):
+        first = differences[0]
+        where = tuple(first[:-1]) or first[0]
+        tick = first[0] if ticks is None else ticks[first[0]]
+        raise AssertionError(
+            f"{name} at index {tick}, entry {first}: {ours[where]}, recorded {recorded[where]}"
+        )
