@@ -1,0 +1,36 @@
+"""`jaxenv list` and `jaxenv spec`."""
+
+import argparse
+import dataclasses
+import inspect
+from typing import Any
+
+import jax
+
+import jaxenv
+from jaxenv.cli.options import add_game_command
+from jaxenv.core.registry import factory_of
+
+
+def add_commands(commands: Any) -> None:
+    commands.add_parser("list", help=list_games.__doc__).set_defaults(command=list_games)
+    add_game_command(commands, "spec", show_spec)
+
+
+def list_games(args: argparse.Namespace) -> None:
+    """List the games."""
+    for name in jaxenv.registered():
+        summary = (inspect.getdoc(factory_of(name)) or "").partition("\n")[0]
+        print(f"{name:12}{summary}")
+
+
+def show_spec(args: argparse.Namespace) -> None:
+    """Show a game's options, and the shapes of one player's observation and action."""
+    env = jaxenv.make(args.game, **args.options)
+    print(f"{args.game}, version {env.version}: {env.num_players} players\n\nOptions")
+    for field in dataclasses.fields(env):
+        print(f"  --{field.name.replace('_', '-'):24}{getattr(env, field.name)!r}")
+    print("\nSpecs")
+    for name in ("observation", "action", "action_mask", "global_observation"):
+        for path, spec in jax.tree.leaves_with_path(getattr(env, f"{name}_spec")):
+            print(f"  {name + jax.tree_util.keystr(path):34}{spec}")

@@ -1,0 +1,40 @@
+"""Argument parsing, and turning errors into one line."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+import jaxenv
+from jaxenv.cli import bench, describe, run
+from jaxenv.cli.options import game_options, use_all_cores
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="jaxenv", description=jaxenv.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=jaxenv.__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (describe, run, bench):
+        module.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    args, rest = parser.parse_known_args(argv)
+    if rest and "game" not in args:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    try:
+        args.options = game_options(rest)
+        use_all_cores()
+        args.command(args)
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`; the flush at exit must not complain either.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError) as error:
+        print(f"jaxenv: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("jaxenv: interrupted", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,103 @@
+"""What the commands share: game options, and the choice of devices."""
+
+import argparse
+import ast
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+
+import jaxenv
+
+_OPTIONS_HELP = (
+    "Any other --name VALUE is an option of the game, as in --max-steps 500. Several values make a list. "
+    "`jaxenv spec GAME` shows the options."
+)
+
+
+def add_game_command(
+    commands: Any, name: str, command: Callable[[argparse.Namespace], None]
+) -> argparse.ArgumentParser:
+    """A subcommand that takes a game and its options. Its help is the docstring of `command`."""
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=command.__doc__, description=command.__doc__, epilog=_OPTIONS_HELP, allow_abbrev=False
+    )
+    parser.add_argument("game", metavar="GAME")
+    parser.set_defaults(command=command)
+    return parser
+
+
+def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--num-envs", type=positive, default=4096, help="games played at once (%(default)s)")
+    parser.add_argument("--seed", type=seed, default=0, help="(%(default)s)")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
+    return int(text)
+
+
+def seed(text: str) -> int:
+    if not 0 <= int(text) < 2**32:
+        raise argparse.ArgumentTypeError(f"must be from 0 to {2**32 - 1}, not {text}")
+    return int(text)
+
+
+def output_path(text: str) -> Path:
+    """Checked before the run, so that a typo does not cost its result."""
+    path = Path(text).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text} must be a file in a folder that exists")
+    return path
+
+
+def game_options(words: Sequence[str]) -> dict[str, Any]:
+    """`--name value ...` as keyword arguments. Values are read as Python literals where they are such."""
+    values: dict[str, list[Any]] = {}
+    name = None
+    for word in words:
+        if word.startswith("--"):
+            flag, *inline = word[2:].split("=", 1)
+            name = flag.replace("-", "_")
+            values.setdefault(name, []).extend(map(_literal, inline))
+        elif name is None:
+            raise ValueError(f"Unexpected {word!r}: game options come after the game, as --name VALUE")
+        else:
+            values[name].append(_literal(word))
+    for name in (name for name, given in values.items() if not given):
+        raise ValueError(f"--{name.replace('_', '-')} needs a value")
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
+
+
+def _literal(word: str) -> Any:
+    try:
+        return ast.literal_eval(word)
+    except (ValueError, SyntaxError):
+        return word
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def use_all_cores() -> None:
+    """One CPU device for each core, because a single one leaves most cores idle."""
+    if "JAX_NUM_CPU_DEVICES" not in os.environ:
+        with contextlib.suppress(RuntimeError):  # a program that calls `main` may have started JAX
+            jax.config.update("jax_num_cpu_devices", available_cores())
+
+
+def make_batch(env: jaxenv.Environment, num_envs: int, **options: Any) -> jaxenv.Batch:
+    """A batch on as many of the default backend's devices as divide it evenly."""
+    devices = jax.local_devices()
+    count = max(count for count in range(1, len(devices) + 1) if num_envs % count == 0)
+    return jaxenv.Batch(env, num_envs, devices=devices[:count] if count > 1 else None, **options)
+
+
+def describe_devices(batch: jaxenv.Batch) -> str:
+    devices = batch.devices or jax.local_devices()[:1]
+    return f"{len(devices)} x {devices[0].device_kind}"

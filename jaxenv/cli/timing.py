@@ -1,0 +1,143 @@
+"""How speed is measured: steady state, from all stages of an episode, without choosing actions."""
+
+import dataclasses
+import time
+from functools import partial
+from statistics import median
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import trees
+from jaxenv.core.batch import Batch, BatchState
+
+_SOURCE_GAMES = 64
+_LONGEST_WARM_UP = 5000
+_UNTIMED_STEPS = 5
+
+
+class Measurement(NamedTuple):
+    steps_per_second: float  # of whole games; the median of `runs`
+    agent_steps_per_second: float  # of active players only
+    runs: list[float]
+    episodes_ended: int
+    compile_seconds: float
+    memory_bytes: int  # arguments, results and scratch of the compiled step, on all devices
+    reset_cost: float | None  # what auto-reset adds to a step, as a share
+
+
+@dataclasses.dataclass(frozen=True)
+class _NeverRestarts(Batch):
+    """A step less its restarts. `auto_reset=False` would not do, because freezing has a cost of its own."""
+
+    def _restart(self, state: BatchState, *_: Any) -> BatchState:  # type: ignore[override]
+        return state
+
+
+def measure(
+    batch: Batch, key: jax.Array, steps: int, runs: int, with_reset_cost: bool = False
+) -> Measurement:
+    reset_key, warm_up_key, action_key = jax.random.split(key, 3)
+    state, ts = batch.reset(reset_key)
+    action = batch.sample_action(action_key, ts)
+    started = time.perf_counter()
+    step = _step_in_place.lower(batch, state, ts, action, batch.params).compile()
+    compile_seconds = time.perf_counter() - started
+
+    game, lengths = _spread_positions(batch, warm_up_key)
+    placed = jax.tree.map(
+        lambda new, old: jax.device_put(new, old.sharding),
+        (game, lengths),
+        (state.game, state.episode_length),
+    )
+    state, ts = jax.tree.map(jnp.copy, (state.replace(game=placed[0], episode_length=placed[1]), ts))
+
+    def play(index: int, state: BatchState, ts: Any, action: Any) -> tuple[Any, ...]:
+        action = _sample_in_place(batch, action, jax.random.fold_in(action_key, index), ts)
+        (state, ts), seconds = _timed(step, state, ts, action, batch.params)
+        return state, ts, action, seconds
+
+    for index in range(_UNTIMED_STEPS):
+        state, ts, action, _ = play(index, state, ts, action)
+    seconds, agents, ended = np.zeros(steps * runs), 0, 0
+    for index in range(steps * runs):
+        agents += int(np.sum(jax.device_get(ts.active)))
+        state, ts, action, seconds[index] = play(_UNTIMED_STEPS + index, state, ts, action)
+        ended += int(np.all(jax.device_get(ts.done), axis=0).sum())
+
+    rates = (steps * batch.num_envs / np.reshape(seconds, (runs, steps)).sum(axis=1)).tolist()
+    agents_per_game = agents / (steps * runs * batch.num_envs)
+    memory: Any = step.memory_analysis()
+    per_device = memory.argument_size_in_bytes + memory.output_size_in_bytes + memory.temp_size_in_bytes
+    memory_bytes = (per_device - memory.alias_size_in_bytes) * len(batch.devices or [None])
+    reset_cost = _reset_cost(batch, action_key, state, ts, action, steps * runs) if with_reset_cost else None
+    return Measurement(
+        median(rates),
+        median(rates) * agents_per_game,
+        rates,
+        ended,
+        compile_seconds,
+        memory_bytes,
+        reset_cost,
+    )
+
+
+def _reset_cost(batch: Batch, key: jax.Array, state: BatchState, ts: Any, action: Any, steps: int) -> float:
+    """Times each step of the same games with and without restarts, taking turns at going first."""
+    batches = (
+        batch,
+        _NeverRestarts(**{field.name: getattr(batch, field.name) for field in dataclasses.fields(batch)}),
+    )
+    results = [(state, ts), jax.tree.map(jnp.copy, (state, ts))]
+    seconds = np.zeros((1 + steps, 2, 2))
+    for index, first in np.ndindex(seconds.shape[:2]):
+        state, ts = results[0]
+        action = _sample_in_place(batch, action, jax.random.fold_in(key, 2 * index + first), ts)
+        states = jax.block_until_ready(jax.tree.map(jnp.copy, (state, state)))
+        for which in (first, 1 - first):
+            arguments = batches[which], states[which], results[which][1], action, batch.params
+            results[which], seconds[index, first, which] = _timed(_step_in_place, *arguments)
+    with_restarts, without = seconds[1:].sum(axis=1).T
+    return float(np.median(with_restarts / without)) - 1
+
+
+def _timed(function: Any, *args: Any) -> tuple[Any, float]:
+    jax.block_until_ready(args)
+    started = time.perf_counter()
+    return jax.block_until_ready(function(*args)), time.perf_counter() - started
+
+
+# The previous results are donated, so that each call writes over them as a step inside `scan` does.
+@partial(jax.jit, static_argnums=0, donate_argnums=(1, 2), keep_unused=True)
+def _step_in_place(batch: Batch, state: BatchState, _previous: Any, action: Any, params: Any) -> Any:
+    return batch.step(state, action, params=params)
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=1, keep_unused=True)
+def _sample_in_place(batch: Batch, _previous: Any, key: jax.Array, ts: Any) -> Any:
+    return batch.sample_action(key, ts)
+
+
+def _spread_positions(batch: Batch, key: jax.Array) -> tuple[Any, Any]:
+    """A position and its episode's length so far for each slot, from all stages of a few random games."""
+    source = Batch(batch.env, _SOURCE_GAMES)
+    steps = min(batch.env.max_steps, _LONGEST_WARM_UP)
+    per_step = -(-batch.num_envs // steps)
+
+    @jax.jit
+    def play(key: jax.Array, params: Any) -> Any:
+        def step(carry: Any, index: jax.Array) -> Any:
+            state, ts = carry
+            kept = trees.index(
+                (state.game, state.episode_length), (index * per_step + jnp.arange(per_step)) % _SOURCE_GAMES
+            )
+            return source.step(
+                state, source.sample_action(jax.random.fold_in(key, index), ts), params=params
+            ), kept
+
+        return jax.lax.scan(step, source.reset(key, params=params), jnp.arange(steps))[1]
+
+    chosen = np.random.default_rng(0).permutation(steps * per_step)[: batch.num_envs]
+    return trees.index(jax.device_get(play(key, source.params)), np.divmod(chosen, per_step))

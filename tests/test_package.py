@@ -1,0 +1,64 @@
+import subprocess
+import sys
+
+import pytest
+
+import jaxenv
+from jaxenv.core import registry
+from tests.toys import Drift, Fuses
+
+
+def run_python(program):
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def test_importing_and_making_touch_nothing():
+    result = run_python("""
+import sys, jax
+from jax._src import xla_bridge
+settings = dict(jax.config.values)
+import jaxenv
+assert not [name for name in sys.modules if name.startswith("jaxenv.games.")]
+assert all(jax.config.values[name] == value for name, value in settings.items())
+for name in jaxenv.registered():
+    env = jaxenv.make(name)
+    env.num_players, env.observation_spec, env.action_spec, jaxenv.Batch(env, 4096)
+assert not xla_bridge.backends_are_initialized()
+import gymnasium
+assert "jaxenv/MicroRTS-v0" in gymnasium.registry
+""")
+    assert result.stdout == result.stderr == ""
+
+
+def test_the_core_and_the_command_work_without_gymnasium():
+    result = run_python("""
+import sys
+sys.modules["gymnasium"] = None
+import jaxenv, jaxenv.testing
+from jaxenv.cli.main import main
+from tests.toys import Fuses
+jaxenv.register("fuses", Fuses)
+jaxenv.make("microrts")
+sys.exit(main(["bench", "fuses", "--num-envs", "8", "--steps", "2"]))
+""")
+    assert "game steps/s" in result.stdout
+
+
+def test_an_unknown_game_or_option_suggests_the_nearest():
+    with pytest.raises(ValueError, match="Did you mean 'microrts'"):
+        jaxenv.make("MicroRTs2")
+    with pytest.raises(ValueError, match="Did you mean 'max_steps'"):
+        jaxenv.make("microrts", max_step=3)
+
+
+def test_registering_a_game(monkeypatch):
+    monkeypatch.setattr(registry, "_games", {})
+    jaxenv.register("fuses", Fuses)
+    jaxenv.register("fuses", Fuses)
+    jaxenv.register("drift", "tests.toys:Drift")
+    assert jaxenv.registered() == ["drift", "fuses"]
+    assert (jaxenv.make("fuses", max_steps=3), jaxenv.make("drift")) == (Fuses(max_steps=3), Drift())
+    with pytest.raises(ValueError, match="is taken"):
+        jaxenv.register("fuses", Drift)
