@@ -11,6 +11,7 @@ from jaxenv.core.levels import LevelGenerator, LevelPool
 from jaxenv.core.opponents import Opponents
 from jaxenv.core.policies import Policy
 from jaxenv.core.registry import make, register, registered
+from jaxenv.core.skip import FrameSkip, SkipToDecision
 from jaxenv.core.state import Params, State
 from jaxenv.core.timestep import Feedback, TimeStep
 from jaxenv.core.wrapper import Wrapper
@@ -23,11 +24,13 @@ __all__ = [
     "BatchState",
     "Environment",
     "Feedback",
+    "FrameSkip",
     "LevelGenerator",
     "LevelPool",
     "Opponents",
     "Params",
     "Policy",
+    "SkipToDecision",
     "State",
     "TimeStep",
     "Wrapper",
@@ -44,4 +47,4 @@ __all__ = [
 
 for _name, _game in _BUILT_IN.items():
     register(_name, _game.factory)
-    _register_gymnasium_id(_game.gymnasium_id, _name)
+    _register_gymnasium_id(_game.gymnasium_id, _name, _game.opponent)

@@ -32,6 +32,9 @@ class BatchState(struct.PyTreeNode):
     sampler: PyTree
     num_levels: int = struct.field(pytree_node=False)
 
+    def _repr_png_(self) -> bytes | None:
+        return self.game._repr_png_()
+
 
 @dataclass(frozen=True)
 class Batch:

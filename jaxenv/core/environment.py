@@ -136,6 +136,23 @@ class Environment(abc.ABC):
         """The scripted players, by name."""
         return {"random": RandomPolicy(self)}
 
+    def needs_action(self, state: Any) -> jax.Array:
+        """`bool[player]`: whose action the next transition reads."""
+        return jnp.ones(self.num_players, bool)
+
+    def essential_action(self, state: Any, action: Any) -> Any:
+        """`action` with zeros for what the next transition does not read, which keeps replays small."""
+        return action
+
+    def portable_options(self) -> dict[str, Any]:
+        """Options, as JSON values, for an environment that plays alike when it is given the same level."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.init}
+
+    @property
+    def inner_action_spec(self) -> PyTree:
+        """One player's action in the form that the game's bots use, if it has such a form."""
+        return None
+
     def with_inner_action(self, action: PyTree, inner_action: PyTree, seats: jax.Array) -> Any:
         """What `transition` takes when `seats` play the game's inner action and the others `action`."""
         raise NotImplementedError(f"{type(self).__name__} has no inner action form")

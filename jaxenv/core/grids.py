@@ -81,6 +81,9 @@ def materialize(tree: Any) -> Any:
         def never(_: Any) -> jax.Array:
             return lax.optimization_barrier(jnp.bool_(False))
 
-        return lax.while_loop(never, lambda tree: jax.tree.map(jnp.invert, tree), tree)
+        def changed(leaf: jax.Array) -> jax.Array:
+            return ~leaf if leaf.dtype == bool else -leaf
+
+        return lax.while_loop(never, lambda tree: jax.tree.map(changed, tree), tree)
 
     return lax.platform_dependent(tree, cpu=on_cpu, default=lax.optimization_barrier)

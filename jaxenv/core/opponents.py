@@ -1,7 +1,7 @@
 """Handing seats to policies, chosen anew for each episode."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -167,20 +167,22 @@ class Opponents(Wrapper):
         def act(
             outcome: Any, key: jax.Array, inner: Any, last_reward: jax.Array, seats: jax.Array, params: Any
         ) -> Any:
-            def in_seat(memory: PyTree, seat: jax.Array) -> Any:
+            def in_seat(row: tuple[PyTree, jax.Array]) -> Any:
+                memory, seat = row
                 view = self._view(policy, inner, last_reward, jnp.minimum(seat, self.num_players - 1), params)
                 return policy.act(
                     params.opponents.policies[index], memory, jax.random.fold_in(key, seat), view
                 )
 
-            return trees.strongly_typed(jax.vmap(in_seat)(outcome[1], seats))
+            return trees.strongly_typed(_for_each_seat(in_seat, (outcome[1], seats), len(seats)))
 
         inputs = key, state.inner, state.last_reward, seats, params
         unplayed = (None, state.memories[index])
         if self._seats_of(index)[:, 0].max() < self.num_players:  # it plays in every lineup
             return act(unplayed, *inputs)
         unplayed = (trees.zeros_like(jax.eval_shape(act, unplayed, *inputs)[0]), state.memories[index])
-        return rarely(seats[0] < self.num_players, act, unplayed, *inputs, one_in=8)
+        plays = (~state.done).at[seats].get(mode="fill", fill_value=False).any()
+        return rarely(plays, act, unplayed, *inputs, one_in=8)
 
     def _view(self, policy: Policy, inner: Any, last_reward: jax.Array, seat: jax.Array, params: Any) -> Any:
         if getattr(policy, "views_state", False):
@@ -199,6 +201,13 @@ class Opponents(Wrapper):
             first=inner.steps == 0,
             info={},
         )
+
+
+def _for_each_seat(function: Callable[[Any], Any], rows: Any, num_seats: int) -> Any:
+    """Few seats take turns, because `rarely` inside a policy picks slots only along the innermost `vmap`."""
+    if num_seats == 1:
+        return trees.index(function(trees.index(rows, 0)), None)
+    return jax.lax.map(function, rows) if num_seats == 2 else jax.vmap(function)(rows)
 
 
 def _put_rows(num_players: int, every: PyTree, seats: jax.Array, rows: PyTree) -> PyTree:

@@ -39,6 +39,14 @@ def factory_of(name: str) -> Factory:
     return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
 
 
+def name_of(env: Environment) -> str:
+    """The name under which an environment's class is registered."""
+    for name in sorted(_games, key=lambda name: isinstance(_games[name], str)):  # import no more than needed
+        if factory_of(name) is type(env):
+            return name
+    raise ValueError(f"{type(env).__name__} is not registered; call jaxenv.register with the class")
+
+
 def make(name: str, /, **options: Any) -> Environment:
     """Build a game. Nothing is compiled or put on a device."""
     factory = factory_of(name)

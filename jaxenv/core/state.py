@@ -1,6 +1,7 @@
 """The bases of every game's state and parameters."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 import jax
@@ -8,11 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
+from jaxenv.core import trees
 from jaxenv.core.errors import unknown
 from jaxenv.core.levels import Levels
+from jaxenv.core.pictures import as_png, contact_sheet
 from jaxenv.core.specs import PyTree
 
 _SET_BY_CORE: Any = None
+_MOST_SLOTS_SHOWN = 8
 
 
 class State(struct.PyTreeNode, kw_only=True):
@@ -22,6 +26,19 @@ class State(struct.PyTreeNode, kw_only=True):
     steps: jax.Array = _SET_BY_CORE  # int32[]; transitions so far
     done: jax.Array = _SET_BY_CORE  # bool[player]; `start` may set it, to mark padding
     scripted: jax.Array = _SET_BY_CORE  # bool[player]; seats that the caller does not play
+
+    def picture(self) -> np.ndarray | None:
+        """`uint8[height, width, 3]`, for a game whose state alone is enough to draw it."""
+        return None
+
+    def _repr_png_(self) -> bytes | None:
+        """In a notebook, the picture; or for a batch, those of its first slots."""
+        if not np.ndim(self.steps):
+            frames = [self.picture()]
+        else:
+            slots = itertools.islice(np.ndindex(self.steps.shape), _MOST_SLOTS_SHOWN)
+            frames = [trees.index(self, slot).picture() for slot in slots]
+        return None if frames[0] is None else as_png(contact_sheet(frames))
 
 
 def _like(name: str, old: Any, new: Any) -> Any:

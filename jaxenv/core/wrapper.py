@@ -23,6 +23,9 @@ class WrapperState(State):
             inner, level=inner.level, steps=inner.steps, done=inner.done, scripted=inner.scripted, **own
         )
 
+    def picture(self) -> np.ndarray | None:
+        return self.inner.picture()
+
 
 @dataclass(frozen=True)
 class Wrapper(Environment):
@@ -115,6 +118,9 @@ class Wrapper(Environment):
 
     def global_observation(self, state: Any, params: Any = None) -> PyTree:
         return self.env.global_observation(self.inner(state), self.params_or_default(params))
+
+    def needs_action(self, state: Any) -> jax.Array:
+        return self.env.needs_action(self.inner(state))
 
     def checked_action(self, action: Any, *env_axes: int) -> Any:
         return self.env.checked_action(action, *env_axes)

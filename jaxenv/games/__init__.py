@@ -6,6 +6,7 @@ from typing import NamedTuple
 class BuiltIn(NamedTuple):
     factory: str
     gymnasium_id: str
+    opponent: str  # plays the other seats under that id
 
 
-BUILT_IN = {"microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0")}
+BUILT_IN = {"microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0", "random_biased")}

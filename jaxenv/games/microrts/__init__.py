@@ -1,5 +1,6 @@
 """microRTS, as MicroRTS-Py plays it."""
 
+from jaxenv.games.microrts.bots import GridLabels
 from jaxenv.games.microrts.env import MicroRTS
 from jaxenv.games.microrts.generator import RandomMaps
 from jaxenv.games.microrts.levels import BUILT_IN_MAPS, Level, Unit
@@ -14,6 +15,7 @@ __all__ = [
     "BUILT_IN_MAPS",
     "REWARD_NAMES",
     "ActionType",
+    "GridLabels",
     "InnerAction",
     "Level",
     "MicroRTS",

@@ -13,12 +13,15 @@ from jaxenv.core import specs, trees
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.grids import materialize
+from jaxenv.core.policies import Policy, RandomPolicy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
 from jaxenv.games.microrts import fog, masks, observation, rewards, words
 from jaxenv.games.microrts.admission import issue_orders
+from jaxenv.games.microrts.bots import bots_for
 from jaxenv.games.microrts.completion import complete
 from jaxenv.games.microrts.config import Contested, Fog, Observation
+from jaxenv.games.microrts.geometry import players_before
 from jaxenv.games.microrts.levels import Level
 from jaxenv.games.microrts.map_sets import MapSet, MapSource
 from jaxenv.games.microrts.orders import InnerAction
@@ -119,6 +122,7 @@ class MicroRTS(Environment):
             next_age=level.age.max() + 1,
             stock=level.stock,
             size=level.size,
+            unit_table=self.unit_table,
             cancel_contested=jnp.asarray(self.params_or_default(params).cancel_contested),
             steps=jnp.int32(0),
             scripted=jnp.zeros(2, bool),
@@ -184,6 +188,27 @@ class MicroRTS(Environment):
             else action.replace(action=super().checked_action(action.action, *env_axes))
         )
 
+    def needs_action(self, state: MicroRTSState) -> jax.Array:
+        return (state.idle & (state.owner == players_before(state.units))).any(axis=(1, 2))
+
+    def essential_action(self, state: MicroRTSState, action: Any) -> Any:
+        if isinstance(action, InnerAction):
+            grid = self.essential_action(state, action.action) * ~action.seats[:, None, None, None]
+            return action.replace(action=grid)
+        return action * (state.idle & (state.owner == players_before(state.units)))[..., None]
+
+    def portable_options(self) -> dict[str, Any]:
+        height, width = self.maps.shape
+        return {**super().portable_options(), "map": f"empty{width}x{height}"}
+
+    @property
+    def bots(self) -> dict[str, Policy]:
+        return {**bots_for(self.maps.shape), "uniform": RandomPolicy(self)}
+
+    @property
+    def inner_action_spec(self) -> specs.Box:
+        return specs.Box(0, 2**31 - 1, self.maps.shape, np.uint32)
+
     def with_inner_action(self, action: jax.Array, inner_action: jax.Array, seats: jax.Array) -> InnerAction:
         return InnerAction(inner_action, seats, action)
 
@@ -193,7 +218,7 @@ class MicroRTS(Environment):
 
     def render(self, state: MicroRTSState, *, player: int | None = None, params: Any = None) -> np.ndarray:
         """The whole board, or under fog only what `player` sees."""
-        return render(self.table, state, None if player is None else require_int("player", player, 0, 1))
+        return render(state, None if player is None else require_int("player", player, 0, 1))
 
     def _with_sight(self, state: MicroRTSState) -> MicroRTSState:
         return (

@@ -8,12 +8,14 @@ import numpy as np
 
 from jaxenv.core.grids import materialize, take
 from jaxenv.games.microrts import words
-from jaxenv.games.microrts.units import ActionType
+from jaxenv.games.microrts.units import DX, DY, ActionType
 
 CHUNK = 16  # units handled per turn of a loop
 
 # The four directions along a leading axis, to broadcast against a list of cells.
 EACH_DIRECTION = np.arange(4, dtype=np.int32)[:, None]
+# The four neighbours, and then the cell itself.
+AROUND_DX, AROUND_DY = (np.append(steps, np.int32(0)) for steps in (DX, DY))
 
 
 def coordinates(cell: jax.Array, width: int) -> tuple[jax.Array, jax.Array]:
@@ -56,3 +58,30 @@ def read_unit(units: jax.Array, x: jax.Array, y: jax.Array) -> jax.Array:
 def players_before(planes: jax.Array) -> np.ndarray:
     """0 and 1 on a new leading axis, to broadcast against `planes`."""
     return np.arange(2, dtype=np.int32).reshape(2, *[1] * planes.ndim)
+
+
+def direction_of(dx: jax.Array, dy: jax.Array) -> jax.Array:
+    """The inverse of `step_of`."""
+    return jnp.where(dx == 0, 1 + dy, 2 - dx)
+
+
+def at_destinations(orders: jax.Array, marks: Any) -> jax.Array:
+    """`marks`, from 1 to 3, each carried to the cell that its unit's order claims. Other cells hold 0."""
+    height, width = orders.shape[-2:]
+    claims = words.claims_cell(orders) * (marks << 2 * words.DIRECTION.get(orders))
+    padded = materialize(jnp.pad(claims.astype(jnp.uint8), [(0, 0)] * (orders.ndim - 2) + [(1, 1)] * 2))
+    claimed = jnp.uint8(0)
+    for direction in range(4):
+        dx, dy = step_of(direction)
+        claimed |= padded[..., 1 - dy : 1 - dy + height, 1 - dx : 1 - dx + width] >> 2 * direction & 3
+    return claimed.astype(jnp.int32)
+
+
+def cell_indices(plane: jax.Array) -> np.ndarray:
+    return np.arange(plane.size, dtype=np.int32).reshape(plane.shape)
+
+
+def aimed_cells(orders: jax.Array) -> jax.Array:
+    """For a plane of running orders other than waits, the cell at which each aims."""
+    dx, dy = offset_of(orders)
+    return cell_indices(orders) + dy * orders.shape[1] + dx

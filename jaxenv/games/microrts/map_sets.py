@@ -19,7 +19,7 @@ from jaxenv.games.microrts.map_files import load_map
 
 MapSource: TypeAlias = str | os.PathLike[str] | Level | RandomMaps
 
-_RANDOM = re.compile(r"random([0-9]+)x([0-9]+)", re.IGNORECASE)
+_SIZED = re.compile(r"(random|empty)([0-9]+)x([0-9]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,8 +70,9 @@ def _resolve(source: MapSource) -> Level | RandomMaps:
         built_in = {name.lower(): name for name in BUILT_IN_MAPS}
         if source.strip().lower() in built_in:
             return bases_workers(built_in[source.strip().lower()])
-        if size := _RANDOM.fullmatch(source.strip()):
-            return RandomMaps(int(size[1]), int(size[2]))
+        if sized := _SIZED.fullmatch(source.strip()):
+            size = int(sized[2]), int(sized[3])
+            return RandomMaps(*size) if sized[1].lower() == "random" else Level.build(*size, [])
         path = Path(source)
         if not path.suffix and len(path.parts) <= 1 and not path.is_file():
             raise ValueError(

@@ -61,8 +61,8 @@ def action_masks(table: UnitTable, states: MicroRTSState, compact: bool) -> jax.
 
     def rows_of(state: MicroRTSState, idle: CellList, start: jax.Array) -> tuple[jax.Array, ...]:
         _, cell, present = idle.chunk(start, CHUNK)
-        unit = take(state.units.ravel(), cell)
-        return jnp.where(present, words.OWNER.get(unit), 2), cell, _options(table, state, cell, unit)
+        owner = words.OWNER.get(take(state.units.ravel(), cell))
+        return jnp.where(present, owner, 2), cell, unit_options(table, state.units, state.stock, cell)
 
     def next_chunk(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         start, mask = carry
@@ -77,16 +77,16 @@ def action_masks(table: UnitTable, states: MicroRTSState, compact: bool) -> jax.
     return mask.reshape(2, num_envs, height, width, columns)
 
 
-def _options(table: UnitTable, state: MicroRTSState, cell: jax.Array, unit: jax.Array) -> jax.Array:
-    """The packed masks of listed idle units, `uint32[CHUNK, 2]`."""
-    (x, y), (dx, dy) = coordinates(cell, state.units.shape[1]), step_of(EACH_DIRECTION)
-    neighbours = read_unit(state.units, x + dx, y + dy)
+def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: jax.Array) -> jax.Array:
+    """The packed masks of listed idle units, `uint32[unit, 2]`."""
+    (x, y), (dx, dy) = coordinates(cell, units.shape[1]), step_of(EACH_DIRECTION)
+    unit, neighbours = take(units.ravel(), cell), read_unit(units, x + dx, y + dy)
     unit_type = words.TYPE.get(unit)
 
     def directions(allowed: jax.Array) -> jax.Array:
         return _bits(list(allowed))
 
-    stock = jnp.where(words.OWNER.get(unit) == 1, state.stock[1], state.stock[0])
+    stock = jnp.where(words.OWNER.get(unit) == 1, stocks[1], stocks[0])
     products = _bits(
         [(unit_type == maker) & (stock >= cost) for maker, cost in zip(PRODUCER, table.cost, strict=True)]
     )
@@ -97,9 +97,7 @@ def _options(table: UnitTable, state: MicroRTSState, cell: jax.Array, unit: jax.
 
     adjacent = is_enemy(unit, neighbours) & (unit_type >= UnitType.WORKER)
     targets = sum(enemy * bit for enemy, bit in zip(adjacent, _NEIGHBOUR_BITS, strict=True))
-    targets = rarely(
-        (unit_type == UnitType.RANGED).any(), _with_far_targets, targets, state.units, cell, one_in=16
-    )
+    targets = rarely((unit_type == UnitType.RANGED).any(), _with_far_targets, targets, units, cell, one_in=16)
 
     parameters = (moves, harvests, returns, sites, products * (sites != 0))
     low = _bits([jnp.bool_(True), *(options != 0 for options in (moves, harvests, returns, sites, targets))])

@@ -14,7 +14,7 @@ from jaxenv.core.grids import materialize
 from jaxenv.core.specs import Box
 from jaxenv.games.microrts import fog, words
 from jaxenv.games.microrts.config import MAX_STOCK
-from jaxenv.games.microrts.geometry import offset_of, players_before
+from jaxenv.games.microrts.geometry import at_destinations, offset_of, players_before
 from jaxenv.games.microrts.state import MicroRTSState
 from jaxenv.games.microrts.units import DX, DY, MAX_RANGE, ActionType, UnitTable, UnitType
 
@@ -91,7 +91,8 @@ def rich(
     extra = (action == ActionType.PRODUCE) << (4 + words.PRODUCT.get(orders))
     for direction in range(4):
         extra |= (acts & (dx == DX[direction]) & (dy == DY[direction])).astype(jnp.int32) << direction
-    extra |= _claimed_cells(orders, state.owner == players_before(state.units)) << (4 + len(UnitType))
+    claimant = jnp.where(state.owner == players_before(state.units), 1, 2)
+    extra |= at_destinations(orders, claimant) << (4 + len(UnitType))
 
     packed, extra = materialize((packed, extra.astype(jnp.uint32)))
     own_bits, extra_bits = np.zeros((2, num_planes + NUM_RICH_PLANES), np.uint32)
@@ -107,14 +108,3 @@ def rich(
         "stock": jnp.stack([stock, stock[::-1] * (seen is None)], axis=-1),
         "clock": jnp.broadcast_to(state.time, stock.shape)[..., None],
     }
-
-
-def _claimed_cells(orders: jax.Array, own: jax.Array) -> jax.Array:
-    """1 where the observer has claimed a cell, 2 where its opponent has, and 0 elsewhere."""
-    height, width = orders.shape[-2:]
-    claims = words.claims_cell(orders) * (jnp.where(own, 1, 2) << 2 * words.DIRECTION.get(orders))
-    padded = materialize(jnp.pad(claims.astype(jnp.uint8), [(0, 0)] * (orders.ndim - 2) + [(1, 1)] * 2))
-    claimed = jnp.uint8(0)
-    for direction, (dx, dy) in enumerate(zip(DX, DY, strict=True)):
-        claimed |= padded[..., 1 - dy : 1 - dy + height, 1 - dx : 1 - dx + width] >> 2 * direction & 3
-    return claimed.astype(jnp.int32)

@@ -9,7 +9,16 @@ from PIL import Image, ImageDraw, ImageFont
 
 from jaxenv.games.microrts import words
 from jaxenv.games.microrts.state import MicroRTSState
-from jaxenv.games.microrts.units import ATTACK_DX, ATTACK_DY, DX, DY, ActionType, UnitTable, UnitType
+from jaxenv.games.microrts.units import (
+    ATTACK_DX,
+    ATTACK_DY,
+    DX,
+    DY,
+    UNIT_TABLES,
+    ActionType,
+    UnitTable,
+    UnitType,
+)
 
 Colour = tuple[int, int, int]
 
@@ -41,9 +50,9 @@ ACTION_COLOUR = {
 }
 
 
-def render(table: UnitTable, state: MicroRTSState, player: int | None) -> np.ndarray:
+def render(state: MicroRTSState, player: int | None) -> np.ndarray:
     """The whole board, tinted by who sees each cell; or under fog, only what `player` sees."""
-    state = jax.device_get(state)
+    state, table = jax.device_get(state), UNIT_TABLES[state.unit_table]
     if state.units.ndim != 2:
         raise ValueError("render draws one game; for a slot of a batch use batch.render(state, slot)")
     seen = None if state.seen is None else np.array(state.seen)

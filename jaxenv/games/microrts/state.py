@@ -4,6 +4,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 
 from jaxenv.core.state import Params, State
@@ -58,6 +59,7 @@ class MicroRTSState(State, Board):
     stock: jax.Array  # int32[2]; still includes the cost of what is being produced
     size: jax.Array  # int32[2]; the map's own width and height
     cancel_contested: jax.Array  # bool[]; the contested-cell rule chosen for this episode
+    unit_table: int = struct.field(pytree_node=False)
     seen: jax.Array | None = None  # bool[2, H, W]; under fog, the cells that each player sees now
     stale_view: StaleView | None = None
 
@@ -78,6 +80,11 @@ class MicroRTSState(State, Board):
     def idle(self) -> jax.Array:
         """Where a unit of either player awaits an order."""
         return (self.unit_type > UnitType.RESOURCE) & (self.orders == 0)
+
+    def picture(self) -> np.ndarray:
+        from jaxenv.games.microrts.render import render  # which imports this module
+
+        return render(self, None)
 
     @property
     def cancels_both(self) -> jax.Array:

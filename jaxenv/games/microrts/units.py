@@ -44,6 +44,8 @@ ATTACK_DISTANCE2 = ATTACK_DX**2 + ATTACK_DY**2
 
 # Type; the direction of a move, harvest, return and produce; the product; the attack's target.
 ACTION_SIZES = (len(ActionType), 4, 4, 4, 4, len(UnitType), len(ATTACK_DX))
+# The action type that reads each component after the first.
+READ_BY = (*list(ActionType)[ActionType.MOVE : ActionType.ATTACK], ActionType.PRODUCE, ActionType.ATTACK)
 
 REWARD_NAMES = ("win_loss", "gather", "produce_worker", "produce_building", "attack", "produce_army")
 

@@ -1,0 +1,68 @@
+"""A bot's choices as grid actions, for behaviour cloning."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import trees
+from jaxenv.core.grids import nth_set_bit
+from jaxenv.core.policies import Policy, StateView
+from jaxenv.games.microrts import words
+from jaxenv.games.microrts.bots.scene import Bot, table_of
+from jaxenv.games.microrts.masks import FIRST_COLUMNS, HIGH_BITS, REACHABLE, action_masks
+from jaxenv.games.microrts.units import ACTION_SIZES, READ_BY, lookup
+
+
+@dataclass(frozen=True)
+class GridLabels(Policy):
+    """Plays a bot through `action_spec`, so that its actions can serve as labels.
+
+    Every component is allowed by the mask, or 0 where the mask is empty. What the grid cannot say is lost: a
+    wait lasts one tick, and orders are issued in cell order and pass admission.
+    """
+
+    bot: Bot
+
+    views_state: ClassVar[bool] = True
+
+    @property
+    def params(self) -> Any:
+        return self.bot.params
+
+    def init(self, key: jax.Array) -> Any:
+        return self.bot.init(key)
+
+    def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[jax.Array, Any]:
+        orders, memory = self.bot.act(params, memory, key, view)
+        masks = action_masks(table_of(view), trees.index(view.state, None), compact=True)
+        mask = jnp.where(view.player == 1, masks[1, 0], masks[0, 0])
+        return _as_grid(orders, mask[..., 0], mask[..., 1]), memory
+
+
+def _as_grid(orders: jax.Array, low: jax.Array, targets: jax.Array) -> jax.Array:
+    action, direction, product, target = (
+        field.get(orders) for field in (words.ACTION, words.DIRECTION, words.PRODUCT, words.TARGET)
+    )
+    options = [
+        low >> first & 2**size - 1 for first, size in zip(FIRST_COLUMNS[:-1], ACTION_SIZES[:-1], strict=True)
+    ]
+    values = [action, direction, direction, direction, direction, product]
+    allowed = [each >> value.astype(np.uint32) & 1 == 1 for each, value in zip(options, values, strict=True)]
+    allowed.append(targets & lookup(HIGH_BITS[FIRST_COLUMNS[-1] :], target).astype(np.uint32) != 0)
+    used = [True, *(action == each for each in READ_BY)]
+    legal = jnp.stack(
+        [is_allowed | ~jnp.asarray(is_used) for is_allowed, is_used in zip(allowed, used, strict=True)]
+    ).all(axis=0)
+
+    firsts = [nth_set_bit(each, jnp.int32(0)) * (each != 0) for each in options]
+    firsts.append(lookup(REACHABLE, nth_set_bit(targets, jnp.int32(0))) * (targets != 0))
+    return jnp.stack(
+        [
+            jnp.where(legal & is_used, value, first)
+            for is_used, value, first in zip(used, [*values, target], firsts, strict=True)
+        ],
+        axis=-1,
+    )

@@ -1,0 +1,121 @@
+"""The original's three random bots. It seeds none of them, so they match it in distribution."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenv.core.grids import materialize, nth_set_bit, take
+from jaxenv.core.policies import StateView
+from jaxenv.core.slots import repeat_while
+from jaxenv.games.microrts.bots.scene import LONG_WAIT, Bot, Scene, first_cell, is_cell, table_of, waiting
+from jaxenv.games.microrts.geometry import cell_at
+from jaxenv.games.microrts.masks import FIRST_COLUMNS, REACHABLE, unit_options
+from jaxenv.games.microrts.orders import make_order
+from jaxenv.games.microrts.units import DX, DY, ActionType, UnitTable, UnitType, lookup
+
+_BIAS = 5
+_FAVOURED = np.isin(list(ActionType), [ActionType.HARVEST, ActionType.RETURN, ActionType.ATTACK])
+
+
+@dataclass(frozen=True)
+class RandomBot(Bot):
+    """Idle units, oldest first, each draw one of their options.
+
+    Unless `biased`, the draw is uniform over the options that still fit. If `biased`, attacks, harvests and
+    returns weigh five times as much, and a unit whose draw does not fit waits.
+    """
+
+    biased: bool = False
+    single_unit: bool = False  # only one idle unit draws, and the others wait
+
+    def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[jax.Array, Any]:
+        return _act(self, table_of(view), key, Scene.of(view), view.state.stock), memory
+
+
+class _Turn(NamedTuple):
+    cell: jax.Array  # int32[]; of the unit that is next, or -1
+    orders: jax.Array  # uint32[H, W]
+    unserved: jax.Array  # bool[H, W]
+    free: jax.Array  # bool[H, W]
+    budget: jax.Array  # int32[]
+    length: jax.Array  # int32[]; of the list
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _act(bot: RandomBot, table: UnitTable, key: jax.Array, scene: Scene, stocks: jax.Array) -> jax.Array:
+    def draw(index: jax.Array) -> jax.Array:
+        return jax.random.bits(jax.random.fold_in(key, index), (), jnp.uint32) >> 1
+
+    unserved = scene.idle
+    if bot.single_unit:
+        place = jnp.cumsum(unserved, dtype=jnp.int32)
+        chosen = draw(jnp.int32(2**30)).astype(jnp.int32) % jnp.maximum(place[-1], 1)
+        unserved &= place.reshape(unserved.shape) == chosen + 1
+
+    def serve(turn: _Turn) -> _Turn:
+        x, y = scene.position(turn.cell)
+        neighbours = cell_at(scene.units.shape, x + DX, y + DY)
+        fitting_cells = _bits((neighbours >= 0) & take(turn.free.ravel(), neighbours))
+        fitting_products = _bits(np.array(table.cost, np.int32) <= turn.budget)
+        low, targets = unit_options(table, scene.units, stocks, turn.cell[None])[0]
+        moves, harvests, returns, sites = (low >> column & 15 for column in FIRST_COLUMNS[1:5])
+        products = low >> FIRST_COLUMNS[5]
+        if not bot.biased:
+            moves, sites, products = moves & fitting_cells, sites & fitting_cells, products & fitting_products
+        options = jnp.stack([jnp.uint32(1), moves, harvests, returns, sites, targets])
+        action, parameter, product = materialize(
+            _choose(bot, draw(turn.length), materialize(options), products)
+        )
+
+        claims = (action == ActionType.MOVE) | (action == ActionType.PRODUCE)
+        cost = (action == ActionType.PRODUCE) * lookup(table.cost, product)
+        fits = (turn.cell >= 0) & (
+            ~claims | (fitting_cells >> (parameter & 3) & 1 == 1) & (cost <= turn.budget)
+        )
+        order, fits, claimed = materialize(
+            (
+                make_order(action, parameter, product, turn.length),
+                fits,
+                jnp.where(fits & claims, take(neighbours, parameter), -1),
+            )
+        )
+        unserved = turn.unserved & ~is_cell(turn.free, turn.cell)
+        return _Turn(
+            cell=first_cell(unserved, scene.age),
+            orders=jnp.where(fits & is_cell(turn.free, turn.cell), order, turn.orders),
+            unserved=unserved,
+            free=turn.free & ~is_cell(turn.free, claimed),
+            budget=turn.budget - fits * cost,
+            length=turn.length + 1,
+        )
+
+    budget = scene.stock - scene.committed(table)
+    start = _Turn(first_cell(unserved, scene.age), waiting(scene), unserved, scene.free, budget, jnp.int32(0))
+    return repeat_while(lambda turn: turn.cell >= 0, serve, start, key, scene).orders
+
+
+def _choose(
+    bot: RandomBot, draw: jax.Array, options: jax.Array, products: jax.Array
+) -> tuple[jax.Array, ...]:
+    """An action type, parameter and product. `options` holds, as bits, each action type's parameters."""
+    num_products = lax.population_count(products).astype(jnp.int32)
+    weight = jnp.where(np.arange(len(ActionType)) == ActionType.PRODUCE, num_products, 1)
+    weight *= np.where(_FAVOURED & bot.biased, _BIAS, 1).astype(np.int32)
+    shares = lax.population_count(options).astype(jnp.int32) * weight
+    ends = jnp.cumsum(shares, dtype=jnp.int32)
+    ticket = draw.astype(jnp.int32) % ends[-1]
+    action = jnp.sum(ends <= ticket, dtype=jnp.int32)
+    rank, product_rank = jnp.divmod(ticket - take(ends - shares, action), take(weight, action))
+    parameter = nth_set_bit(take(options, action), rank)
+    parameter = jnp.where(action == ActionType.ATTACK, lookup(REACHABLE, parameter), parameter)
+    product = jnp.where(action == ActionType.PRODUCE, nth_set_bit(products, product_rank), UnitType.RESOURCE)
+    return action, jnp.where(action == ActionType.WAIT, LONG_WAIT, parameter), product
+
+
+def _bits(flags: Any) -> jax.Array:
+    return jnp.sum(flags << np.arange(len(flags), dtype=np.uint32), dtype=jnp.uint32)

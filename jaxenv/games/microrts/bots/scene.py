@@ -1,0 +1,131 @@
+"""What the bots share: the board as one player sees it, and visiting units one at a time."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenv.core.grids import reduce_together
+from jaxenv.core.policies import Policy, StateView
+from jaxenv.games.microrts import fog, words
+from jaxenv.games.microrts.geometry import at_destinations, cell_indices, coordinates
+from jaxenv.games.microrts.orders import cost_of, make_order
+from jaxenv.games.microrts.units import UNIT_TABLES, ActionType, UnitTable
+
+LONG_WAIT = 10  # the original's bots look again only after this many ticks
+NOWHERE = np.int32(2**31 - 1)
+
+
+class Bot(Policy):
+    """A scripted player. Its action is `uint32[H, W]`, from `make_order`."""
+
+    views_state: ClassVar[bool] = True
+    acts_inner: ClassVar[bool] = True
+
+
+class Scene(NamedTuple):
+    """One player's knowledge of a position. Under fog, hidden units are left out."""
+
+    units: jax.Array  # uint32[H, W]
+    orders: jax.Array  # uint32[H, W]
+    age: jax.Array  # int32[H, W]
+    unseen: jax.Array | None  # bool[H, W], under fog
+    player: jax.Array  # int32[]
+    stock: jax.Array  # int32[]
+    time: jax.Array  # int32[]
+
+    @classmethod
+    def of(cls, view: StateView) -> Self:
+        state, second = view.state, view.player == 1
+        units, orders, unseen = state.units, state.orders, None
+        if state.seen is not None:
+            seen = jnp.where(second, state.seen[1], state.seen[0])
+            units, orders = jnp.where(seen | state.walls, units, np.uint32(0)), orders * seen
+            unseen = ~seen & fog.on_map(units.shape, state.size)
+        stock = jnp.where(second, state.stock[1], state.stock[0])
+        return cls(units, orders, state.age, unseen, jnp.asarray(view.player, jnp.int32), stock, state.time)
+
+    @property
+    def unit_type(self) -> jax.Array:
+        return words.TYPE.get(self.units)
+
+    @property
+    def own(self) -> jax.Array:
+        return words.OWNER.get(self.units) == self.player
+
+    @property
+    def enemy(self) -> jax.Array:
+        return words.OWNER.get(self.units) == 1 - self.player
+
+    @property
+    def idle(self) -> jax.Array:
+        """The player's own units that await an order."""
+        return self.own & (self.orders == 0)
+
+    @property
+    def free(self) -> jax.Array:
+        """Cells without a wall, a unit or a claim."""
+        return (self.units == 0) & (at_destinations(self.orders, 1) == 0)
+
+    def committed(self, table: UnitTable) -> jax.Array:
+        return count(self.own * cost_of(table, self.orders))[0]
+
+    def offsets_from(self, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """`(dx, dy)` of every cell from each given point, as `[..., H, W]`."""
+        rows, columns = np.indices(self.units.shape, np.int32)
+        return columns - x[..., None, None], rows - y[..., None, None]
+
+    def position(self, cell: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return coordinates(cell, self.units.shape[1])
+
+
+def _over_board(planes: Any, identity: Any, combine: Any) -> tuple[jax.Array, ...]:
+    flat = [plane.astype(jnp.int32).reshape(*plane.shape[:-2], -1) for plane in planes]
+    return tuple(reduce_together(flat, identity, combine))
+
+
+def count(*planes: jax.Array) -> tuple[jax.Array, ...]:
+    """The sum of each plane."""
+    return _over_board(planes, 0, lax.add)
+
+
+def least(*planes: jax.Array) -> tuple[jax.Array, ...]:
+    """The minimum of each plane."""
+    return _over_board(planes, NOWHERE, lax.min)
+
+
+def first_cell(among: jax.Array, *keys: jax.Array) -> jax.Array:
+    """The cell of `among` with the least keys, then the least index; or -1 if there is none."""
+    for key in keys:
+        among &= key == least(jnp.where(among, key, NOWHERE))[0]
+    (cell,) = least(jnp.where(among, cell_indices(among), NOWHERE))
+    return jnp.where(cell == NOWHERE, -1, cell)
+
+
+def is_cell(plane: jax.Array, cell: jax.Array) -> jax.Array:
+    """`bool[H, W]`, true at `cell` alone, and nowhere for -1."""
+    return cell_indices(plane) == cell
+
+
+def attack_target(dx: jax.Array, dy: jax.Array) -> jax.Array:
+    return (dy + 3) * 7 + dx + 3
+
+
+def waiting(scene: Scene, ticks: int = LONG_WAIT) -> jax.Array:
+    """The order list in which every idle unit waits."""
+    return scene.idle * make_order(ActionType.WAIT, ticks, position=words.POSITION.most)
+
+
+def table_of(view: StateView) -> UnitTable:
+    return UNIT_TABLES[view.state.unit_table]
+
+
+@dataclass(frozen=True)
+class Passive(Bot):
+    """PassiveAI: does nothing."""
+
+    def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[jax.Array, Any]:
+        return waiting(Scene.of(view)), memory

@@ -1,0 +1,87 @@
+"""Playing policies against each other, all in one batch."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import actions
+from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.environment import Environment
+from jaxenv.core.levels import checked_ids, count_levels
+from jaxenv.core.opponents import Opponents
+
+_STEPS_PER_CALL = 25
+
+
+class Results(NamedTuple):
+    """Every game that was started, as `[pair, game]`."""
+
+    outcome: (
+        np.ndarray
+    )  # int32; +1 if the pair's first policy won, -1 if it lost, and 0 for a draw or time-out
+    length: np.ndarray  # int32
+    level: np.ndarray  # int32; every pair plays the same levels
+
+
+def play_matches(
+    env: Environment,
+    policies: Sequence[Any],
+    pairs: Sequence[tuple[int, int]],
+    games: int,
+    key: jax.Array,
+    *,
+    level_ids: Any = None,
+    devices: Sequence[Any] | None = None,
+    on_progress: Callable[[int], object] | None = None,
+) -> Results:
+    """Finish `games` games for each pair of indices into `policies`, with the first in the first team.
+
+    `level_ids` has a level for each of the games, which by default is random. `on_progress` gets the number
+    of games that have finished.
+    """
+    teams = sorted(set(env.teams))
+    if len(teams) != 2:
+        raise ValueError(f"A match needs a game with two teams, not {len(teams)}")
+    wrapped = Opponents(
+        env, policies, lineups=[[pair[teams.index(team)] for team in env.teams] for pair in pairs]
+    )
+    batch = Batch(wrapped, len(pairs) * games, auto_reset=False, devices=devices)
+    level_key, reset_key = jax.random.split(key)
+    count = count_levels(batch.params.levels)
+    level_ids = jax.random.randint(level_key, (games,), 0, count) if level_ids is None else level_ids
+    levels = np.broadcast_to(checked_ids(level_ids, count), games)
+    carry = _start(
+        batch, reset_key, np.tile(levels, len(pairs)), np.arange(len(pairs)).repeat(games), batch.params
+    )
+    finished = 0
+    while finished < batch.num_envs:
+        state, outcome = carry = _play(batch, carry, batch.params)
+        finished = int(np.all(jax.device_get(state.game.done), axis=1).sum())
+        if on_progress:
+            on_progress(finished)
+    figures = np.asarray(outcome)[env.teams.index(teams[0])], state.game.steps, state.game.level
+    return Results(*(np.array(each).reshape(len(pairs), games) for each in figures))
+
+
+@partial(jax.jit, static_argnums=0)
+def _start(
+    batch: Any, key: jax.Array, level_ids: Any, lineups: Any, params: Any
+) -> tuple[BatchState, jax.Array]:
+    state, ts = batch.reset(key, level_ids=level_ids, params=params)
+    if "outcome" not in ts.info:
+        raise ValueError('A match needs a game with winners, which reports info["outcome"]')
+    return state.replace(game=batch.env.with_lineup(state.game, lineups)), ts.info["outcome"]
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _play(batch: Batch, carry: tuple[BatchState, jax.Array], params: Any) -> tuple[BatchState, jax.Array]:
+    def step(_: jax.Array, carry: tuple[BatchState, jax.Array]) -> tuple[BatchState, jax.Array]:
+        noop = actions.noop_action(batch.env.action_spec, batch.env.num_players, batch.num_envs)
+        state, ts = batch.step(carry[0], noop, params=params)
+        return state, jnp.where(ts.terminated | ts.truncated, ts.info["outcome"], carry[1])
+
+    return jax.lax.fori_loop(0, _STEPS_PER_CALL, step, carry)
