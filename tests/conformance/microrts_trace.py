@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 import jaxenv
+from jaxenv.compat.microrts import MicroRTSGridModeVecEnv
 from jaxenv.games import microrts
 from jaxenv.games.microrts import ActionType, fog, geometry, words
 from jaxenv.games.microrts.observation import GROUP_SIZES
@@ -69,14 +70,10 @@ def _compare_timesteps(env, game, ts, trace, meta, rows):
     # The recorded reward is float64, and ours the float32 sum of the same six products.
     np.testing.assert_allclose(recorded_rows(ts.reward)[1:], trace["reward"], rtol=1e-6, atol=1e-6)
 
-    planes = [
-        np.eye(size, dtype=np.uint8)[trace["obs"][:, :, group]] for group, size in enumerate(GROUP_SIZES)
-    ]
     if env.fog == "stale":
-        planes.append(np.ones_like(planes[-1]))
         visibility = recorded_rows(_engine_visibility(env.table, game.stale_view))[..., :height, :width]
         _assert_equal("visibility", visibility[:, :, : trace["visibility"].shape[2]], trace["visibility"])
-    _assert_equal("obs", recorded_rows(ts.obs)[:, :, :height, :width], np.concatenate(planes, axis=-1))
+    _assert_equal("obs", recorded_rows(ts.obs)[:, :, :height, :width], _planes(trace, env.fog == "stale"))
     mask = np.unpackbits(trace["mask"], axis=-1, count=78).reshape(
         *trace["mask"].shape[:2], height, width, 78
     )
@@ -157,3 +154,37 @@ def _assert_equal(name, ours, recorded, ticks=None):
         raise AssertionError(
             f"{name} at index {tick}, entry {first}: {ours[where]}, recorded {recorded[where]}"
         )
+
+
+def replay_through_drop_in(path, folder):
+    """Replay a self-play recording as a MicroRTS-Py script would, with its maps written to `folder`."""
+    with np.load(path) as file:
+        trace = dict(file)
+    meta = json.loads(str(trace["meta"]))
+    files = [folder / f"{index}.xml" for index in range(len(trace["maps"]))]
+    for file, text in zip(files, trace["maps"], strict=True):
+        file.write_text(str(text))
+    settings = {name: value for name, value in meta["env"].items() if name != "unit_table"}
+    settings |= {
+        name: [str(files[index]) for index in settings.get(name) or []]
+        for name in ("map_paths", "cycle_maps")
+    }
+    env = MicroRTSGridModeVecEnv(**{"num_bot_envs": 0, **settings})
+
+    obs, masks, results = [env.reset()], [env.get_action_mask()], []
+    for action in _grid_actions(trace, meta, (env.height, env.width)):
+        step_obs, reward, done, infos = env.step(action.swapaxes(0, 1).reshape(env.num_envs, -1))
+        obs.append(step_obs)
+        masks.append(env.get_action_mask())
+        results.append((reward, done, [info["raw_rewards"] for info in infos]))
+    for name, ours in zip(("reward", "done", "raw_rewards"), zip(*results, strict=True), strict=True):
+        _assert_equal(name, np.array(ours), trace[name])
+    _assert_equal("obs", np.array(obs, np.uint8), _planes(trace, settings["partial_obs"]))
+    _assert_equal("mask", np.array(masks, np.uint8), np.unpackbits(trace["mask"], axis=-1, count=78))
+
+
+def _planes(trace, fog):
+    planes = [
+        np.eye(size, dtype=np.uint8)[trace["obs"][:, :, group]] for group, size in enumerate(GROUP_SIZES)
+    ]
+    return np.concatenate(planes + [np.ones_like(planes[-1])] * fog, axis=-1)

@@ -1,20 +1,121 @@
+import csv
+import json
 import os
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
 
-from tests.conformance.microrts_trace import replay_and_compare
+import jaxenv
+from jaxenv.compat.microrts import MicroRTSGridModeVecEnv
+from jaxenv.training import play_matches
+from tests.conformance import microrts_bot_games, microrts_gridnet, microrts_trace
+from tests.helpers import KEY
 
 REFERENCE = os.environ.get("JAXENV_REFERENCE")
-TRACES = sorted(Path(REFERENCE, "microrts", "traces").glob("*.npz")) if REFERENCE else []
+FOLDER = Path(REFERENCE or "unset", "microrts")
+TRACES, BOT_GAMES = sorted(FOLDER.glob("traces/*.npz")), sorted(FOLDER.glob("bot_games/*.jsonl.gz"))
 
 pytestmark = pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings")
 
 
+def needs(name):
+    return pytest.mark.skipif(not (FOLDER / name).exists(), reason=f"the recordings have no {name}")
+
+
+def is_self_play(path):
+    with np.load(path) as trace:
+        return not json.loads(str(trace["meta"]))["env"]["num_bot_envs"]
+
+
 def test_recordings_are_found():
-    assert TRACES, f"nothing matches {REFERENCE}/microrts/traces/*.npz"
+    assert TRACES, f"nothing matches {FOLDER}/traces/*.npz"
 
 
 @pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
 def test_trace_replays_exactly(path):
-    replay_and_compare(path)
+    microrts_trace.replay_and_compare(path)
+
+
+@pytest.mark.parametrize("path", list(filter(is_self_play, TRACES)), ids=lambda path: path.stem)
+def test_self_play_recording_replays_through_the_drop_in(path, tmp_path):
+    microrts_trace.replay_through_drop_in(path, tmp_path)
+
+
+@pytest.mark.parametrize("path", BOT_GAMES, ids=lambda path: path.name.split(".")[0])
+def test_bot_games_are_reproduced_action_for_action(path):
+    microrts_bot_games.replay_and_compare(path)
+
+
+@needs("unit_types.json")
+def test_the_drop_in_has_the_originals_unit_table():
+    assert MicroRTSGridModeVecEnv(2, 0).utt == json.loads((FOLDER / "unit_types.json").read_text())
+
+
+BOTS = {
+    "PassiveAI": "passive",
+    "RandomAI": "random",
+    "RandomBiasedAI": "random_biased",
+    "RandomBiasedSingleUnitAI": "random_biased_single_unit",
+    **{f"{army}Rush": f"{army.lower()}_rush" for army in ("Worker", "Light", "Heavy", "Ranged")},
+}
+
+
+def recorded_results():
+    if not (FOLDER / "bot_results.csv").exists():
+        return []
+    with (FOLDER / "bot_results.csv").open(newline="") as file:
+        return [row for row in csv.DictReader(file) if {row["p0"], row["p1"]} <= BOTS.keys()]
+
+
+@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize("map_name", sorted({row["map"] for row in recorded_results()}))
+def test_results_between_bots_agree(map_name):
+    """Deterministic pairs exactly. For the others, each figure and their total within sampling error."""
+    rows, names, games = [row for row in recorded_results() if row["map"] == map_name], list(BOTS), 12
+    pairs = [(names.index(row["p0"]), names.index(row["p1"])) for row in rows]
+    results = play_matches(jaxenv.make("microrts", map=map_name), list(BOTS.values()), pairs, games, KEY)
+    scores = []
+    for row, outcome, length in zip(rows, results.outcome, results.length, strict=True):
+        if row["deterministic"] == "1":
+            assert set(outcome) == {{"p0": 1, "p1": -1, "draw": 0}[row["winner"]]}, row
+            assert set(length) == {int(row["ticks_min"])}, row
+            continue
+        theirs = np.repeat([1, -1, 0], [int(row[name]) for name in ("p0_wins", "p1_wins", "draws")])
+        for ours, mean, deviation in (
+            (outcome, theirs.mean(), theirs.std()),
+            (length, row["ticks_mean"], row["ticks_sd"]),
+        ):
+            variance = (games * ours.var() + len(theirs) * float(deviation) ** 2) / (games + len(theirs) - 2)
+            difference = ours.mean() - float(mean)
+            if difference or variance:
+                scores.append(difference / np.sqrt(variance * (1 / games + 1 / len(theirs))))
+                assert abs(scores[-1]) < 4, (row, ours)
+    assert np.mean(np.square(scores)) < 1.6, "the standard scores are too wide to be sampling error"
+
+
+@needs("policy")
+def test_the_ported_network_gives_the_originals_outputs():
+    with np.load(FOLDER / "policy" / "gridnet_check.npz") as check:
+        weights = microrts_gridnet.load_weights(FOLDER / "policy" / "gridnet_weights.npz")
+        logits, value = jax.jit(microrts_gridnet.GridNet().apply)(weights, check["obs"])
+        np.testing.assert_allclose(
+            logits.reshape(check["logits"].shape), check["logits"], rtol=1e-4, atol=1e-3
+        )
+        np.testing.assert_allclose(value, check["value"], rtol=1e-4, atol=1e-3)
+
+
+@needs("policy")
+@pytest.mark.usefixtures("optimised")
+def test_the_originals_trained_network_wins_here_as_it_does_there():
+    # The mean and standard deviation of the length of 20 games in the original, all of them wins.
+    original = {"random_biased": (710, 127), "worker_rush": (790, 53), "light_rush": (968, 165)}
+    policy = microrts_gridnet.GridNetPolicy(str(FOLDER / "policy" / "gridnet_weights.npz"))
+    results = play_matches(jaxenv.make("microrts"), [policy, *original], [(0, 1), (0, 2), (0, 3)], 20, KEY)
+    for (mean, deviation), outcome, length in zip(
+        original.values(), results.outcome, results.length, strict=True
+    ):
+        won = length[outcome > 0]
+        assert len(won) >= 18
+        assert abs(won.mean() - mean) < 3 * np.sqrt(deviation**2 / 20 + won.var() / len(won))

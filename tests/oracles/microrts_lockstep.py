@@ -1,6 +1,6 @@
 """Plays fresh random games in the original, and compares jaxenv with them on every tick.
 
-python -m tests.oracles.microrts_lockstep [--seed N] [--rounds N]
+python -m tests.oracles.microrts_lockstep [--seed N] [--rounds N] [--kinds KIND ...]
 python -m tests.oracles.microrts_lockstep --store     rewrites tests/microrts/recordings
 """
 
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.conformance.microrts_trace import replay_and_compare
+from tests.conformance import microrts_bot_games, microrts_trace
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,6 +24,8 @@ KINDS = {
     "fog_illegal": ("grid", True, 1, 0.4, 0.15),
     "table_2": ("grid", False, 2, 0.1, 0.3),
     "order_lists": ("lists", False, 1, 0.1, 0.45),
+    "rushes": ("bots", False, 1, 0.0, 0.2),
+    "rushes_in_fog": ("bots", True, 1, 0.0, 0.13),
 }
 
 
@@ -41,6 +43,10 @@ def original(*arguments):
     return result.stdout
 
 
+def file_name(kind):
+    return f"{kind}.jsonl.gz" if KINDS[kind][0] == "bots" else f"{kind}.npz"
+
+
 def record(kind, path, **settings):
     mode, fog, unit_table, unmasked, fill = KINDS[kind]
     original(
@@ -56,23 +62,32 @@ def main():
     )
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--store", action="store_true")
     args = parser.parse_args()
     if args.store:
-        for kind in KINDS:
-            path = ROOT / "tests" / "microrts" / "recordings" / f"{kind}.npz"
-            record(kind, path, seed=1, width=8, height=6, games=2, steps=320, max_steps=270)
+        for kind in args.kinds:
+            size = {"width": 8, "height": 6, "games": 2, "steps": 320}
+            if KINDS[kind][0] == "bots":
+                size = {"width": 14, "height": 9, "games": 10, "steps": 600}
+            record(
+                kind,
+                ROOT / "tests" / "microrts" / "recordings" / file_name(kind),
+                seed=1,
+                max_steps=270,
+                **size,
+            )
         return
     rng = np.random.default_rng(args.seed)
-    for kind in list(KINDS) * args.rounds:
-        width, height, seed = rng.integers([2, 2, 0], [13, 13, 10**6]).tolist()
+    for kind in args.kinds * args.rounds:
+        width, height, seed = rng.integers([2, 2, 0], [17, 17, 10**6]).tolist()
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "games.npz")
+            path = Path(folder, file_name(kind))
             record(kind, path, seed=seed, width=width, height=height, games=12, steps=600, max_steps=400)
             print(
                 f"--seed {args.seed}: {kind}, 12 games of {width}x{height}, 600 steps", end=": ", flush=True
             )
-            replay_and_compare(path)
+            (microrts_trace if path.suffix == ".npz" else microrts_bot_games).replay_and_compare(path)
         print("equal on every tick")
 
 

@@ -2,24 +2,26 @@
 
 microrts_original.py grid  OUT.npz SETTINGS_JSON    random grid actions through its vector environment
 microrts_original.py lists OUT.npz SETTINGS_JSON    random order lists, issued to its engine as a bot's are
-microrts_original.py time  ROWS                     game ticks per second of its shared-memory class
+microrts_original.py bots  OUT.gz  SETTINGS_JSON    games between its rushes, with what each bot ordered
+microrts_original.py time  KIND ROWS                game ticks per second: shared_memory, standard or BOT
 """
 
+import gzip
 import json
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import gym_microrts
 import jpype
 import numpy as np
+from gym_microrts import microrts_ai
 from gym_microrts.envs import vec_env
+from microrts_driver import sample, time_steps
 
 ENGINE_FOLDER = Path(gym_microrts.__path__[0], "microrts")
 TYPE_NAMES = ["Resource", "Base", "Barracks", "Worker", "Light", "Heavy", "Ranged"]
-ACTION_SIZES = [6, 4, 4, 4, 4, 7, 49]
 REWARD_WEIGHT = [10.0, 1.0, 1.0, 0.2, 1.0, 4.0]
 
 
@@ -68,15 +70,6 @@ def start(maps, settings):
         map_paths=paths,
         reward_weight=np.array(REWARD_WEIGHT),
     )
-
-
-def sample(rng, mask, unmasked):
-    """Uniform over the mask, except for the share `unmasked` of units, which ignore it."""
-    acting = np.nonzero(mask[..., 0])
-    ignores_mask = rng.random((len(acting[0]), 1)) < unmasked
-    scores = (mask[acting] | ignores_mask) * (1 + rng.random((len(acting[0]), mask.shape[-1])))
-    parts = np.split(scores, np.cumsum(ACTION_SIZES)[:-1], axis=-1)
-    return acting, np.stack([part.argmax(axis=-1) for part in parts], axis=-1)
 
 
 def note_positions(trace, games):
@@ -216,28 +209,87 @@ def record(play, path, settings):
     np.savez_compressed(path, meta=json.dumps(meta), maps=maps, **arrays)
 
 
-def ticks_per_second(rows):
-    """Masks and steps of one whole game's length, without the time to choose actions."""
-    env = vec_env.MicroRTSGridModeSharedMemVecEnv(rows, 0, map_paths=["maps/16x16/basesWorkers16x16.xml"])
-    env.reset()
-    rng, seconds = np.random.default_rng(0), []
-    for _ in range(200 + env.max_steps):
-        started = time.perf_counter()
-        mask = env.get_action_mask()
-        for_mask = time.perf_counter() - started
-        acting, chosen = sample(rng, mask, 0)
-        action = np.zeros((*mask.shape[:2], 7), np.int32)
-        action[acting] = chosen
-        started = time.perf_counter()
-        env.step(action)
-        seconds.append(for_mask + time.perf_counter() - started)
-    # Each run takes every tenth step, so that all see the whole game. The first steps warm the JVM up.
-    return float(np.median(rows / 2 / np.reshape(seconds[200:], (-1, 10)).mean(axis=0)))
+def record_bots(path, settings):
+    """The longest of several games, in the format of tests/conformance/microrts_bot_games.py."""
+    rng, width, height = np.random.default_rng(settings["seed"]), settings["width"], settings["height"]
+    maps = [random_map(rng, width, height, settings["fill"]) for _ in range(6 * settings["games"])]
+    with tempfile.TemporaryDirectory() as folder:
+        env = start([text for text, _ in maps], {**settings, "folder": folder})
+        env.reset()
+    names = [f"{fog}{army}Rush" for fog in ("", "PO") for army in TYPE_NAMES[3:]]
+    games = []
+    for number, (client, (_, walls)) in enumerate(zip(env.vec_client.selfPlayClients, maps, strict=True)):
+        game = {"map": f"random {number}", "width": width, "height": height, "fog": settings["fog"]}
+        game |= {
+            "terrain": "".join(map(str, walls.ravel().astype(int))),
+            "bots": rng.choice(names, 2).tolist(),
+        }
+        games.append(game | play_bots(client.gs, game["bots"], settings))
+    with gzip.open(path, "wt") as file:
+        for game in sorted(games, key=lambda game: -game["ticks"])[: settings["games"]]:
+            print(json.dumps(game), file=file)
+
+
+def play_bots(game, names, settings):
+    def position():
+        units = [
+            [u.getType().ID, u.getPlayer(), u.getX(), u.getY(), u.getHitPoints(), u.getResources()]
+            for u in game.getUnits()
+        ]
+        return {
+            "tick": game.getTime(),
+            "stock": [game.getPlayer(p).getResources() for p in range(2)],
+            "units": units,
+        }
+
+    def view(player):
+        return jpype.JClass("rts.PartiallyObservableGameState")(game, player) if settings["fog"] else game
+
+    def can_gather(player):
+        """Later releases changed what a rush's workers do otherwise, so the game is cut short there."""
+        units = {(unit.getType().ID, unit.getPlayer()) for unit in view(player).getUnits()}
+        return (3, player) not in units or {(0, -1), (1, player)} <= units
+
+    packages = [
+        "ai.abstraction.partialobservability" if name[:2] == "PO" else "ai.abstraction" for name in names
+    ]
+    bots = [
+        jpype.JClass(f"{package}.{name}")(game.getUnitTypeTable())
+        for package, name in zip(packages, names, strict=True)
+    ]
+    states, actions, over = [position()], [], False
+    while not over and game.getTime() < settings["steps"] and can_gather(0) and can_gather(1):
+        for player, chosen in enumerate([bots[each].getAction(each, view(each)) for each in range(2)]):
+            for pair in chosen.getActions():
+                unit, action, kind = pair.m_a, pair.m_b, pair.m_b.getType()
+                arguments = [action.getDirection(), action.getUnitType().ID if kind == 4 else 0]
+                arguments = [action.getLocationX(), action.getLocationY()] if kind == 5 else arguments
+                actions.append([game.getTime(), player, unit.getX(), unit.getY(), kind, *arguments])
+            game.issueSafe(chosen)
+        over = game.cycle()
+    return {
+        "states": [*states, position()],
+        "actions": actions,
+        "winner": game.winner(),
+        "ticks": game.getTime(),
+    }
+
+
+def ticks_per_second(kind, rows):
+    """On 16x16, with random legal actions."""
+    bots = [] if kind in ("shared_memory", "standard") else [getattr(microrts_ai, kind)] * rows
+    vector_env = (
+        vec_env.MicroRTSGridModeSharedMemVecEnv if kind == "shared_memory" else vec_env.MicroRTSGridModeVecEnv
+    )
+    env = vector_env(rows - len(bots), len(bots), ai2s=bots, map_paths=["maps/16x16/basesWorkers16x16.xml"])
+    return time_steps(env, rows if bots else rows / 2, 2000 if kind == "shared_memory" else 700)
 
 
 if __name__ == "__main__":
     command, *arguments = sys.argv[1:]
     if command == "time":
-        print(ticks_per_second(int(arguments[0])))
+        print(ticks_per_second(arguments[0], int(arguments[1])))
+    elif command == "bots":
+        record_bots(arguments[0], json.loads(arguments[1]))
     else:
         record({"grid": record_grid, "lists": record_lists}[command], arguments[0], json.loads(arguments[1]))

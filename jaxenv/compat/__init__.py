@@ -1,0 +1,1 @@
+"""Drop-in replacements for the Python classes of the original games."""
