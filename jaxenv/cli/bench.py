@@ -6,7 +6,6 @@ from typing import Any
 
 import jax
 
-import jaxenv
 from jaxenv.cli import timing
 from jaxenv.cli.options import (
     add_batch_arguments,
@@ -33,13 +32,13 @@ def add_commands(commands: Any) -> None:
 
 def bench(args: argparse.Namespace) -> None:
     """Time the step, with auto-reset and every observation and mask written to memory."""
-    env = jaxenv.make(args.game, **args.options)
-    batch = make_batch(env, args.num_envs)
+    batch = make_batch(args)
     result = timing.measure(batch, jax.random.key(args.seed), args.steps, args.runs, args.reset_cost)
     if args.json:
         setting = {
             "game": args.game,
             "options": args.options,
+            "opponent": args.opponent,
             "num_envs": batch.num_envs,
             "steps": args.steps,
         }

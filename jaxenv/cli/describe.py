@@ -30,7 +30,7 @@ def show_spec(args: argparse.Namespace) -> None:
     print(f"{args.game}, version {env.version}: {env.num_players} players\n\nOptions")
     for field in dataclasses.fields(env):
         print(f"  --{field.name.replace('_', '-'):24}{getattr(env, field.name)!r}")
-    print("\nSpecs")
+    print(f"\nBots\n  {', '.join(env.bots)}\n\nSpecs")
     for name in ("observation", "action", "action_mask", "global_observation"):
         for path, spec in jax.tree.leaves_with_path(getattr(env, f"{name}_spec")):
             print(f"  {name + jax.tree_util.keystr(path):34}{spec}")

@@ -19,19 +19,20 @@ _OPTIONS_HELP = (
 
 
 def add_game_command(
-    commands: Any, name: str, command: Callable[[argparse.Namespace], None]
+    commands: Any, name: str, command: Callable[[argparse.Namespace], None], metavar: str = "GAME"
 ) -> argparse.ArgumentParser:
     """A subcommand that takes a game and its options. Its help is the docstring of `command`."""
     parser: argparse.ArgumentParser = commands.add_parser(
         name, help=command.__doc__, description=command.__doc__, epilog=_OPTIONS_HELP, allow_abbrev=False
     )
-    parser.add_argument("game", metavar="GAME")
+    parser.add_argument("game", metavar=metavar)
     parser.set_defaults(command=command)
     return parser
 
 
 def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--num-envs", type=positive, default=4096, help="games played at once (%(default)s)")
+    parser.add_argument("--opponent", nargs="+", metavar="BOT", help="hand every seat but the first to these")
     parser.add_argument("--seed", type=seed, default=0, help="(%(default)s)")
 
 
@@ -91,11 +92,19 @@ def use_all_cores() -> None:
             jax.config.update("jax_num_cpu_devices", available_cores())
 
 
-def make_batch(env: jaxenv.Environment, num_envs: int, **options: Any) -> jaxenv.Batch:
-    """A batch on as many of the default backend's devices as divide it evenly."""
+def devices_for(num_envs: int) -> list[Any] | None:
+    """As many of the default backend's devices as divide the slots evenly."""
     devices = jax.local_devices()
     count = max(count for count in range(1, len(devices) + 1) if num_envs % count == 0)
-    return jaxenv.Batch(env, num_envs, devices=devices[:count] if count > 1 else None, **options)
+    return devices[:count] if count > 1 else None
+
+
+def make_batch(args: argparse.Namespace) -> jaxenv.Batch:
+    """The batch that `add_batch_arguments` describes."""
+    env = jaxenv.make(args.game, **args.options)
+    if args.opponent:
+        env = jaxenv.Opponents(env, args.opponent)
+    return jaxenv.Batch(env, args.num_envs, devices=devices_for(args.num_envs))
 
 
 def describe_devices(batch: jaxenv.Batch) -> str:

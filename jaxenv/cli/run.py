@@ -45,8 +45,8 @@ def add_commands(commands: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Play a batch with random legal actions, and report the episodes that end."""
-    env = jaxenv.make(args.game, **args.options)
-    batch, steps = make_batch(env, args.num_envs), args.steps or env.max_steps
+    batch = make_batch(args)
+    env, steps = batch.env, args.steps or batch.env.max_steps
     stride = max(1, steps // _GIF_FRAMES)
     print(
         f"{args.game}: {batch.num_envs:,} games for {steps:,} steps on {describe_devices(batch)}", flush=True

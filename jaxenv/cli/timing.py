@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxenv.core import trees
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.grids import materialize
 
 _SOURCE_GAMES = 64
 _LONGEST_WARM_UP = 5000
@@ -33,7 +34,8 @@ class _NeverRestarts(Batch):
     """A step less its restarts. `auto_reset=False` would not do, because freezing has a cost of its own."""
 
     def _restart(self, state: BatchState, *_: Any) -> BatchState:  # type: ignore[override]
-        return state
+        # A restart also keeps XLA from recomputing the state for each reader, which is no cost of its own.
+        return state.replace(game=self._sharding.map(materialize, 0, 0)(state.game))
 
 
 def measure(

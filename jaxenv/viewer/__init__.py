@@ -1,5 +1,8 @@
 """Turning episodes into something to look at."""
 
 from jaxenv.viewer.gif import save_gif
+from jaxenv.viewer.page import frames, save_html
+from jaxenv.viewer.replay import Replay, record
+from jaxenv.viewer.replay_file import load_replay
 
-__all__ = ["save_gif"]
+__all__ = ["Replay", "frames", "load_replay", "record", "save_gif", "save_html"]

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable
 
 import numpy as np
-from PIL import Image
 
 from jaxenv.core.files import atomic_write
+from jaxenv.core.pictures import with_palette
 
 
 def save_gif(frames: Iterable[np.ndarray], path: str | os.PathLike[str], fps: float = 20) -> None:
     """Write `uint8[H, W, 3]` frames as a looping GIF."""
-    images = [Image.fromarray(frame).quantize(128, Image.Quantize.FASTOCTREE) for frame in frames]
+    images = [with_palette(frame) for frame in frames]
     if not images:
         raise ValueError("A GIF needs at least one frame")
     with atomic_write(path) as file:
