@@ -181,9 +181,8 @@ class Environment(abc.ABC):
 
     def bot(self, name: str) -> Policy:
         """One of the game's `bots`."""
-        bots = self.unwrapped.bots
-        require_choice("bot", name, bots)
-        return bots[name]
+        require_choice("bot", name, self.bots)
+        return self.bots[name]
 
     def params_or_default(self, params: Any) -> Any:
         return self.params if params is None else params

@@ -55,10 +55,8 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
     chunk = min(chunk, size)
     flagged_so_far = jnp.cumsum(flags, dtype=jnp.int32)
     queue = jnp.full(-(-size // chunk) * chunk, size, jnp.int32)
-    queue, count = (
-        put(queue, flagged_so_far - 1, jnp.arange(size, dtype=jnp.int32), flags),
-        flagged_so_far[-1],
-    )
+    queue = put(queue, flagged_so_far - 1, jnp.arange(size, dtype=jnp.int32), flags)
+    count = flagged_so_far[-1]
 
     def next_chunk(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
         start, tree = carry

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from jaxenv.core.environment import Environment
+from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.state import Params, State
 from jaxenv.core.timestep import Feedback
@@ -84,6 +85,10 @@ class Wrapper(Environment):
     @property
     def global_observation_spec(self) -> PyTree:
         return self.env.global_observation_spec
+
+    @property
+    def bots(self) -> dict[str, Policy]:
+        return self.env.bots
 
     def make_params(self) -> Params:
         return self.env.make_params()

@@ -43,6 +43,13 @@ def test_the_other_seat_plays_random_legal_actions_under_the_rule_for_bots():
     )
 
 
+def test_the_opponent_is_random_biased_unless_another_is_named():
+    default = gymnasium.make(**MICRORTS).unwrapped.games.batch.env
+    named = gymnasium.make_vec(**MICRORTS, opponent=["passive", "light_rush"]).games.batch.env
+    assert default.policies == (default.bot("random_biased"),)
+    assert named.policies == (named.bot("passive"), named.bot("light_rush"))
+
+
 def test_make_vec_gives_our_vector_env_with_gymnasiums_step_limit():
     envs = gymnasium.make_vec(**MICRORTS, num_envs=3, max_episode_steps=4, render_mode="rgb_array")
     assert isinstance(envs, VectorEnv)

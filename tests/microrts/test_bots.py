@@ -204,6 +204,17 @@ def test_bots_and_skipping_keep_the_contract():
     check_env(jaxenv.SkipToDecision(jaxenv.Opponents(env, ["worker_rush", None], seat="any")), max_steps=40)
 
 
+@pytest.mark.parametrize("fog", ["off", "sound"])
+def test_every_kind_of_bot_keeps_its_types_with_x64_on(fog):
+    game = jaxenv.make("microrts", map="basesWorkers4x4", fog=fog)
+    bots = ["po_light_rush", "random", "random_biased_single_unit", GridLabels(game.bot("tactician"))]
+    with jax.enable_x64():
+        env = jaxenv.Opponents(game, bots)
+        state = jax.eval_shape(env.begin, KEY, 0)
+        after, _ = jax.eval_shape(env.advance, KEY, state, np.zeros((2, 4, 4, 7), int))
+        assert jax.tree.leaves(after) == jax.tree.leaves(state)
+
+
 def test_a_snapshot_restores_a_bots_memory():
     env = jaxenv.Opponents(jaxenv.make("microrts", map="basesWorkers8x8"), "light_rush")
     advance, noop = jax.jit(env.advance), np.zeros((2, 8, 8, 7), np.int32)

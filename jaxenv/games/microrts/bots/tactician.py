@@ -59,13 +59,8 @@ def _act(table: UnitTable, key: jax.Array, scene: Scene, size: jax.Array) -> jax
     strategy = materialize(plan_strategy(table, scene, size))
     damage = lookup(np.add(table.min_damage, table.max_damage) // 2, scene.unit_type)
     blows = damage * (scene.own & (words.ACTION.get(scene.orders) == ActionType.ATTACK))
-    health = (
-        words.HP.get(scene.units)
-        .ravel()
-        .at[aimed_cells(scene.orders)]
-        .add(-blows, mode="clip")
-        .reshape(blows.shape)
-    )
+    health = words.HP.get(scene.units).ravel().at[aimed_cells(scene.orders)].add(-blows, mode="clip")
+    health = health.reshape(blows.shape)
     draws = jax.random.randint(key, (5,), 0, _PATIENCE, jnp.int32)
     # Against an enemy who only stands ready, waiting for a clean kill would last for ever.
     tie_breaks, bold = draws[:4] & 3, (draws[4] == 0) | (strategy.lead >= _BOLD_LEAD)
