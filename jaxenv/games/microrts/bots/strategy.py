@@ -16,8 +16,8 @@ from jaxenv.games.microrts.units import DX, DY, ActionType, UnitTable, UnitType,
 FAR = 10_000
 _GATHERERS = 2
 # The farther apart the bases are, the smaller the lead with which it dares to spare workers from the fight.
-_ROOMS = (11, 22)
-_LEAD_FOR_GATHERER, _LEAD_FOR_BARRACKS = (2, -FAR, -FAR), (5, 2, -FAR)
+_ROOMS = (11, 16, 22)
+_LEAD_FOR_GATHERER, _LEAD_FOR_BARRACKS = (2, 1, -FAR, -FAR), (5, 4, 2, -FAR)
 _CELLS_PER_WORKER = 12  # a front this much farther away counts as one more worker
 _TICKS_PER_WORKER = 400  # so that an even fight, which would last until the limit, gets its barracks too
 _BUILDING_DETOUR = 8  # fighters are worth this many more steps than buildings
