@@ -9,7 +9,7 @@ from jaxenv.core.final import final_observation
 from jaxenv.core.layout import flatten_players, unflatten_players
 from jaxenv.core.levels import LevelGenerator, LevelPool
 from jaxenv.core.opponents import Opponents
-from jaxenv.core.policies import Policy
+from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.registry import make, register, registered
 from jaxenv.core.skip import FrameSkip, SkipToDecision
 from jaxenv.core.state import Params, State
@@ -32,6 +32,7 @@ __all__ = [
     "Policy",
     "SkipToDecision",
     "State",
+    "StateView",
     "TimeStep",
     "Wrapper",
     "final_observation",
