@@ -1,4 +1,4 @@
-"""Win rates against the original's bots over both seats: the tactician's, and with --labels those of the grid forms.
+"""The tactician's win rates against the original's bots, and with --labels those of the grid forms.
 
 python -m tests.oracles.microrts_bot_strength MAP [MAP ...] [--labels] [--games N]
 """
