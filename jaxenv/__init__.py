@@ -4,7 +4,7 @@ from jaxenv import samplers, specs
 from jaxenv.adapters.registration import register_gymnasium_id as _register_gymnasium_id
 from jaxenv.core.actions import masked_logits
 from jaxenv.core.batch import Batch, BatchState
-from jaxenv.core.environment import Environment
+from jaxenv.core.environment import Environment, Mirror
 from jaxenv.core.final import final_observation
 from jaxenv.core.layout import flatten_players, unflatten_players
 from jaxenv.core.levels import LevelGenerator, LevelPool
@@ -27,6 +27,7 @@ __all__ = [
     "FrameSkip",
     "LevelGenerator",
     "LevelPool",
+    "Mirror",
     "Opponents",
     "Params",
     "Policy",

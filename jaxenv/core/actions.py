@@ -93,7 +93,7 @@ def sample_masked(key: jax.Array, specs: PyTree, masks: PyTree, num_players: int
 def choose_allowed(draws: jax.Array, mask: jax.Array, sizes: Sequence[int]) -> jax.Array:
     """Turn uniform `draws[..., component]` into one allowed value of each component of `mask`."""
     choices = []
-    for index, part in enumerate(_components(mask, sizes)):
+    for index, part in enumerate(split_components(mask, sizes)):
         allowed_so_far = jnp.cumsum(part, axis=-1, dtype=jnp.int32)
         count = allowed_so_far[..., -1]
         rank = jnp.minimum((draws[..., index] * count).astype(jnp.int32), count - 1)
@@ -124,10 +124,10 @@ def with_defaults_open(mask: jax.Array, sizes: Sequence[int]) -> jax.Array:
     """`mask`, in which each component that allows nothing allows its value 0."""
     opened = [
         part | ~part.any(axis=-1, keepdims=True) & (np.arange(part.shape[-1]) == 0)
-        for part in _components(mask, sizes)
+        for part in split_components(mask, sizes)
     ]
     return jnp.concatenate(opened, axis=-1)
 
 
-def _components(columns: jax.Array, sizes: Sequence[int]) -> list[jax.Array]:
+def split_components(columns: jax.Array, sizes: Sequence[int]) -> list[jax.Array]:
     return jnp.split(columns, np.cumsum(sizes)[:-1], axis=-1)

@@ -2,9 +2,10 @@
 
 import abc
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +21,17 @@ from jaxenv.core.state import Params, State
 from jaxenv.core.timestep import Feedback, TimeStep
 
 
+class Mirror(NamedTuple):
+    """A symmetry of a game that swaps its two teams' places, so that a network can play both alike.
+
+    Each function takes one player's value, with any leading axes, and is its own inverse.
+    """
+
+    observation: Callable[[PyTree], PyTree]
+    action_mask: Callable[[PyTree], PyTree]
+    action: Callable[[PyTree], PyTree]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Environment(abc.ABC):
     """One episode of a game, as pure functions.
@@ -33,6 +45,8 @@ class Environment(abc.ABC):
     version: ClassVar[int] = 1  # rises whenever trajectories change
     # Whether Batch starts only the slots that end, in a loop, rather than all of them followed by a select.
     lazy_start: ClassVar[bool] = False
+    # Options that change how a state is shown, and not how it plays. A trained policy brings its own.
+    view_options: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "max_steps", require_int("max_steps", self.max_steps, 1))
@@ -139,6 +153,14 @@ class Environment(abc.ABC):
     def needs_action(self, state: Any) -> jax.Array:
         """`bool[player]`: whose action the next transition reads."""
         return jnp.ones(self.num_players, bool)
+
+    def has_choice(self, state: Any) -> jax.Array:
+        """`needs_action`, less any players whose mask is known to allow nothing but the no-op."""
+        return self.needs_action(state)
+
+    @property
+    def mirror(self) -> Mirror | None:
+        return None
 
     def essential_action(self, state: Any, action: Any) -> Any:
         """`action` with zeros for what the next transition does not read, which keeps replays small."""

@@ -32,7 +32,7 @@ class OpponentParams(struct.PyTreeNode):
 
 class OpponentsState(WrapperState):
     lineup: jax.Array  # int32[]; an index into `lineups`
-    memories: tuple[PyTree, ...]  # for each policy, with leaves [its seats, ...]
+    memories: tuple[PyTree, ...]  # for each family of policies, with leaves [its seats, ...]
     last_reward: jax.Array  # float32[player]
 
 
@@ -89,9 +89,23 @@ class Opponents(Wrapper):
         ]
         return tuple(tuple(CALLER if policies[i] is None else i for i in row) for row in indices)
 
-    def _seats_of(self, index: int) -> np.ndarray:
-        """`int32[lineup, most seats]`: where a policy sits in each lineup, padded with `num_players`."""
-        plays = np.array(self.lineups) == index
+    @property
+    def seating(self) -> np.ndarray:
+        """`lineups` as `int32[lineup, player]`."""
+        return np.array(self.lineups, np.int32)
+
+    @property
+    def _families(self) -> list[list[int]]:
+        """The indices of the policies that have a seat, grouped by the code that they run."""
+        families: dict[Any, list[int]] = {}
+        for index in sorted(set(self.seating.ravel().tolist()) - {CALLER}):
+            family = getattr(self.policies[index], "family", None)
+            families.setdefault(index if family is None else (family,), []).append(index)
+        return list(families.values())
+
+    def _seats_of(self, family: list[int]) -> np.ndarray:
+        """`int32[lineup, most seats]`: where a family sits in each lineup, padded with `num_players`."""
+        plays = np.isin(self.seating, family)
         seats = np.sort(np.where(plays, np.arange(self.num_players), self.num_players), axis=1)
         return seats[:, : plays.sum(axis=1).max()].astype(np.int32)
 
@@ -112,10 +126,11 @@ class Opponents(Wrapper):
         game_key, lineup_key, memory_key = jax.random.split(key, 3)
         lineup = draw_weighted(lineup_key[None], params.opponents.weights)[0]
         memories = []
-        for index, policy in enumerate(self.policies):
-            most_seats = self._seats_of(index).shape[1]
-            keys = jax.random.split(jax.random.fold_in(memory_key, index), most_seats)
-            memories.append(trees.strongly_typed(jax.vmap(policy.init)(keys)) if most_seats else None)
+        for family in self._families:
+            keys = jax.random.split(
+                jax.random.fold_in(memory_key, family[0]), self._seats_of(family).shape[1]
+            )
+            memories.append(trees.strongly_typed(jax.vmap(self.policies[family[0]].init)(keys)))
         inner = self.env.begin(game_key, level, params, self._handed_over(lineup) | scripted)
         last_reward = jnp.zeros(self.num_players, jnp.float32)
         return OpponentsState.around(inner, lineup=lineup, memories=tuple(memories), last_reward=last_reward)
@@ -131,7 +146,7 @@ class Opponents(Wrapper):
         return mark(state).replace(lineup=lineup)
 
     def _handed_over(self, lineup: jax.Array) -> jax.Array:
-        return jnp.asarray(np.array(self.lineups) != CALLER)[lineup]
+        return jnp.asarray(self.seating != CALLER)[lineup]
 
     def advance(
         self, key: jax.Array, state: OpponentsState, action: Any, params: Any = None
@@ -139,12 +154,10 @@ class Opponents(Wrapper):
         params = self.params_or_default(params)
         game_key, *policy_keys = jax.random.split(key, 1 + len(self.policies))
         inner_action, inner_seats, memories = None, jnp.zeros(self.num_players, bool), list(state.memories)
-        for index, policy in enumerate(self.policies):
-            if not self._seats_of(index).size:
-                continue
-            seats = jnp.asarray(self._seats_of(index))[state.lineup]
-            chosen, memories[index] = self._act(index, policy_keys[index], state, seats, params)
-            if getattr(policy, "acts_inner", False):
+        for index, family in enumerate(self._families):
+            seats = jnp.asarray(self._seats_of(family))[state.lineup]
+            chosen, memories[index] = self._act(index, policy_keys[family[0]], state, seats, params)
+            if getattr(self.policies[family[0]], "acts_inner", False):
                 inner_action = _put_rows(self.num_players, inner_action, seats, chosen)
                 inner_seats = inner_seats.at[seats].set(True, mode="drop")
             else:
@@ -161,28 +174,32 @@ class Opponents(Wrapper):
         return after, feedback.replace(info={**feedback.info, "lineup": state.lineup})
 
     def _act(self, index: int, key: jax.Array, state: OpponentsState, seats: jax.Array, params: Any) -> Any:
-        """One policy's actions and memories for its `seats`. Only the slots that it plays in pay for it."""
-        policy = self.policies[index]
+        """One family's actions and memories for its `seats`. Only the slots that it plays in pay for it."""
+        family = self._families[index]
+        policy = self.policies[family[0]]
 
-        def act(
-            outcome: Any, key: jax.Array, inner: Any, last_reward: jax.Array, seats: jax.Array, params: Any
-        ) -> Any:
+        def act(outcome: Any, key: jax.Array, state: OpponentsState, seats: jax.Array, params: Any) -> Any:
             def in_seat(row: tuple[PyTree, jax.Array]) -> Any:
                 memory, seat = row
-                view = self._view(policy, inner, last_reward, jnp.minimum(seat, self.num_players - 1), params)
-                return policy.act(
-                    params.opponents.policies[index], memory, jax.random.fold_in(key, seat), view
+                player, weights = (
+                    jnp.minimum(seat, self.num_players - 1),
+                    params.opponents.policies[family[0]],
                 )
+                for member in family[1:]:
+                    is_member = jnp.asarray(self.seating == member)[state.lineup, player]
+                    weights = trees.select(is_member, params.opponents.policies[member], weights)
+                view = self._view(policy, state.inner, state.last_reward, player, params)
+                return policy.act(weights, memory, jax.random.fold_in(key, seat), view)
 
             return trees.strongly_typed(_for_each_seat(in_seat, (outcome[1], seats), len(seats)))
 
-        inputs = key, state.inner, state.last_reward, seats, params
+        inputs = key, state.replace(memories=()), seats, params
         unplayed = (None, state.memories[index])
-        if self._seats_of(index)[:, 0].max() < self.num_players:  # it plays in every lineup
+        if self._seats_of(family)[:, 0].max() < self.num_players:  # it plays in every lineup
             return act(unplayed, *inputs)
         unplayed = (trees.zeros_like(jax.eval_shape(act, unplayed, *inputs)[0]), state.memories[index])
         plays = (~state.done).at[seats].get(mode="fill", fill_value=False).any()
-        return rarely(plays, act, unplayed, *inputs, one_in=8)
+        return rarely(plays, act, unplayed, *inputs, one_in=4)
 
     def _view(self, policy: Policy, inner: Any, last_reward: jax.Array, seat: jax.Array, params: Any) -> Any:
         if getattr(policy, "views_state", False):

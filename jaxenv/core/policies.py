@@ -1,6 +1,7 @@
 """Policies: anything that plays a seat from inside `jit`."""
 
 import abc
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -36,6 +37,11 @@ class Policy(abc.ABC):
     @property
     def params(self) -> PyTree:
         """The default weights."""
+        return None
+
+    @property
+    def family(self) -> Hashable:
+        """If not None, policies with equal families differ only in small `params`, and compile as one."""
         return None
 
     def init(self, key: jax.Array) -> PyTree:

@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from jaxenv.core.environment import Environment
@@ -55,3 +55,12 @@ def make(name: str, /, **options: Any) -> Environment:
         for option in options.keys() - accepted.keys():
             raise ValueError(unknown(f"{name} option", option, accepted))
     return factory(**options)
+
+
+def make_from_plain(name: str, options: Mapping[str, Any]) -> Environment:
+    """`make` for options from a file, whose lists become tuples so that the game can be hashed."""
+
+    def hashable(value: Any) -> Any:
+        return tuple(map(hashable, value)) if isinstance(value, list) else value
+
+    return make(name, **{option: hashable(value) for option, value in options.items()})

@@ -23,6 +23,15 @@ def _partitions(env_axes: PyTree) -> PyTree:
     return jax.tree.map(_partition, env_axes, is_leaf=lambda axis: axis is None)
 
 
+def devices_for(num_envs: int, all_hosts: bool = False) -> list[Any] | None:
+    """As many of the default backend's devices as divide the slots evenly, or None if that is one."""
+    if all_hosts and jax.process_count() > 1:
+        return jax.devices()  # no host may be left out
+    devices = jax.local_devices()
+    count = max(count for count in range(1, len(devices) + 1) if num_envs % count == 0)
+    return devices[:count] if count > 1 else None
+
+
 @dataclass(frozen=True)
 class SlotSharding:
     """An even split of slots over `devices`. With none, JAX's own placement is left alone."""
@@ -41,14 +50,21 @@ class SlotSharding:
         # Unchecked, so that a game's own loops need not say which of their values differ between devices.
         return jax.shard_map(function, mesh=self.mesh, check_vma=False, **specs)
 
+    def total(self, tree: T) -> T:
+        """Inside `map`, the sum over the devices."""
+        return tree if self.devices is None else jax.lax.psum(tree, AXIS)
+
+    def placement(self, env_axis: int | None) -> NamedSharding:
+        return NamedSharding(self.mesh, _partition(env_axis))
+
     def constrain(self, tree: T, axis_of: Callable[[Any], int | None]) -> T:
         """Pin the placement of results, so that what `reset` returns is placed as `step` places it."""
         if self.devices is None:
             return tree
-        shardings = jax.tree.map(lambda leaf: NamedSharding(self.mesh, _partition(axis_of(leaf))), tree)
+        shardings = jax.tree.map(lambda leaf: self.placement(axis_of(leaf)), tree)
         return jax.lax.with_sharding_constraint(tree, shardings)
 
     def replicate(self, tree: T) -> T:
         if self.devices is None:
             return tree
-        return jax.device_put(tree, NamedSharding(self.mesh, PartitionSpec()))
+        return jax.device_put(tree, self.placement(None))

@@ -16,6 +16,8 @@ from jaxenv.core.grids import put
 
 T = TypeVar("T")
 
+_LEAST_CHUNK = 16  # below this, a turn of the loop costs much the same whatever it holds
+
 
 @custom_vmap
 def any_slot(flag: jax.Array) -> jax.Array:
@@ -93,7 +95,7 @@ def rarely(flag: jax.Array, update: Callable[..., T], value: T, *args: Any, one_
             own = jax.tree.map(lambda leaf, has_axis: leaf[slots] if has_axis else leaf, args, batched[2])
             return update_rows(rows, *own)
 
-        value = update_slots(flag, update_chunk, value, -(-size // one_in))
+        value = update_slots(flag, update_chunk, value, max(-(-size // one_in), _LEAST_CHUNK))
         return value, jax.tree.map(lambda _: True, value)
 
     return run(flag, varying_like(value, flag, args), args)

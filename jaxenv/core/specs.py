@@ -79,6 +79,8 @@ class Box(Spec):
 class Categorical(Spec):
     """Integer choices that a mask can restrict: the base of Discrete and MultiDiscrete."""
 
+    reads: np.ndarray | None = None  # see MultiDiscrete
+
     def __init__(self, sizes: ArrayLike, shape: tuple[int, ...], noop: ArrayLike, shared: bool) -> None:
         high = np.asarray(sizes, np.int32) - 1
         low = np.zeros((), np.int32)
@@ -115,12 +117,30 @@ class Discrete(Categorical):
 
 
 class MultiDiscrete(Categorical):
-    """One integer for each of `sizes` on the last axis, repeated over `grid`."""
+    """One integer for each of `sizes` on the last axis, repeated over `grid`.
+
+    Where the first component is a kind of action and the others are its arguments, `reads[kind, component]`
+    says which of them the game reads. A learner can then leave the rest out of its log-probability.
+    """
 
     def __init__(
-        self, sizes: Sequence[int], grid: Sequence[int] = (), *, noop: ArrayLike = 0, shared: bool = False
+        self,
+        sizes: Sequence[int],
+        grid: Sequence[int] = (),
+        *,
+        noop: ArrayLike = 0,
+        shared: bool = False,
+        reads: ArrayLike | None = None,
     ) -> None:
         super().__init__(sizes, (*grid, len(sizes)), noop, shared)
+        if reads is not None:
+            reads = np.asarray(reads, bool)
+            if reads.shape != (sizes[0], len(sizes)) or not reads[:, 0].all():
+                raise ValueError(f"reads must be bool[{sizes[0]}, {len(sizes)}], with a true first column")
+            object.__setattr__(self, "reads", reads)
+
+    def _identity(self) -> tuple[object, ...]:
+        return (*super()._identity(), None if self.reads is None else self.reads.tobytes())
 
     def _range(self) -> str:
         return f"sizes={self.sizes}"

@@ -1,12 +1,12 @@
 """The base of wrappers that sit inside a Batch, and so may keep state for the length of an episode."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import jax
 import numpy as np
 
-from jaxenv.core.environment import Environment
+from jaxenv.core.environment import Environment, Mirror
 from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.state import Params, State
@@ -127,6 +127,13 @@ class Wrapper(Environment):
     def needs_action(self, state: Any) -> jax.Array:
         return self.env.needs_action(self.inner(state))
 
+    def has_choice(self, state: Any) -> jax.Array:
+        return self.env.has_choice(self.inner(state))
+
+    @property
+    def mirror(self) -> Mirror | None:
+        return self.env.mirror
+
     def checked_action(self, action: Any, *env_axes: int) -> Any:
         return self.env.checked_action(action, *env_axes)
 
@@ -144,3 +151,15 @@ class Wrapper(Environment):
 
     def render(self, state: Any, **options: Any) -> np.ndarray:
         return self.env.render(self.inner(state), **options)
+
+
+W = TypeVar("W", bound=Wrapper)
+
+
+def find_wrapper(env: Environment, kind: type[W]) -> W | None:
+    """The outermost wrapper of that kind."""
+    while isinstance(env, Wrapper):
+        if isinstance(env, kind):
+            return env
+        env = env.env
+    return None

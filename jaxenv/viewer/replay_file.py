@@ -102,9 +102,7 @@ def _replay(arrays: dict[str, np.ndarray]) -> Replay:
     _require_game_version(
         header, game_version
     )  # before the options, which another version may name otherwise
-    env = registry.make(
-        header["game"], **{name: _hashable(value) for name, value in dict(header["options"]).items()}
-    )
+    env = registry.make_from_plain(header["game"], dict(header["options"]))
     _require_game_version(header, env.version)
 
     steps, players = require_int("steps", header["steps"], 1, MAX_STEPS), tuple(map(str, header["players"]))
@@ -161,7 +159,3 @@ def _array(arrays: dict[str, np.ndarray], name: str, shape: tuple[int, ...], dty
 
 def _named(prefix: str, tree: PyTree) -> dict[str, Any]:
     return {prefix + jax.tree_util.keystr(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
-
-
-def _hashable(value: Any) -> Any:
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import specs, trees
-from jaxenv.core.environment import Environment
+from jaxenv.core.environment import Environment, Mirror
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.grids import materialize
 from jaxenv.core.policies import Policy, RandomPolicy
@@ -24,11 +24,12 @@ from jaxenv.games.microrts.config import Contested, Fog, Observation
 from jaxenv.games.microrts.geometry import players_before
 from jaxenv.games.microrts.levels import Level
 from jaxenv.games.microrts.map_sets import MapSet, MapSource
+from jaxenv.games.microrts.mirror import HALF_TURN
 from jaxenv.games.microrts.orders import InnerAction
 from jaxenv.games.microrts.render import render
 from jaxenv.games.microrts.sampling import sample_actions
 from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState, StaleView
-from jaxenv.games.microrts.units import ACTION_SIZES, REWARD_NAMES, UNIT_TABLES, UnitTable, lookup
+from jaxenv.games.microrts.units import ACTION_SIZES, READS, REWARD_NAMES, UNIT_TABLES, UnitTable, lookup
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,7 @@ class MicroRTS(Environment):
 
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
+    view_options: ClassVar[tuple[str, ...]] = ("observation",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -91,7 +93,7 @@ class MicroRTS(Environment):
 
     @property
     def action_spec(self) -> specs.MultiDiscrete:
-        return specs.MultiDiscrete(ACTION_SIZES, self.maps.shape)
+        return specs.MultiDiscrete(ACTION_SIZES, self.maps.shape, reads=READS)
 
     @property
     def action_mask_spec(self) -> PyTree:
@@ -190,6 +192,16 @@ class MicroRTS(Environment):
 
     def needs_action(self, state: MicroRTSState) -> jax.Array:
         return (state.idle & (state.owner == players_before(state.units))).any(axis=(1, 2))
+
+    def has_choice(self, state: MicroRTSState) -> jax.Array:
+        """An idle building counts only while its owner can pay for something that it makes."""
+        stock = jnp.where(state.owner == 1, state.stock[1], state.stock[0])
+        able = state.idle & (stock >= lookup(self.table.least_stock_to_act, state.unit_type))
+        return (able & (state.owner == players_before(state.units))).any(axis=(1, 2))
+
+    @property
+    def mirror(self) -> Mirror:
+        return HALF_TURN
 
     def essential_action(self, state: MicroRTSState, action: Any) -> Any:
         if isinstance(action, InnerAction):

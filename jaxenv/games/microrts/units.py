@@ -46,6 +46,7 @@ ATTACK_DISTANCE2 = ATTACK_DX**2 + ATTACK_DY**2
 ACTION_SIZES = (len(ActionType), 4, 4, 4, 4, len(UnitType), len(ATTACK_DX))
 # The action type that reads each component after the first.
 READ_BY = (*list(ActionType)[ActionType.MOVE : ActionType.ATTACK], ActionType.PRODUCE, ActionType.ATTACK)
+READS = np.array([[True, *(kind == reader for reader in READ_BY)] for kind in ActionType])
 
 REWARD_NAMES = ("win_loss", "gather", "produce_worker", "produce_building", "attack", "produce_army")
 
@@ -66,6 +67,14 @@ class UnitTable:
     move_time: tuple[int, ...] = (10, 10, 10, 10, 8, 12, 10)
     attack_time: tuple[int, ...] = (10, 10, 10, 5, 5, 5, 5)
     harvest_time: tuple[int, ...] = (10, 10, 10, 20, 10, 10, 10)
+
+    @property
+    def least_stock_to_act(self) -> list[int]:
+        """For a building the cost of its cheapest product, and 0 for the other types."""
+        least = [0] * len(UnitType)
+        for building in (UnitType.BASE, UnitType.BARRACKS):
+            least[building] = min(self.cost[made] for made in UnitType if PRODUCER[made] == building)
+        return least
 
     def duration(self, unit_type: jax.Array, action_type: jax.Array, product: jax.Array) -> jax.Array:
         """The ticks that an action takes. A return takes the move time, and a wait one tick."""

@@ -55,6 +55,10 @@ class Rush(Bot):
     def params(self) -> RushParams:
         return RushParams(np.int32(self.army), np.bool_(self.scouts))
 
+    @property
+    def family(self) -> tuple[type, tuple[int, int]]:
+        return type(self), self.shape
+
     def init(self, key: jax.Array) -> RushMemory:
         nothing = partial(jnp.full, fill_value=-1, dtype=jnp.int32)
         return RushMemory(no_plans(self.shape[0] * self.shape[1]), nothing(()), nothing(2), nothing(3))
