@@ -2,10 +2,12 @@
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 import jax
 
+import jaxenv
 from jaxenv.cli import timing
 from jaxenv.cli.options import (
     add_batch_arguments,
@@ -15,10 +17,15 @@ from jaxenv.cli.options import (
     make_batch,
     positive,
 )
+from jaxenv.cli.training_timing import measure_training
+from jaxenv.core.sharding import devices_for
+from jaxenv.training.checkpoints import Checkpoint
+from jaxenv.training.loading import make_trainer
+from jaxenv.training.snapshots import load_snapshot
 
 
 def add_commands(commands: Any) -> None:
-    parser = add_game_command(commands, "bench", bench)
+    parser = add_game_command(commands, "bench", bench, metavar="GAME_OR_RUN")
     add_batch_arguments(parser)
     parser.add_argument("--steps", type=positive, default=20, help="steps in each timed run (%(default)s)")
     parser.add_argument(
@@ -31,7 +38,10 @@ def add_commands(commands: Any) -> None:
 
 
 def bench(args: argparse.Namespace) -> None:
-    """Time the step, with auto-reset and every observation and mask written to memory."""
+    """Time the step, with auto-reset and every observation and mask written to memory, or a run's updates."""
+    if args.game not in jaxenv.registered() and Path(args.game).is_dir():
+        _bench_training(args)
+        return
     batch = make_batch(args)
     result = timing.measure(batch, jax.random.key(args.seed), args.steps, args.runs, args.reset_cost)
     if args.json:
@@ -42,8 +52,7 @@ def bench(args: argparse.Namespace) -> None:
             "num_envs": batch.num_envs,
             "steps": args.steps,
         }
-        machine = {"devices": describe_devices(batch), "cpu_cores": available_cores(), "jax": jax.__version__}
-        print(json.dumps({**setting, **machine, **result._asdict()}, indent=2))
+        print(json.dumps({**setting, **_machine(batch), **result._asdict()}, indent=2))
         return
     print(f"{args.game}: {batch.num_envs:,} games on {describe_devices(batch)}, jax {jax.__version__}")
     spread = f"{min(result.runs):,.0f} to {max(result.runs):,.0f}"
@@ -54,3 +63,27 @@ def bench(args: argparse.Namespace) -> None:
     print(f"{result.memory_bytes / 2**20:12,.0f} MiB of arrays")
     if result.reset_cost is not None:
         print(f"{result.reset_cost:12.1%} added by auto-reset")
+
+
+def _bench_training(args: argparse.Namespace) -> None:
+    if args.options or args.opponent or args.reset_cost:
+        raise ValueError("A run fixes its own game and opponents, and takes only --runs and --json")
+    checkpoint = Checkpoint.open(args.game)
+    ppo = make_trainer(checkpoint.config, devices_for(checkpoint.config.ppo.num_envs))
+    state, params, _ = load_snapshot(checkpoint, ppo)
+    result = measure_training(ppo, state, params, args.runs)
+    if args.json:
+        print(json.dumps({"run": args.game, **_machine(ppo.batch), **result._asdict()}, indent=2))
+        return
+    print(
+        f"{args.game}: {ppo.batch.num_envs:,} games on {describe_devices(ppo.batch)}, jax {jax.__version__}"
+    )
+    print(f"{result.steps_per_second:12,.0f} training steps/s")
+    print(f"{result.ticks_per_second:12,.0f} game ticks/s")
+    print(f"{result.environment_share:12.0%} of the time in the environment, with its opponents")
+    print(f"{result.acting_share:12.0%} choosing actions")
+    print(f"{result.learning_share:12.0%} learning")
+
+
+def _machine(batch: jaxenv.Batch) -> dict[str, Any]:
+    return {"devices": describe_devices(batch), "cpu_cores": available_cores(), "jax": jax.__version__}

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import jaxenv
-from jaxenv.cli import bench, describe, run, tournament, watch
+from jaxenv.cli import bench, describe, evaluate, run, tournament, train, watch
 from jaxenv.cli.options import game_options, use_all_cores
 
 
@@ -14,7 +14,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="jaxenv", description=jaxenv.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=jaxenv.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (describe, run, bench, watch, tournament):
+    for module in (describe, run, bench, train, evaluate, watch, tournament):
         module.add_commands(commands)
     return parser
 
@@ -22,7 +22,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
-    if rest and "game" not in args:
+    if rest and "takes_options" not in args:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         args.options = game_options(rest)
@@ -34,7 +34,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, OSError) as error:
         print(f"jaxenv: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        print("jaxenv: interrupted", file=sys.stderr)
+    except FloatingPointError as error:
+        print(f"jaxenv: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interrupt:
+        print("jaxenv: interrupted", *interrupt.args, sep="; ", file=sys.stderr)
         return 130
     return 0

@@ -11,6 +11,8 @@ from typing import Any
 import jax
 
 import jaxenv
+from jaxenv.core.sharding import devices_for
+from jaxenv.training.loading import find_player
 
 _OPTIONS_HELP = (
     "Any other --name VALUE is an option of the game, as in --max-steps 500. Several values make a list. "
@@ -18,15 +20,22 @@ _OPTIONS_HELP = (
 )
 
 
+def add_command(
+    commands: Any, name: str, command: Callable[[argparse.Namespace], None], options_help: str
+) -> argparse.ArgumentParser:
+    """A subcommand that also takes any `--name VALUE`. Its help is the docstring of `command`."""
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=command.__doc__, description=command.__doc__, epilog=options_help, allow_abbrev=False
+    )
+    parser.set_defaults(command=command, takes_options=True)
+    return parser
+
+
 def add_game_command(
     commands: Any, name: str, command: Callable[[argparse.Namespace], None], metavar: str = "GAME"
 ) -> argparse.ArgumentParser:
-    """A subcommand that takes a game and its options. Its help is the docstring of `command`."""
-    parser: argparse.ArgumentParser = commands.add_parser(
-        name, help=command.__doc__, description=command.__doc__, epilog=_OPTIONS_HELP, allow_abbrev=False
-    )
+    parser = add_command(commands, name, command, _OPTIONS_HELP)
     parser.add_argument("game", metavar=metavar)
-    parser.set_defaults(command=command)
     return parser
 
 
@@ -66,7 +75,7 @@ def game_options(words: Sequence[str]) -> dict[str, Any]:
             name = flag.replace("-", "_")
             values.setdefault(name, []).extend(map(_literal, inline))
         elif name is None:
-            raise ValueError(f"Unexpected {word!r}: game options come after the game, as --name VALUE")
+            raise ValueError(f"Unexpected {word!r}: options come last, as --name VALUE")
         else:
             values[name].append(_literal(word))
     for name in (name for name, given in values.items() if not given):
@@ -75,6 +84,8 @@ def game_options(words: Sequence[str]) -> dict[str, Any]:
 
 
 def _literal(word: str) -> Any:
+    if word.lower() in ("true", "false"):
+        return word.lower() == "true"
     try:
         return ast.literal_eval(word)
     except (ValueError, SyntaxError):
@@ -92,21 +103,21 @@ def use_all_cores() -> None:
             jax.config.update("jax_num_cpu_devices", available_cores())
 
 
-def devices_for(num_envs: int) -> list[Any] | None:
-    """As many of the default backend's devices as divide the slots evenly."""
-    devices = jax.local_devices()
-    count = max(count for count in range(1, len(devices) + 1) if num_envs % count == 0)
-    return devices[:count] if count > 1 else None
-
-
 def make_batch(args: argparse.Namespace) -> jaxenv.Batch:
     """The batch that `add_batch_arguments` describes."""
     env = jaxenv.make(args.game, **args.options)
     if args.opponent:
-        env = jaxenv.Opponents(env, args.opponent)
+        env = jaxenv.Opponents(env, [find_player(env, name) for name in args.opponent])
     return jaxenv.Batch(env, args.num_envs, devices=devices_for(args.num_envs))
 
 
 def describe_devices(batch: jaxenv.Batch) -> str:
     devices = batch.devices or jax.local_devices()[:1]
     return f"{len(devices)} x {devices[0].device_kind}"
+
+
+def describe_record(record: dict[str, Any]) -> str:
+    """A win rate, its interval, and won-drawn-lost."""
+    low, high = record["interval"]
+    counts = f"{record['wins']}-{record['draws']}-{record['losses']}"
+    return f"{record['win_rate']:6.1%} ({low:4.0%} to {high:4.0%})  {counts}"

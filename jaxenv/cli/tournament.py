@@ -10,14 +10,17 @@ import numpy as np
 from tqdm import tqdm
 
 import jaxenv
-from jaxenv.cli.options import add_game_command, devices_for, positive, seed
-from jaxenv.training import Results, play_matches, ratings, wilson_interval
+from jaxenv.cli.options import add_game_command, describe_record, positive, seed
+from jaxenv.core.sharding import devices_for
+from jaxenv.training.loading import find_player
+from jaxenv.training.matches import Results, play_matches
+from jaxenv.training.statistics import ratings, win_record
 
 
 def add_commands(commands: Any) -> None:
     parser = add_game_command(commands, "tournament", tournament)
     parser.add_argument(
-        "--players", nargs="+", required=True, metavar="BOT", help="two or more; see `jaxenv spec`"
+        "--players", nargs="+", required=True, metavar="NAME", help="two or more bots or runs"
     )
     parser.add_argument("--games", type=positive, default=50, help="for each pair in each seat (%(default)s)")
     parser.add_argument("--seed", type=seed, default=0, help="(%(default)s)")
@@ -25,11 +28,12 @@ def add_commands(commands: Any) -> None:
 
 
 def tournament(args: argparse.Namespace) -> None:
-    """Play every pair of bots in both seats, in one batch, and print win rates and ratings."""
+    """Play every pair of players in both seats, in one batch, and print win rates and ratings."""
     env, names = jaxenv.make(args.game, **args.options), args.players
     if len(set(names)) != len(names) or len(names) < 2:
         raise ValueError("--players needs two or more different names")
-    policies, pairs = [env.bot(name) for name in names], list(itertools.permutations(range(len(names)), 2))
+    policies = [find_player(env, name) for name in names]
+    pairs = list(itertools.permutations(range(len(names)), 2))
     total = len(pairs) * args.games
     with tqdm(total=total, unit="game") as progress:
         results = play_matches(
@@ -52,30 +56,26 @@ def _summarise(names: list[str], pairs: list[Any], results: Results) -> dict[str
         wins[second, first] += (outcome < 0).sum()
     draws = (games - wins - wins.T) * ~np.eye(len(names), dtype=bool)
 
-    def record(won: Any, drawn: Any, played: int) -> dict[str, Any]:
-        counts = {"games": played, "wins": int(won), "draws": int(drawn), "losses": int(played - won - drawn)}
-        return {**counts, "win_rate": won / played, "interval": wilson_interval(int(won), played)}
-
     players = [
-        {"player": name, "rating": rating, **record(wins[i].sum(), draws[i].sum(), games * (len(names) - 1))}
+        {
+            "player": name,
+            "rating": rating,
+            **win_record(wins[i].sum(), draws[i].sum(), games * (len(names) - 1)),
+        }
         for i, (name, rating) in enumerate(zip(names, ratings(wins + draws / 2).tolist(), strict=True))
     ]
     matches = [
-        {"player": names[i], "opponent": names[j], **record(wins[i, j], draws[i, j], games)} for i, j in pairs
+        {"player": names[i], "opponent": names[j], **win_record(wins[i, j], draws[i, j], games)}
+        for i, j in pairs
     ]
     return {"players": sorted(players, key=lambda row: -row["rating"]), "matches": matches}
 
 
 def _as_text(report: dict[str, Any]) -> str:
-    def figures(row: dict[str, Any]) -> str:
-        low, high = row["interval"]
-        record = f"{row['wins']}-{row['draws']}-{row['losses']}"
-        return f"{row['win_rate']:6.1%} ({low:4.0%} to {high:4.0%})  {record}"
-
     width = max(len(row["player"]) for row in report["players"]) + 6
     lines = [f"{'':{width}}rating  wins (95% interval)    won-drawn-lost"]
     for player in report["players"]:
-        lines.append(f"{player['player']:{width}}{player['rating']:6.0f}  {figures(player)}")
+        lines.append(f"{player['player']:{width}}{player['rating']:6.0f}  {describe_record(player)}")
         rows = (row for row in report["matches"] if row["player"] == player["player"])
-        lines += [f"{'  vs ' + row['opponent']:{width + 8}}{figures(row)}" for row in rows]
+        lines += [f"{'  vs ' + row['opponent']:{width + 8}}{describe_record(row)}" for row in rows]
     return "\n".join(lines)

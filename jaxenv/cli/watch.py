@@ -7,12 +7,13 @@ from typing import Any
 import jaxenv
 from jaxenv import viewer
 from jaxenv.cli.options import add_game_command, output_path, positive, seed
+from jaxenv.training.loading import find_player
 from jaxenv.viewer.page import MAX_FRAMES
 
 
 def add_commands(commands: Any) -> None:
     parser = add_game_command(commands, "watch", watch, metavar="GAME_OR_REPLAY")
-    parser.add_argument("--players", nargs="+", metavar="BOT", help="one for each seat; see `jaxenv spec`")
+    parser.add_argument("--players", nargs="+", metavar="NAME", help="a bot or a run for each seat")
     parser.add_argument(
         "--out", type=output_path, default="watch.html", metavar="FILE", help=".html or .gif (%(default)s)"
     )
@@ -22,7 +23,7 @@ def add_commands(commands: Any) -> None:
 
 
 def watch(args: argparse.Namespace) -> None:
-    """Play bots against each other, or a saved replay, into a web page or a GIF."""
+    """Play bots or runs against each other, or a saved replay, into a web page or a GIF."""
     kind = args.out.suffix.lower()
     if kind not in (".html", ".htm", ".gif"):
         raise ValueError(f"--out must end in .html or .gif, unlike {args.out}")
@@ -50,4 +51,5 @@ def _replay(args: argparse.Namespace) -> viewer.Replay:
     env = jaxenv.make(args.game, **args.options)
     if not args.players:
         raise ValueError(f"--players needs a bot for each seat, from: {', '.join(env.bots)}")
-    return viewer.record(env, args.players, args.seed or 0)
+    players = {name: find_player(env, name) for name in args.players}
+    return viewer.record(env, [players[name] for name in args.players], args.seed or 0, names=args.players)

@@ -1,6 +1,34 @@
-"""Judging policies."""
+"""Training policies, and judging them."""
 
+from jaxenv.training.config import Config, LeagueConfig, NetworkConfig, PPOConfig
+from jaxenv.training.config_file import built_in_configs, load_config
+from jaxenv.training.evaluation import Evaluation, evaluate
+from jaxenv.training.loading import load_policy, make_trainer
 from jaxenv.training.matches import Results, play_matches
+from jaxenv.training.metrics import read_metrics
+from jaxenv.training.policy import TrainedPolicy
+from jaxenv.training.ppo import PPO, TrainState
+from jaxenv.training.run import train
 from jaxenv.training.statistics import ratings, wilson_interval
 
-__all__ = ["Results", "play_matches", "ratings", "wilson_interval"]
+__all__ = [
+    "PPO",
+    "Config",
+    "Evaluation",
+    "LeagueConfig",
+    "NetworkConfig",
+    "PPOConfig",
+    "Results",
+    "TrainState",
+    "TrainedPolicy",
+    "built_in_configs",
+    "evaluate",
+    "load_config",
+    "load_policy",
+    "make_trainer",
+    "play_matches",
+    "ratings",
+    "read_metrics",
+    "train",
+    "wilson_interval",
+]

@@ -20,11 +20,16 @@ _STEPS_PER_CALL = 25
 class Results(NamedTuple):
     """Every game that was started, as `[pair, game]`."""
 
-    outcome: (
-        np.ndarray
-    )  # int32; +1 if the pair's first policy won, -1 if it lost, and 0 for a draw or time-out
+    outcome: np.ndarray  # int32; +1 if the pair's first policy won, -1 if it lost, else 0
     length: np.ndarray  # int32
     level: np.ndarray  # int32; every pair plays the same levels
+
+
+class Endings(NamedTuple):
+    outcome: Any  # int32[game, player], or None in a game without winners
+    returns: Any  # float32[game, player]
+    length: Any  # int32[game]
+    level: Any  # int32[game]
 
 
 def play_matches(
@@ -49,39 +54,50 @@ def play_matches(
     wrapped = Opponents(
         env, policies, lineups=[[pair[teams.index(team)] for team in env.teams] for pair in pairs]
     )
-    batch = Batch(wrapped, len(pairs) * games, auto_reset=False, devices=devices)
     level_key, reset_key = jax.random.split(key)
-    count = count_levels(batch.params.levels)
+    count = count_levels(env.params.levels)
     level_ids = jax.random.randint(level_key, (games,), 0, count) if level_ids is None else level_ids
-    levels = np.broadcast_to(checked_ids(level_ids, count), games)
-    carry = _start(
-        batch, reset_key, np.tile(levels, len(pairs)), np.arange(len(pairs)).repeat(games), batch.params
-    )
-    finished = 0
+    levels = np.tile(np.broadcast_to(checked_ids(level_ids, count), games), len(pairs))
+    if "outcome" not in jax.eval_shape(env.reset, key)[1].info:
+        raise ValueError('A match needs a game with winners, which reports info["outcome"]')
+    ends = play_out(wrapped, np.arange(len(pairs)).repeat(games), levels, reset_key, devices, on_progress)
+    figures = ends.outcome[:, env.teams.index(teams[0])], ends.length, ends.level
+    return Results(*(each.reshape(len(pairs), games) for each in figures))
+
+
+def play_out(
+    env: Opponents,
+    lineups: np.ndarray,
+    level_ids: np.ndarray,
+    key: jax.Array,
+    devices: Sequence[Any] | None,
+    on_progress: Callable[[int], object] | None,
+) -> Endings:
+    """One game for each entry of `lineups`, in which every seat is handed over."""
+    batch = Batch(env, len(lineups), auto_reset=False, devices=devices)
+    carry, finished = _start(batch, key, level_ids, lineups, batch.params), 0
     while finished < batch.num_envs:
         state, outcome = carry = _play(batch, carry, batch.params)
         finished = int(np.all(jax.device_get(state.game.done), axis=1).sum())
         if on_progress:
             on_progress(finished)
-    figures = np.asarray(outcome)[env.teams.index(teams[0])], state.game.steps, state.game.level
-    return Results(*(np.array(each).reshape(len(pairs), games) for each in figures))
+    outcome = None if outcome is None else outcome.T
+    return jax.tree.map(np.array, Endings(outcome, state.episode_return, state.game.steps, state.game.level))
 
 
 @partial(jax.jit, static_argnums=0)
-def _start(
-    batch: Any, key: jax.Array, level_ids: Any, lineups: Any, params: Any
-) -> tuple[BatchState, jax.Array]:
+def _start(batch: Any, key: jax.Array, level_ids: Any, lineups: Any, params: Any) -> tuple[BatchState, Any]:
     state, ts = batch.reset(key, level_ids=level_ids, params=params)
-    if "outcome" not in ts.info:
-        raise ValueError('A match needs a game with winners, which reports info["outcome"]')
-    return state.replace(game=batch.env.with_lineup(state.game, lineups)), ts.info["outcome"]
+    return state.replace(game=batch.env.with_lineup(state.game, lineups)), ts.info.get("outcome")
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _play(batch: Batch, carry: tuple[BatchState, jax.Array], params: Any) -> tuple[BatchState, jax.Array]:
-    def step(_: jax.Array, carry: tuple[BatchState, jax.Array]) -> tuple[BatchState, jax.Array]:
+def _play(batch: Batch, carry: tuple[BatchState, Any], params: Any) -> tuple[BatchState, Any]:
+    def step(_: jax.Array, carry: tuple[BatchState, Any]) -> tuple[BatchState, Any]:
         noop = actions.noop_action(batch.env.action_spec, batch.env.num_players, batch.num_envs)
         state, ts = batch.step(carry[0], noop, params=params)
+        if carry[1] is None:
+            return state, None
         return state, jnp.where(ts.terminated | ts.truncated, ts.info["outcome"], carry[1])
 
     return jax.lax.fori_loop(0, _STEPS_PER_CALL, step, carry)

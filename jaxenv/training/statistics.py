@@ -1,6 +1,7 @@
 """Win rates with their uncertainty, and ratings."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,20 @@ def wilson_interval(wins: int, games: int) -> tuple[float, float]:
     centre = (wins + _Z**2 / 2) / (games + _Z**2)
     spread = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4) / (games + _Z**2)
     return max(0.0, centre - spread), min(1.0, centre + spread)
+
+
+def win_record(wins: int, draws: int, games: int) -> dict[str, Any]:
+    wins, draws = int(wins), int(draws)
+    counts = {"games": games, "wins": wins, "draws": draws, "losses": games - wins - draws}
+    return {**counts, "win_rate": wins / games, "interval": wilson_interval(wins, games)}
+
+
+def mean_interval(values: np.ndarray) -> tuple[float, float] | None:
+    """The 95% interval of a mean, by the normal approximation. One value has none."""
+    if len(values) < 2:
+        return None
+    mean, spread = float(values.mean()), _Z * float(values.std(ddof=1)) / math.sqrt(len(values))
+    return mean - spread, mean + spread
 
 
 def ratings(points: np.ndarray) -> np.ndarray:

@@ -1,0 +1,59 @@
+"""`jaxenv train`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from jaxenv import training
+from jaxenv.cli.options import add_command, positive
+
+_OVERRIDES_HELP = (
+    "Any other --name VALUE overrides the config, as in --seed 3 --ppo.learning_rate 1e-3 "
+    "--league.opponents worker_rush light_rush."
+)
+
+
+def add_commands(commands: Any) -> None:
+    parser = add_command(commands, "train", train, _OVERRIDES_HELP)
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help=_config_help())
+    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="a new or empty folder")
+    parser.add_argument("--resume", action="store_true", help="go on with RUN; CONFIG may then be left out")
+    hosts = parser.add_argument_group("several hosts", "Start the same command on each of them.")
+    hosts.add_argument(
+        "--distributed", action="store_true", help="take the three below from Slurm or Open MPI"
+    )
+    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="where process 0 listens")
+    hosts.add_argument("--num-processes", type=positive, metavar="N")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="from 0 to N - 1")
+
+
+def train(args: argparse.Namespace) -> None:
+    """Train a policy with PPO, into a folder of checkpoints, metrics and pictures."""
+    if args.config is None and not args.resume:
+        raise ValueError(f"Give CONFIG: {_config_help()}")
+    config = training.load_config(args.config or args.out / "config.toml", args.options)
+    _join_other_hosts(args)
+    training.train(config, args.out, resume=args.resume)
+    if jax.process_index() == 0:
+        print(f"Saved {args.out}")
+
+
+def _config_help() -> str:
+    return f"a TOML file, or one of {', '.join(training.built_in_configs())}"
+
+
+def _join_other_hosts(args: argparse.Namespace) -> None:
+    given = args.coordinator, args.num_processes, args.process_id
+    if args.distributed:
+        jax.distributed.initialize(*given, coordinator_bind_address=args.coordinator)
+    elif given != (None, None, None):
+        if None in given or not 0 <= args.process_id < args.num_processes:
+            raise ValueError(
+                "Give --coordinator, --num-processes N and a --process-id from 0 to N - 1 together"
+            )
+        # JAX would otherwise listen on every interface, and ask cloud services where it runs.
+        jax.distributed.initialize(
+            *given, coordinator_bind_address=args.coordinator, cluster_detection_method="deactivate"
+        )

@@ -1,0 +1,62 @@
+"""Where the time of an update goes, measured from a run's latest checkpoint."""
+
+import time
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxenv.training.ppo import PPO, TrainState
+
+
+class TrainingMeasurement(NamedTuple):
+    steps_per_second: float
+    ticks_per_second: float
+    environment_share: float  # of an update: the game, opponents, skipping and auto-reset
+    acting_share: float  # the rest of the rollout
+    learning_share: float
+
+
+def measure_training(ppo: PPO, state: TrainState, params: Any, runs: int) -> TrainingMeasurement:
+    """Times an update, its rollout alone, and the same steps from recorded actions with no network."""
+    seconds, ticks = np.zeros((1 + runs, 3)), np.zeros(1 + runs)
+    for run in range(1 + runs):
+        key, game_params = jax.random.key(run), ppo.game_params(state, params)
+        actions = jax.block_until_ready(_record_actions(ppo, state, key, game_params))
+        calls = (
+            partial(_replay, ppo, state, actions, game_params),
+            partial(_collect, ppo, state, key, game_params),
+            partial(ppo.update, state, params),
+        )
+        for index, call in enumerate(calls):
+            started = time.perf_counter()
+            result = jax.block_until_ready(call())
+            seconds[run, index] = time.perf_counter() - started
+        state, ticks[run] = result[0], result[1]["ticks"]
+    environment, rollout, update = np.median(seconds[1:], axis=0).tolist()  # the first run compiles
+    shares = np.diff([0, environment, rollout, update]) / update
+    return TrainingMeasurement(ppo.steps_per_update / update, ticks[1:].mean() / update, *shares.tolist())
+
+
+@partial(jax.jit, static_argnums=0)
+def _collect(ppo: PPO, state: TrainState, key: jax.Array, params: Any) -> Any:
+    return ppo.collector.collect(state.weights, state.position, key, ppo.config.rollout_steps, params)
+
+
+@partial(jax.jit, static_argnums=0)
+def _record_actions(ppo: PPO, state: TrainState, key: jax.Array, params: Any) -> Any:
+    def step(position: Any, key: jax.Array) -> Any:
+        return ppo.collector.step(state.weights, position, key, params)[::2]
+
+    return jax.lax.scan(step, state.position, jax.random.split(key, ppo.config.rollout_steps))[1]
+
+
+@partial(jax.jit, static_argnums=0)
+def _replay(ppo: PPO, state: TrainState, actions: Any, params: Any) -> Any:
+    def step(position: Any, action: Any) -> Any:
+        batch, ts = ppo.batch.step(position.batch, action, params=params)
+        # All of it is returned, or XLA would leave out the observations that nobody reads.
+        return position._replace(batch=batch), ts
+
+    return jax.lax.scan(step, state.position, actions)

@@ -1,0 +1,34 @@
+"""Observations as a network's inputs."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core.environment import Environment
+from jaxenv.core.specs import Categorical, PyTree, Spec
+
+_SMALL = 10
+
+
+def features(env: Environment, specs: PyTree, obs: PyTree, dtype: Any) -> list[jax.Array]:
+    """Each leaf of an observation as floats of the order of 1. Zero stays zero, so padding stays blank."""
+    expanded = env.expand_observation(obs)
+    if expanded is not obs:
+        return [leaf.astype(dtype) for leaf in jax.tree.leaves(expanded)]
+    return [leaf.astype(dtype) for leaf in jax.tree.leaves(jax.tree.map(_scaled, specs, obs))]
+
+
+def _scaled(spec: Spec, value: jax.Array) -> jax.Array:
+    if isinstance(spec, Categorical):
+        components = value.reshape(*spec.grid, len(spec.sizes))
+        return jnp.concatenate(
+            [components[..., [index]] == np.arange(size) for index, size in enumerate(spec.sizes)], axis=-1
+        )
+    if np.all(spec.low >= -_SMALL) and np.all(spec.high <= _SMALL):
+        return value
+    value = value.astype(jnp.float32)
+    if spec.dtype == np.uint8 and len(spec.shape) >= 3:
+        return value / 255
+    return jnp.sign(value) * jnp.log1p(jnp.abs(value))

@@ -1,0 +1,68 @@
+"""From a config or a checkpoint to a game, a policy or a trainer."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxenv.core import registry
+from jaxenv.core.batch import Batch
+from jaxenv.core.environment import Environment
+from jaxenv.core.policies import Policy
+from jaxenv.core.samplers import Prioritized, Uniform
+from jaxenv.training.agent import Agent
+from jaxenv.training.checkpoints import Checkpoint
+from jaxenv.training.config import Config
+from jaxenv.training.league import League
+from jaxenv.training.policy import TrainedPolicy, with_skip
+from jaxenv.training.ppo import PPO
+
+
+def make_game(config: Config) -> Environment:
+    return registry.make_from_plain(config.game.name, config.game.options)
+
+
+def describe_game(game: Environment) -> dict[str, Any]:
+    """What a checkpoint notes of its game."""
+    view = {name: getattr(game, name) for name in game.view_options}
+    return {"class": type(game).__name__, "version": game.version, "view_options": view}
+
+
+def load_policy(run: str | os.PathLike[str], env: Environment | None = None) -> TrainedPolicy:
+    """The policy of a checkpoint, or of a run's latest, to play in `env` or else in its own game."""
+    checkpoint = Checkpoint.open(run)
+    config, trained_on = checkpoint.config, checkpoint.notes["game"]
+    game = (make_game(config) if env is None else env).unwrapped
+    if type(game).__name__ != trained_on["class"]:
+        raise ValueError(
+            f"{checkpoint.path} belongs to another game: it was trained on {trained_on['class']}, "
+            f"and this is {type(game).__name__}"
+        )
+    agent = Agent(dataclasses.replace(game, **trained_on["view_options"]), config.network)
+    weights = checkpoint.read("policy", jax.eval_shape(agent.init, jax.random.key(0)))
+    return TrainedPolicy(agent, jax.tree.map(jnp.asarray, weights), config.skip)
+
+
+def find_player(env: Environment, name: str) -> Policy:
+    """One of the game's bots by name, or a trained policy by its folder."""
+    path = Path(name).expanduser()
+    is_folder = name not in env.bots and (path.is_dir() or len(path.parts) > 1)
+    return load_policy(path, env) if is_folder else env.bot(name)
+
+
+def make_trainer(config: Config, devices: Sequence[Any] | None = None) -> PPO:
+    """The trainer that a config describes. Nothing is compiled."""
+    game, league = make_game(config), None
+    if config.league.opponents or config.league.past:
+        opponents = [find_player(game, name) for name in config.league.opponents]
+        past = TrainedPolicy(Agent(game, config.network), None, config.skip)
+        league = League.of(game, config.league, opponents, past)
+    levels = config.levels
+    sampler = Prioritized(levels.temperature, levels.staleness_weight, None) if levels.replay else Uniform()
+    env = with_skip(league.env if league else game, config.skip, config.ppo.discount)
+    batch = Batch(env, config.ppo.num_envs, sampler=sampler, devices=devices)
+    return PPO(batch, config.ppo, config.network, league)

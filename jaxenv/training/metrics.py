@@ -1,0 +1,108 @@
+"""One row of figures for each update, and the files that keep them."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from jaxenv.core.files import atomic_write
+
+Row: TypeAlias = dict[str, float]  # NaN where no episode ended
+
+WIN_RATE, GAMES = "win_rate/", "games/"
+
+
+class Totals(NamedTuple):
+    """Of a run so far, over all its sittings."""
+
+    update: int = 0
+    steps: int = 0  # summed over slots
+    agent_steps: int = 0  # of learning players who were active
+    ticks: int = 0  # of the games, with those that were skipped
+    seconds: float = 0.0  # with compilation
+
+    def after(self, metrics: dict[str, Any], steps: int, seconds: float) -> "Totals":
+        more = (1, steps, int(metrics["agent_steps"]), int(metrics["ticks"]), seconds)
+        return Totals(*(old + new for old, new in zip(self, more, strict=True)))  # type: ignore[arg-type]
+
+
+def as_row(before: Totals, after: Totals, metrics: dict[str, Any], opponents: Sequence[str]) -> Row:
+    """`opponents` names each lineup's. Lineups with the same name count together."""
+    speed = (after.steps - before.steps) / (after.seconds - before.seconds)
+    row = {**after._asdict(), "steps_per_second": speed}
+    row |= {name: value.item() for name, value in metrics.items() if value.ndim == 0 and name not in row}
+    for name in dict.fromkeys(opponents if "games" in metrics else ()):
+        games, wins = (int(metrics[count][np.equal(opponents, name)].sum()) for count in ("games", "wins"))
+        row |= {WIN_RATE + name: wins / games if games else math.nan, GAMES + name: games}
+    return row
+
+
+def recent_mean(rows: Sequence[Row], name: str, episodes: int = 200) -> float:
+    """A figure of episodes, averaged over the last rows that together hold that many."""
+    counted = GAMES + name.removeprefix(WIN_RATE) if name.startswith(WIN_RATE) else "episodes"
+    total = count = 0.0
+    for row in reversed(rows[-100:]):
+        if row[counted] and count < episodes:
+            total, count = total + row[name] * row[counted], count + row[counted]
+    return total / count if count else math.nan
+
+
+def read_metrics(run: Path, updates: int | None = None) -> list[Row]:
+    """The rows of a run's `metrics.csv`, or its first `updates`."""
+    path = Path(run, "metrics.csv")
+    if not path.exists():
+        return []
+    try:
+        rows = list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))[:updates]
+        return [{name.strip(): float(text.strip() or "nan") for name, text in row.items()} for row in rows]
+    except (ValueError, AttributeError, csv.Error) as error:
+        raise ValueError(f"{path} is no longer a table of numbers ({error}); move it away to go on") from None
+
+
+class MetricsLog:
+    """Appends to a run's files, which it first cuts back to the update at which the run starts."""
+
+    def __init__(self, run: Path, update: int, tensorboard: bool) -> None:
+        self.rows = [row for row in read_metrics(run, update) if row.get("update", math.inf) <= update]
+        self._path, self._board = run / "metrics.csv", None
+        with atomic_write(self._path) as file:
+            file.write(_as_csv(self.rows, with_header=True).encode())
+        if tensorboard:
+            first_step = int(self.rows[-1]["steps"]) + 1 if self.rows else 0
+            self._board = summary_writer()(str(run / "tensorboard"), purge_step=first_step)
+
+    def add(self, row: Row) -> None:
+        with self._path.open("a", encoding="utf-8", newline="") as file:
+            file.write(_as_csv([row], with_header=not self.rows))
+        self.rows.append(row)
+        if self._board:
+            for name in (name for name, value in row.items() if not math.isnan(value)):
+                self._board.add_scalar(name, row[name], row["steps"])
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
+
+
+def summary_writer() -> Any:
+    try:
+        from tensorboardX import SummaryWriter
+    except ImportError:
+        raise ValueError('run.tensorboard needs an extra: pip install "jaxenv[tensorboard]"') from None
+    return SummaryWriter
+
+
+def _as_csv(rows: Sequence[Row], with_header: bool) -> str:
+    def cell(value: float) -> str:
+        return "" if math.isnan(value) else f"{value:.0f}" if value % 1 == 0 else f"{value:.7g}"
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if rows and with_header:
+        writer.writerow(rows[0])
+    writer.writerows(map(cell, row.values()) for row in rows)
+    return text.getvalue()
