@@ -17,9 +17,10 @@ _OVERRIDES_HELP = (
 
 def add_commands(commands: Any) -> None:
     parser = add_command(commands, "train", train, _OVERRIDES_HELP)
-    parser.add_argument("config", nargs="?", metavar="CONFIG", help=_config_help())
+    built_in = ", ".join(training.built_in_configs())
+    parser.add_argument("config", metavar="CONFIG", help=f"a TOML file, or one of {built_in}")
     parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="a new or empty folder")
-    parser.add_argument("--resume", action="store_true", help="go on with RUN; CONFIG may then be left out")
+    parser.add_argument("--resume", action="store_true", help="go on from RUN's latest checkpoint, if any")
     hosts = parser.add_argument_group("several hosts", "Start the same command on each of them.")
     hosts.add_argument(
         "--distributed", action="store_true", help="take the three below from Slurm or Open MPI"
@@ -31,17 +32,11 @@ def add_commands(commands: Any) -> None:
 
 def train(args: argparse.Namespace) -> None:
     """Train a policy with PPO, into a folder of checkpoints, metrics and pictures."""
-    if args.config is None and not args.resume:
-        raise ValueError(f"Give CONFIG: {_config_help()}")
-    config = training.load_config(args.config or args.out / "config.toml", args.options)
+    config = training.load_config(args.config, args.options)
     _join_other_hosts(args)
     training.train(config, args.out, resume=args.resume)
     if jax.process_index() == 0:
         print(f"Saved {args.out}")
-
-
-def _config_help() -> str:
-    return f"a TOML file, or one of {', '.join(training.built_in_configs())}"
 
 
 def _join_other_hosts(args: argparse.Namespace) -> None:

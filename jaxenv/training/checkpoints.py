@@ -39,7 +39,9 @@ def save_checkpoint(run: Path, update: int, config: Config, notes: Any, items: d
     for item, tree in items.items():
         arrays = {name: np.asarray(leaf) for name, leaf in _named(tree).items() if leaf.size}
         _checkpointer().save(draft / item, arrays)
-        digests[item] = _digest(arrays)
+        # Orbax writes the absolute path into this marker, and people share their checkpoints.
+        (draft / item / "commit_success.txt").write_text("")
+        digests[item] = _file_digests(draft / item)
     content = {"config": config.model_dump(mode="json"), "notes": notes, "items": digests}
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, **content, "digest": _text_digest(content)}
     (draft / _HEADER).write_text(json.dumps(header, indent=1), "utf-8")
@@ -53,7 +55,7 @@ class Checkpoint:
     path: Path
     config: Config
     notes: Any
-    digests: dict[str, str]
+    digests: dict[str, dict[str, str]]  # of each file of each item
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
@@ -82,13 +84,10 @@ class Checkpoint:
 
     def read(self, item: str, template: PyTree) -> PyTree:
         """An item as NumPy arrays, in the structure and shapes of `template`."""
-        try:
-            arrays = _checkpointer().restore(self.path / item)
-        except Exception as error:  # orbax and tensorstore raise many kinds, with very long messages
-            raise _damaged(self.path, f"{item} cannot be read") from error
-        if _digest(arrays) != self.digests.get(item):
-            raise _damaged(self.path, f"the checksum of {item} differs")
-        wanted = _named(template)
+        found = _file_digests(self.path / item)
+        for name in (name for name, digest in self.digests[item].items() if found.get(name) != digest):
+            raise _damaged(self.path, f"{item}/{name} {'has changed' if name in found else 'is missing'}")
+        arrays, wanted = _checkpointer().restore(self.path / item), _named(template)
         needs = {name: _describe(leaf) for name, leaf in wanted.items() if leaf.size}
         has = {name: _describe(leaf) for name, leaf in arrays.items()}
         for name in sorted(name for name in needs | has if needs.get(name) != has.get(name)):
@@ -121,12 +120,12 @@ def _describe(leaf: Any) -> str:
     return f"{leaf.dtype}{list(leaf.shape)}"
 
 
-def _digest(arrays: dict[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for name, array in sorted(arrays.items()):
-        digest.update(f"{name} {_describe(array)}".encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+def _file_digests(folder: Path) -> dict[str, str]:
+    digests = {}
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        with path.open("rb") as file:
+            digests[path.relative_to(folder).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
 
 
 def _text_digest(content: Any) -> str:

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from jaxenv.core.registry import registered
+
 
 def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -11,6 +13,11 @@ def _whole(value: Any) -> Any:
 
 def _folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_registered(value: Any) -> Any:
+    alike = [name for name in registered() if _folded(name) == _folded(value)]
+    return alike[0] if len(alike) == 1 else value
 
 
 def _as_tuple(value: Any) -> Any:
@@ -36,7 +43,7 @@ class GameConfig(Table):
 
     model_config = ConfigDict(extra="allow")
 
-    name: str
+    name: Annotated[str, BeforeValidator(_as_registered)]
 
     @property
     def options(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Configs as TOML files, with overrides, and with errors that name the key."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -125,12 +126,16 @@ def _explain(problem: Any) -> str:
         return f"{key} must be a table, [{key}], not {problem['input']!r}."
     if problem["type"] == "value_error":
         return f"In [{key}], {problem['ctx']['error']}."
+    if problem["type"] == "literal_error":
+        return unknown(key, problem["input"], re.findall(r"'(\w+)'", problem["ctx"]["expected"]))
     if problem["type"] != "extra_forbidden":
         return f"{key} {problem['msg'].removeprefix('Input ')}, not {problem['input']!r}."
     tables = {
         name: getattr(field.annotation, "model_fields", {}) for name, field in Config.model_fields.items()
     }
     *parent, last = problem["loc"]
+    if last == "seed":
+        return f"Unknown key {key!r}. Did you mean 'seed', above the first table?"
     for name in (name for name, keys in tables.items() if last in keys):
         return f"Unknown key {key!r}. Did you mean '{name}.{last}'?"
     return unknown("key", key, [f"{parent[0]}.{each}" for each in tables[parent[0]]] if parent else tables)

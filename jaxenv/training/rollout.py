@@ -180,7 +180,7 @@ class Collector:
             lineup=ts.info.get("lineup", jnp.int32(0)),
             length=ts.info["episode_length"],
             score=jnp.mean(ts.info["episode_return"][seats], where=held),
-            outcome=ts.info["outcome"][seats[0]] if "outcome" in ts.info else None,
+            outcome=ts.info["outcome"][seats[held.argmax()]] if "outcome" in ts.info else None,
         )
         return outcomes, episodes
 

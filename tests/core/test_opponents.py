@@ -152,3 +152,21 @@ def test_the_wrapper_keeps_the_contract(name):
 def test_bad_settings_are_refused(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         Opponents(Fuses(), **options)
+
+
+def test_a_family_is_traced_as_one_policy_and_each_member_keeps_its_weights():
+    traced = set()
+
+    class Kin(Constant):
+        family = "kin"
+
+        def act(self, params, memory, key, view):
+            traced.add(self.action)
+            return params, memory
+
+    env = Opponents(Fuses(), [Kin(1), Kin(2), Kin(3)], lineups=[[2, 1], [CALLER, 0], [1, 1]])
+    _, ts = rollout(Batch(env, 30), 1)
+    seating = env.seating[ts.info["lineup"][0]].T
+    assert set(ts.info["lineup"][0]) == {0, 1, 2}
+    assert (actions_of(ts)[0] == seating + 1)[seating != CALLER].all()
+    assert traced == {1}

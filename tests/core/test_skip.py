@@ -57,3 +57,19 @@ def test_the_wrapper_keeps_the_contract():
     check_env(FrameSkip(TOYS["drift"], 4))
     with pytest.raises(ValueError, match="max_ticks"):
         FrameSkip(Fuses(), 0)
+
+
+def test_a_discount_counts_from_the_first_tick_of_a_step():
+    env = FrameSkip(Fuses(levels=((2, NEVER),)), 3, discount=0.5)
+    ts = env.step(KEY, env.reset(KEY)[0], np.array([1, 3]))[1]
+    assert (ts.reward.tolist(), ts.info["discounted_reward"].tolist()) == ([4, 12], [3, 7])
+
+
+def test_forced_moves_are_skipped_only_when_asked():
+    class Forced(Fuses):
+        def has_choice(self, state):
+            return jnp.full(2, state.steps % 3 == 0)
+
+    for skip_forced, ticks in [(False, [1, 1, 1]), (True, [3, 3, 1])]:
+        env = SkipToDecision(Forced(levels=((NEVER, NEVER),)), skip_forced=skip_forced)
+        assert rollout(Batch(env, 1), 3)[1].info["ticks"][:, 0].tolist() == ticks
