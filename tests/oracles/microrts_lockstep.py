@@ -29,14 +29,18 @@ KINDS = {
 }
 
 
-def original(*arguments):
-    """Run microrts_original.py in the original's environment, and return what it prints."""
+def original_python():
     python = ROOT / ".venv-microrts" / "bin" / "python"
     if not python.exists():
         raise SystemExit("Run tests/oracles/install_microrts.sh first")
+    return python
+
+
+def original(*arguments):
+    """Run microrts_original.py in the original's environment, and return what it prints."""
     script = Path(__file__).with_name("microrts_original.py")
     result = subprocess.run(
-        [python, script, *map(str, arguments)], capture_output=True, text=True, check=False
+        [original_python(), script, *map(str, arguments)], capture_output=True, text=True, check=False
     )
     if result.returncode:
         raise SystemExit(result.stderr)

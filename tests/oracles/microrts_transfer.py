@@ -1,0 +1,102 @@
+"""Plays a trained policy in the original engine and here, and fails if its win rates differ.
+
+python -m tests.oracles.microrts_transfer RUN [--opponents BOT ...] [--games N]
+"""
+
+import argparse
+import dataclasses
+import math
+import multiprocessing
+import subprocess
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from jaxenv.training import evaluate, load_policy
+from jaxenv.training.agent import Agent, Sight
+from tests.oracles.microrts_lockstep import original_python
+
+JAVA_BOTS = {"random_biased": "randomBiasedAI", "worker_rush": "workerRushAI", "light_rush": "lightRushAI"}
+JAVA_MAPS = {f"basesWorkers{size}": f"maps/{size}/basesWorkers{size}.xml" for size in ("8x8", "16x16")}
+MOST_STANDARD_ERRORS = 2.58  # passed by chance once in a hundred times
+
+
+def with_later_planes(planes):
+    """That release has no terrain group, and shows piles to player 1 as its own. Its maps here are open."""
+    planes = np.pad(planes, [(0, 0)] * 3 + [(0, 2)])
+    planes[..., 27] = 1
+    planes[planes[..., 14] == 1, 10:13] = 1, 0, 0
+    return planes
+
+
+def play_in_java(policy, bot, games, seed):
+    """Each game's outcome and length. The policy is given nothing but the original's planes and masks."""
+    agent = Agent(dataclasses.replace(policy.env, observation="planes"), policy.agent.config)
+    seats = np.arange(games, dtype=np.int32) % 2
+
+    @jax.jit
+    @jax.vmap
+    def act(key, planes, mask, seat):
+        return agent.act(policy.params, None, key, Sight(planes, seat, False), mask)[0]
+
+    pipe, theirs = multiprocessing.Pipe()
+    settings = (
+        theirs.fileno(),
+        JAVA_MAPS[policy.env.maps.names[0]],
+        JAVA_BOTS[bot],
+        games,
+        policy.env.max_steps,
+    )
+    command = [original_python(), Path(__file__).with_name("microrts_arena.py"), *map(str, settings)]
+    with subprocess.Popen(command, pass_fds=[theirs.fileno()], stdout=subprocess.DEVNULL), pipe:
+        theirs.close()
+        for tick, (planes, masks) in enumerate(iter(pipe.recv, None)):
+            keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), tick), games)
+            pipe.send(np.asarray(act(keys, with_later_planes(planes), masks, seats)))
+        winner, length = np.transpose(pipe.recv())
+    return np.select([winner == seats, winner == 1 - seats], [1, -1]), length
+
+
+def standard_errors_apart(first, second):
+    spread = math.sqrt(np.hstack([first, second]).var() * (1 / len(first) + 1 / len(second)))
+    return abs(first.mean() - second.mean()) / spread if spread else 0.0
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("run")
+    parser.add_argument("--opponents", nargs="+", choices=JAVA_BOTS, default=list(JAVA_BOTS))
+    parser.add_argument("--games", type=int, default=200, help="over both seats, in each engine")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    policy = load_policy(args.run)
+    env = policy.env
+    if env.observation == "rich" or env.fog != "off" or env.maps.names not in [(name,) for name in JAVA_MAPS]:
+        parser.error(
+            f"the policy must have been trained on the original's planes, on one of {list(JAVA_MAPS)}"
+        )
+    # Such a policy plays alike whether or not it is asked on the ticks where it has no choice.
+    if policy.agent.config.memory != "none" or policy.skip.mode == "frames":
+        parser.error("the policy must have no memory, and no frame skip")
+    differing = []
+    for bot in args.opponents:
+        here = evaluate(env, policy, bot, args.games, args.seed)
+        outcome, length = play_in_java(policy, bot, args.games, args.seed)
+        apart = standard_errors_apart(here.outcome > 0, outcome > 0)
+        print(
+            f"{bot}: wins {np.mean(here.outcome > 0):.1%} here and {np.mean(outcome > 0):.1%} in Java, "
+            f"{apart:.1f} standard errors apart; "
+            f"mean lengths {here.length.mean():.0f} and {length.mean():.0f}, "
+            f"{standard_errors_apart(here.length, length):.1f} apart",
+            flush=True,
+        )
+        differing += [bot] * (apart > MOST_STANDARD_ERRORS)
+    if differing:
+        raise SystemExit(f"The win rates differ against {', '.join(differing)}")
+
+
+if __name__ == "__main__":
+    main()
