@@ -5,7 +5,6 @@ python -m tests.oracles.microrts_transfer RUN [--opponents BOT ...] [--games N]
 
 import argparse
 import dataclasses
-import math
 import multiprocessing
 import subprocess
 from pathlib import Path
@@ -16,10 +15,10 @@ import numpy as np
 from jaxenv.training import evaluate, load_policy
 from jaxenv.training.agent import Agent, Sight
 from tests.oracles.microrts_lockstep import original_python
+from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 
 JAVA_BOTS = {"random_biased": "randomBiasedAI", "worker_rush": "workerRushAI", "light_rush": "lightRushAI"}
 JAVA_MAPS = {f"basesWorkers{size}": f"maps/{size}/basesWorkers{size}.xml" for size in ("8x8", "16x16")}
-MOST_STANDARD_ERRORS = 2.58  # passed by chance once in a hundred times
 
 
 def with_later_planes(planes):
@@ -58,11 +57,6 @@ def play_in_java(policy, bot, games, seed):
     return np.select([winner == seats, winner == 1 - seats], [1, -1]), length
 
 
-def standard_errors_apart(first, second):
-    spread = math.sqrt(np.hstack([first, second]).var() * (1 / len(first) + 1 / len(second)))
-    return abs(first.mean() - second.mean()) / spread if spread else 0.0
-
-
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -93,7 +87,8 @@ def main():
             f"{standard_errors_apart(here.length, length):.1f} apart",
             flush=True,
         )
-        differing += [bot] * (apart > MOST_STANDARD_ERRORS)
+        if apart > MOST_STANDARD_ERRORS:
+            differing.append(bot)
     if differing:
         raise SystemExit(f"The win rates differ against {', '.join(differing)}")
 

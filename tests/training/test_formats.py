@@ -19,7 +19,7 @@ def test_a_stored_policy_still_wins_in_any_form_of_its_game(stored):
     planes = jaxenv.make("microrts", map="basesWorkers4x4", observation="planes")
     teams = evaluate(planes, load_policy(stored, planes), "random_biased", 60).summary()["teams"]
     assert min(team["win_rate"] for team in teams) > 0.8
-    with pytest.raises(ValueError, match=r"does not fit this game's options: .* float32\[29, 4\]"):
+    with pytest.raises(ValueError, match=r"does not fit this game's options: its params\..* is needed"):
         load_policy(stored, jaxenv.make("microrts", fog="sound"))
 
 
