@@ -1,6 +1,6 @@
 """Multi-agent reinforcement learning games in pure JAX."""
 
-from jaxenv import samplers, specs
+from jaxenv import samplers, specs, wrappers
 from jaxenv.adapters.registration import register_gymnasium_id as _register_gymnasium_id
 from jaxenv.core.actions import masked_logits
 from jaxenv.core.batch import Batch, BatchState
@@ -8,6 +8,7 @@ from jaxenv.core.environment import Environment, Mirror
 from jaxenv.core.final import final_observation
 from jaxenv.core.layout import flatten_players, unflatten_players
 from jaxenv.core.levels import LevelGenerator, LevelPool
+from jaxenv.core.mock import mock
 from jaxenv.core.opponents import Opponents
 from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.registry import make, register, registered
@@ -40,11 +41,13 @@ __all__ = [
     "flatten_players",
     "make",
     "masked_logits",
+    "mock",
     "register",
     "registered",
     "samplers",
     "specs",
     "unflatten_players",
+    "wrappers",
 ]
 
 for _name, _game in _BUILT_IN.items():

@@ -14,6 +14,7 @@ from jaxenv.core.environment import Environment
 from jaxenv.core.final import final_observation
 from jaxenv.core.specs import Categorical, PyTree, Spec
 from jaxenv.core.timestep import TimeStep
+from jaxenv.wrappers.normalizers import Normalizer
 
 __all__ = ["check_env"]
 
@@ -21,11 +22,13 @@ _SLOTS = 4
 _TOLERANCE = 1e-4  # floats may round differently in programs that are compiled separately
 
 
-def check_env(env: Environment, *, max_steps: int = 12, seed: int = 0) -> None:
+def check_env(env: Environment | Batch | Normalizer, *, max_steps: int = 12, seed: int = 0) -> None:
     """Raise an AssertionError that says what is wrong, if `env` breaks the contract.
 
-    It plays several episodes of random legal actions, alone and in a Batch, each cut to `max_steps`.
+    It plays several episodes of random legal actions, alone and in a Batch, each cut to `max_steps`. Given a
+    normaliser, it checks the game, and then the normaliser beside its bare Batch.
     """
+    outer, env = env, env if isinstance(env, Environment) else env.env
     key, limit = jax.random.key(seed), min(max_steps, env.max_steps)
     _check_definition(env)
     params = env.params.replace(max_steps=limit)
@@ -36,6 +39,8 @@ def check_env(env: Environment, *, max_steps: int = 12, seed: int = 0) -> None:
         _check_episode(env, jax.random.fold_in(key, episode), params, limit)
     _check_bad_actions(env, key, params)
     _check_batch(env, key, params, limit)
+    if isinstance(outer, Normalizer):
+        _check_normalizer(outer, key, params, limit)
     if type(env.unwrapped).render is not Environment.render:
         frame = env.render(env.reset(key, params=params)[0])
         _require(
@@ -256,6 +261,29 @@ def _check_batch(env: Environment, key: jax.Array, params: Any, limit: int) -> N
             _require_equal(
                 shown, observe(game, params), "A batch must observe as one episode does", _TOLERANCE
             )
+
+
+def _check_normalizer(outer: Normalizer, key: jax.Array, params: Any, limit: int) -> None:
+    bare, spec = outer.unwrapped, outer.observation_spec
+    first, plain = outer.reset(key, params=params), bare.reset(key, params=params)
+    state, ts = first
+    found = jax.eval_shape(
+        lambda *args: outer.step(*args, params=params), state, outer.sample_action(key, ts)
+    )
+    _require_same_types(
+        found, jax.eval_shape(lambda: first), "A normaliser's step must return the types of its reset"
+    )
+    expected = specs.abstract(spec, outer.env.num_players, outer.num_envs)
+    for step in range(2 * limit):
+        action = outer.sample_action(jax.random.fold_in(key, step), ts)
+        state, ts = outer.step(state, action, on_end=final_observation, params=params)
+        plain = bare.step(plain[0], action, on_end=final_observation, params=params)
+        for name, obs in (("obs", ts.obs), ("The final observation", ts.info["final"])):
+            _require_same_types(jax.eval_shape(lambda obs: obs, obs), expected, f"{name} must match its spec")
+            _require_in_range(spec, obs, name)
+        played = [(each.done, each.truncated, each.info["episode_return"]) for each in (ts, plain[1])]
+        _require_equal(played[0], played[1], "A normaliser must not change the play", _TOLERANCE)
+        _require(np.sign(ts.reward) == np.sign(plain[1].reward), "A normaliser must keep each reward's sign")
 
 
 def _check_reset_where(

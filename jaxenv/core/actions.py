@@ -78,7 +78,8 @@ def sample_masked(key: jax.Array, specs: PyTree, masks: PyTree, num_players: int
         if isinstance(spec, Categorical):
             assert mask is not None
             draws = jax.random.uniform(key, (num_players, *spec.grid, len(spec.sizes)), jnp.float32)
-            return choose_allowed(draws, mask, spec.sizes).reshape(shape)
+            # Or the compiler spends seconds on working out the counts of a constant mask, slot by slot.
+            return choose_allowed(draws, jax.lax.optimization_barrier(mask), spec.sizes).reshape(shape)
         if not jnp.issubdtype(spec.dtype, jnp.floating):
             return jax.random.randint(key, shape, spec.low, spec.high.astype(int) + 1, spec.dtype)
         low = np.where(np.isfinite(spec.low), spec.low, np.minimum(spec.high, 1) - 2)
@@ -127,6 +128,20 @@ def with_defaults_open(mask: jax.Array, sizes: Sequence[int]) -> jax.Array:
         for part in split_components(mask, sizes)
     ]
     return jnp.concatenate(opened, axis=-1)
+
+
+def opened_masks(specs: PyTree, masks: PyTree) -> PyTree:
+    """`with_defaults_open` for each discrete part of an action, as other libraries need."""
+    return jax.tree.map(
+        lambda spec, mask: with_defaults_open(mask, spec.sizes) if isinstance(spec, Categorical) else None,
+        specs,
+        masks,
+    )
+
+
+def plain_dicts(action: Any) -> PyTree:
+    """Other libraries' spaces sample OrderedDicts, which JAX takes for another structure than a dict."""
+    return {name: plain_dicts(part) for name, part in action.items()} if isinstance(action, dict) else action
 
 
 def split_components(columns: jax.Array, sizes: Sequence[int]) -> list[jax.Array]:

@@ -73,6 +73,11 @@ class Batch:
         with jax.ensure_compile_time_eval():
             return self._sharding.replicate(self.env.params)
 
+    @property
+    def observation_spec(self) -> PyTree:
+        """The environment's. A normaliser round the batch has its own."""
+        return self.env.observation_spec
+
     def reset(
         self, key: jax.Array, *, level_ids: Any = None, params: Any = None
     ) -> tuple[BatchState, TimeStep]:

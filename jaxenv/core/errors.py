@@ -1,6 +1,8 @@
 """Checks of what users type, with messages that say how to mend it."""
 
 import difflib
+import math
+import numbers
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -30,3 +32,18 @@ def require_int(what: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
     if number is None or isinstance(value, bool) or not low <= number <= high:
         raise ValueError(f"{what} must be an integer from {low} to {high}, not {value!r}")
     return number
+
+
+def require_number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a Python float, if it is a finite number from `low` to `high`."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and low <= value <= high):
+        limits = f" from {low:g}" * (low > -math.inf) + f" up to {high:g}" * (high < math.inf)
+        raise ValueError(f"{what} must be a finite number{limits}, not {value!r}")
+    return float(value)
+
+
+def require_bool(what: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{what} must be true or false, not {value!r}")
+    return bool(value)

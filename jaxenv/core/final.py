@@ -1,6 +1,7 @@
 """`on_end`: the user's function of each finished slot's final observation."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import jax
@@ -20,6 +21,23 @@ def final_observation(obs: PyTree, global_obs: PyTree, args: PyTree) -> PyTree:
     return obs
 
 
+@dataclass(frozen=True, eq=False)
+class Viewed:
+    """An `on_end` whose observation first passes through `view`, for wrappers outside the Batch."""
+
+    view: Callable[[PyTree], PyTree]
+    on_end: OnEnd
+
+    @classmethod
+    def of(cls, view: Callable[[PyTree], PyTree], on_end: "OnEnd | Viewed") -> "Viewed":
+        if isinstance(on_end, Viewed):
+            return cls(lambda obs: on_end.view(view(obs)), on_end.on_end)
+        return cls(view, on_end)
+
+    def __call__(self, obs: PyTree, global_obs: PyTree, args: PyTree) -> PyTree:
+        return self.on_end(self.view(obs), global_obs, args)
+
+
 def _arg_axis(leaf: jax.Array, num_players: int, num_envs: int) -> int:
     if leaf.shape[:2] == (num_players, num_envs):
         return 1
@@ -33,10 +51,11 @@ def _arg_axis(leaf: jax.Array, num_players: int, num_envs: int) -> int:
 
 def _result_layout(env: Environment, on_end: OnEnd, args: PyTree) -> tuple[PyTree, PyTree]:
     """The shapes of one slot's result, and the env axis of each leaf."""
-    axes = []
+    axes, viewed = [], Viewed.of(lambda obs: obs, on_end)
 
     def record_axes(obs: PyTree, global_obs: PyTree, args: PyTree) -> PyTree:
-        result = on_end(obs, global_obs, args)
+        obs = viewed.view(obs)
+        result = viewed.on_end(obs, global_obs, args)
         leaves = zip(jax.tree.leaves(env.observation_spec), jax.tree.leaves(obs), strict=True)
         shared = [leaf for spec, leaf in leaves if spec.shared] + jax.tree.leaves(global_obs)
 

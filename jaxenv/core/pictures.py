@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+GRAY_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)  # of red, green and blue, by ITU-R BT.601
+
 _COLUMNS, _GAP = 4, 4
+
+
+def nearest_pixels(source: int, target: int) -> np.ndarray:
+    """Along one axis of a resized image, the source's pixel under the centre of each."""
+    return (2 * np.arange(target) + 1) * source // (2 * target)
 
 
 def contact_sheet(frames: Sequence[Any]) -> np.ndarray:

@@ -57,6 +57,17 @@ def make(name: str, /, **options: Any) -> Environment:
     return factory(**options)
 
 
+def as_environment(env: Environment | str, options: Mapping[str, Any]) -> Environment:
+    """For arguments that are an environment, or a game's name followed by its options."""
+    if isinstance(env, str):
+        return make(env, **options)
+    if not isinstance(env, Environment):
+        raise TypeError(f"Expected a game's name or an Environment, not a {type(env).__name__}")
+    if options:
+        raise TypeError(f"Options such as {next(iter(options))!r} go to jaxenv.make, or follow a game's name")
+    return env
+
+
 def make_from_plain(name: str, options: Mapping[str, Any]) -> Environment:
     """`make` for options from a file, whose lists become tuples so that the game can be hashed."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -100,6 +101,12 @@ class Categorical(Spec):
     def mask_shape(self) -> tuple[int, ...]:
         """A mask holds the components' columns side by side on its last axis."""
         return (*self.grid, sum(self.sizes))
+
+    def one_hot(self, value: jax.Array) -> jax.Array:
+        """A value, with any leading axes, as booleans in the layout of a mask."""
+        components = value if self.high.ndim else value[..., None]
+        columns = [components[..., index, None] == np.arange(size) for index, size in enumerate(self.sizes)]
+        return jnp.concatenate(columns, axis=-1)
 
 
 class Discrete(Categorical):

@@ -22,10 +22,7 @@ def features(env: Environment, specs: PyTree, obs: PyTree, dtype: Any) -> list[j
 
 def _scaled(spec: Spec, value: jax.Array) -> jax.Array:
     if isinstance(spec, Categorical):
-        components = value.reshape(*spec.grid, len(spec.sizes))
-        return jnp.concatenate(
-            [components[..., [index]] == np.arange(size) for index, size in enumerate(spec.sizes)], axis=-1
-        )
+        return spec.one_hot(value)
     if np.all(spec.low >= -_SMALL) and np.all(spec.high <= _SMALL):
         return value
     value = value.astype(jnp.float32)

@@ -42,7 +42,8 @@ def load_policy(run: str | os.PathLike[str], env: Environment | None = None) -> 
             f"{checkpoint.path} belongs to another game: it was trained on {trained_on['class']}, "
             f"and this is {type(game).__name__}"
         )
-    agent = Agent(dataclasses.replace(game, **trained_on["view_options"]), config.network)
+    view = trained_on["view_options"]
+    agent = Agent(dataclasses.replace(game, **view) if view else game, config.network)
     weights = checkpoint.read("policy", jax.eval_shape(agent.init, jax.random.key(0)))
     return TrainedPolicy(agent, jax.tree.map(jnp.asarray, weights), config.skip)
 

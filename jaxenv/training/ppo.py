@@ -51,6 +51,10 @@ class PPO:
     league: League | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.batch, Batch):
+            raise TypeError(
+                "PPO needs a Batch, without normalisers: it scales its inputs, and has reward_scale"
+            )
         if "num_envs" in self.config.model_fields_set and self.config.num_envs != self.batch.num_envs:
             raise ValueError(
                 f"ppo.num_envs is {self.config.num_envs}, and the batch has {self.batch.num_envs}"

@@ -1,0 +1,33 @@
+"""Wrappers that stay inside `jit`. The normalisers wrap a Batch, and the others an Environment."""
+
+from jaxenv.wrappers.frame_stack import FrameStack
+from jaxenv.wrappers.normalizers import Moments, NormalizeObservation, NormalizeReward
+from jaxenv.wrappers.observations import (
+    AgentIndicator,
+    Cast,
+    Flatten,
+    Grayscale,
+    ObservationWrapper,
+    Rescale,
+    Resize,
+)
+from jaxenv.wrappers.rewards import ClipReward, RewardWrapper, TeamReward
+from jaxenv.wrappers.sticky_actions import StickyActions
+
+__all__ = [
+    "AgentIndicator",
+    "Cast",
+    "ClipReward",
+    "Flatten",
+    "FrameStack",
+    "Grayscale",
+    "Moments",
+    "NormalizeObservation",
+    "NormalizeReward",
+    "ObservationWrapper",
+    "Rescale",
+    "Resize",
+    "RewardWrapper",
+    "StickyActions",
+    "TeamReward",
+]

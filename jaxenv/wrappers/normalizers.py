@@ -1,0 +1,240 @@
+"""Wrappers of a Batch, which keep running statistics over all its slots and episodes."""
+
+import abc
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+from jaxenv.core.batch import Batch
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import require_bool, require_number
+from jaxenv.core.final import OnEnd, Viewed
+from jaxenv.core.sharding import SlotSharding
+from jaxenv.core.specs import Box, PyTree, Spec
+from jaxenv.core.timestep import TimeStep
+from jaxenv.wrappers.observations import require_unpacked
+from jaxenv.wrappers.rewards import map_rewards
+
+_EPSILON = 1e-8
+
+
+class Moments(struct.PyTreeNode):
+    count: jax.Array  # float32[]
+    mean: jax.Array  # float32[...]
+    variance: jax.Array  # float32[...]
+
+    @classmethod
+    def of_nothing(cls, shape: tuple[int, ...]) -> Self:
+        return cls(jnp.float32(0), jnp.zeros(shape, jnp.float32), jnp.ones(shape, jnp.float32))
+
+    def including(self, values: jax.Array, counted: jax.Array) -> Self:
+        """With those of `values` that `counted` picks on the leading axes, by Chan's parallel formula."""
+        axes, added = tuple(range(counted.ndim)), counted.sum(dtype=jnp.float32)
+        counted = jnp.expand_dims(counted, tuple(range(counted.ndim, values.ndim)))
+
+        def average(values: jax.Array) -> jax.Array:
+            return jnp.where(counted, values, 0).sum(axes) / jnp.maximum(added, 1)
+
+        values = values.astype(jnp.float32)
+        mean, share = average(values), added / jnp.maximum(self.count + added, 1)
+        shift = mean - self.mean
+        variance = (1 - share) * (self.variance + share * shift**2) + share * average((values - mean) ** 2)
+        return type(self)(self.count + added, self.mean + share * shift, variance)
+
+
+class NormalizerState(struct.PyTreeNode):
+    inner: Any  # the wrapped batch's state
+    moments: PyTree  # Moments; replace them to go on from those of another run
+    returns: jax.Array | None = None  # float32[player, env]; NormalizeReward's discounted sums
+
+    @property
+    def game(self) -> Any:
+        return self.inner.game
+
+
+@dataclass(frozen=True)
+class Normalizer(abc.ABC):
+    """Has the methods of a Batch. Only active rows count, and with `frozen` none do."""
+
+    batch: "Batch | Normalizer"
+    _: KW_ONLY
+    clip: float = 10.0
+    frozen: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.batch, Batch | Normalizer):
+            raise TypeError(f"{type(self).__name__} wraps a Batch, not a {type(self.batch).__name__}")
+        require_number("clip", self.clip, 0)
+        require_bool("frozen", self.frozen)
+
+    @property
+    def unwrapped(self) -> Batch:
+        return self.batch.unwrapped if isinstance(self.batch, Normalizer) else self.batch
+
+    @property
+    def env(self) -> Environment:
+        return self.batch.env
+
+    @property
+    def num_envs(self) -> int:
+        return self.batch.num_envs
+
+    @property
+    def params(self) -> Any:
+        return self.batch.params
+
+    @property
+    def observation_spec(self) -> PyTree:
+        return self.batch.observation_spec
+
+    def reset(
+        self, key: jax.Array, *, moments: PyTree = None, **options: Any
+    ) -> tuple[NormalizerState, TimeStep]:
+        """`Batch.reset`. `moments`, such as an earlier `state.moments`, are the statistics to start from."""
+        inner, ts = self.batch.reset(key, **options)
+        state, ts = self._started(self._blank(inner, ts, moments), ts, jnp.ones(self.num_envs, bool))
+        return state, ts
+
+    def reset_where(
+        self, state: NormalizerState, mask: Any, **options: Any
+    ) -> tuple[NormalizerState, TimeStep]:
+        inner, ts = self.batch.reset_where(state.inner, mask, **options)
+        return self._started(state.replace(inner=inner), ts, jnp.asarray(mask))
+
+    def step(
+        self,
+        state: NormalizerState,
+        action: PyTree,
+        *,
+        on_end: OnEnd | None = None,
+        end_args: PyTree = None,
+        params: Any = None,
+    ) -> tuple[NormalizerState, TimeStep]:
+        action = self.env.checked_action(action, self.num_envs)
+        return self._step(on_end, state, action, end_args, self.params if params is None else params)
+
+    def sample_action(self, key: jax.Array, timestep: TimeStep) -> PyTree:
+        return self.batch.sample_action(key, timestep)
+
+    def levels_in_use(self, state: NormalizerState) -> jax.Array:
+        return self.batch.levels_in_use(state.inner)
+
+    def render(self, state: NormalizerState, slot: int = 0, **options: Any) -> Any:
+        return self.batch.render(state.inner, slot, **options)
+
+    @abc.abstractmethod
+    def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState: ...
+
+    @abc.abstractmethod
+    def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any: ...
+
+    @abc.abstractmethod
+    def _step(
+        self, on_end: Any, state: NormalizerState, action: PyTree, end_args: PyTree, params: Any
+    ) -> Any: ...
+
+    def _including(self, moments: Moments, values: jax.Array, counted: jax.Array) -> Moments:
+        moments = moments if self.frozen else moments.including(values, counted)
+        return SlotSharding(self.unwrapped.devices).constrain(moments, lambda _: None)
+
+
+@dataclass(frozen=True)
+class NormalizeObservation(Normalizer):
+    """Every Box as float32 with zero mean and unit variance, entry by entry, within `clip`.
+
+    A step uses the statistics from before it, so a final observation is treated as the others are.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_unpacked(self.env, self)
+
+    @property
+    def observation_spec(self) -> PyTree:
+        def normalized(spec: Spec) -> Spec:
+            return (
+                Box(-self.clip, self.clip, spec.shape, shared=spec.shared) if isinstance(spec, Box) else spec
+            )
+
+        return jax.tree.map(normalized, self.batch.observation_spec)
+
+    def normalize(self, moments: PyTree, obs: PyTree) -> PyTree:
+        """`obs`, with any leading axes, as it is shown under those `moments`."""
+
+        def normalized(_: Spec, moments: Moments | None, leaf: jax.Array) -> jax.Array:
+            if moments is None:
+                return leaf
+            scores = (leaf.astype(jnp.float32) - moments.mean) / jnp.sqrt(moments.variance + _EPSILON)
+            return jnp.clip(scores, -self.clip, self.clip)
+
+        return jax.tree.map(normalized, self.batch.observation_spec, moments, obs)
+
+    def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState:
+        def blank(spec: Spec) -> Moments | None:
+            return Moments.of_nothing(spec.shape) if isinstance(spec, Box) else None
+
+        return NormalizerState(
+            inner, jax.tree.map(blank, self.batch.observation_spec) if moments is None else moments
+        )
+
+    @partial(jax.jit, static_argnums=0)
+    def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any:
+        moments = self._after(state.moments, ts.obs, ts.active & mask)
+        return state.replace(moments=moments), ts.replace(obs=self.normalize(moments, ts.obs))
+
+    @partial(jax.jit, static_argnums=(0, 1))
+    def _step(
+        self, on_end: Any, state: NormalizerState, action: PyTree, end_args: PyTree, params: Any
+    ) -> Any:
+        view = partial(self.normalize, state.moments)
+        on_end = on_end and Viewed.of(view, on_end)
+        inner, ts = self.batch.step(state.inner, action, on_end=on_end, end_args=end_args, params=params)
+        return NormalizerState(inner, self._after(state.moments, ts.obs, ts.active)), ts.replace(
+            obs=view(ts.obs)
+        )
+
+    def _after(self, moments: PyTree, obs: PyTree, counted: jax.Array) -> PyTree:
+        def after(spec: Spec, moments: Moments | None, leaf: jax.Array) -> Moments | None:
+            return moments and self._including(moments, leaf, counted.any(axis=0) if spec.shared else counted)
+
+        return jax.tree.map(after, self.batch.observation_spec, moments, obs)
+
+
+@dataclass(frozen=True)
+class NormalizeReward(Normalizer):
+    """Rewards over the standard deviation of their discounted sums, within `clip`.
+
+    `info["episode_return"]` stays in the game's units.
+    """
+
+    discount: float = 0.99
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("discount", self.discount, 0, 1)
+
+    def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState:
+        return NormalizerState(inner, Moments.of_nothing(()) if moments is None else moments, ts.reward)
+
+    @partial(jax.jit, static_argnums=0)
+    def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any:
+        assert state.returns is not None
+        moments = self._including(state.moments, state.returns, jnp.zeros_like(ts.active))
+        return NormalizerState(state.inner, moments, jnp.where(mask, 0, state.returns)), ts
+
+    @partial(jax.jit, static_argnums=(0, 1))
+    def _step(
+        self, on_end: Any, state: NormalizerState, action: PyTree, end_args: PyTree, params: Any
+    ) -> Any:
+        assert state.returns is not None
+        was_active = (~state.game.done & ~state.game.scripted).T
+        inner, ts = self.batch.step(state.inner, action, on_end=on_end, end_args=end_args, params=params)
+        returns = state.returns * jnp.float32(self.discount) ** ts.info.get("ticks", 1) + ts.reward
+        moments = self._including(state.moments, returns, was_active)
+        scale = jnp.sqrt(moments.variance + _EPSILON)
+        ts = map_rewards(lambda reward: jnp.clip(reward / scale, -self.clip, self.clip), ts)
+        return NormalizerState(inner, moments, jnp.where(ts.done, 0, returns)), ts

@@ -1,0 +1,297 @@
+"""Wrappers that change each observation by itself. An image is a Box of `[..., height, width, channel]`."""
+
+import abc
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import layout, specs
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
+from jaxenv.core.pictures import GRAY_WEIGHTS, nearest_pixels
+from jaxenv.core.specs import Box, Categorical, PyTree, Spec
+from jaxenv.core.wrapper import Wrapper
+
+
+def require_unpacked(env: Environment, user: object) -> None:
+    """Arithmetic on packed words would give nonsense, silently."""
+    is_packed = []
+    jax.eval_shape(
+        lambda obs: is_packed.append(env.expand_observation(obs) is not obs),
+        specs.abstract(env.observation_spec, env.num_players),
+    )
+    if is_packed[0]:
+        raise ValueError(f"{type(user).__name__} cannot change a packed observation; choose an unpacked form")
+
+
+@dataclass(frozen=True)
+class ObservationWrapper(Wrapper):
+    """A subclass gives `observation_spec` and `convert`. The global observation stays the game's."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_unpacked(self.env, self)
+
+    @abc.abstractmethod
+    def convert(self, obs: PyTree) -> PyTree:
+        """From and to every player's observation in one episode."""
+
+    def observe(self, state: Any, params: Any = None) -> PyTree:
+        return self.convert(super().observe(state, params))
+
+    def observe_batch(self, states: Any, params: Any) -> PyTree:
+        before, after = (layout.env_axes_of_spec(env.observation_spec) for env in (self.env, self))
+        return jax.vmap(self.convert, (before,), after)(self.env.observe_batch(states, params))
+
+    @property
+    def mirror(self) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class _LeafWrapper(ObservationWrapper):
+    """Changes the leaves that it has a use for, and passes the others on."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not any(map(self._changes, jax.tree.leaves(self.env.observation_spec))):
+            raise ValueError(f"{type(self).__name__} has nothing to change in {self.env.observation_spec}")
+
+    def _changes(self, spec: Spec) -> bool:
+        return isinstance(spec, Box)
+
+    @abc.abstractmethod
+    def _spec(self, spec: Spec) -> Spec: ...
+
+    @abc.abstractmethod
+    def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array: ...
+
+    @property
+    def observation_spec(self) -> PyTree:
+        return jax.tree.map(lambda s: self._spec(s) if self._changes(s) else s, self.env.observation_spec)
+
+    def convert(self, obs: PyTree) -> PyTree:
+        return jax.tree.map(
+            lambda spec, leaf: self._leaf(spec, leaf) if self._changes(spec) else leaf,
+            self.env.observation_spec,
+            obs,
+        )
+
+
+@dataclass(frozen=True)
+class Grayscale(_LeafWrapper):
+    """RGB images as one channel: their luminance, or with `channel` just that one."""
+
+    channel: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("channel", self.channel, (None, 0, 1, 2))
+
+    def _changes(self, spec: Spec) -> bool:
+        return _is_image(spec) and spec.shape[-1] == 3
+
+    def _spec(self, spec: Spec) -> Spec:
+        return _reshaped(spec, (*spec.shape[:-1], 1))
+
+    def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array:
+        if self.channel is not None:
+            return leaf[..., self.channel, None]
+        return _back_to(spec, sum(leaf[..., index, None] * GRAY_WEIGHTS[index] for index in range(3)))
+
+
+@dataclass(frozen=True)
+class Resize(_LeafWrapper):
+    """Images at another height and width. "linear" also averages when it shrinks."""
+
+    height: int
+    width: int
+    method: str = "nearest"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("method", self.method, ("nearest", "linear"))
+        for name in ("height", "width"):
+            object.__setattr__(self, name, require_int(name, getattr(self, name), 1, 2**14))
+
+    def _changes(self, spec: Spec) -> bool:
+        return _is_image(spec)
+
+    def _spec(self, spec: Spec) -> Spec:
+        return _reshaped(spec, (*spec.shape[:-3], self.height, self.width, spec.shape[-1]))
+
+    def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array:
+        height, width, channels = spec.shape[-3:]
+        if self.method == "nearest":
+            rows, columns = nearest_pixels(height, self.height), nearest_pixels(width, self.width)
+            return leaf[..., rows, :, :][..., columns, :]
+        shape = (*leaf.shape[:-3], self.height, self.width, channels)
+        return _back_to(spec, jax.image.resize(leaf.astype(jnp.float32), shape, "linear"))
+
+
+@dataclass(frozen=True)
+class Cast(_LeafWrapper):
+    """Every Box in another dtype, which must hold its range. Floats become the nearest integers."""
+
+    dtype: Any
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "dtype", dtype := np.dtype(self.dtype))
+        is_float = jnp.issubdtype(dtype, jnp.floating)
+        if dtype.itemsize > 4 or not (is_float or jnp.issubdtype(dtype, jnp.integer)):
+            raise ValueError(f"dtype must be an integer or float type of at most 32 bits, not {dtype}")
+        limits: Any = (jnp.finfo if is_float else jnp.iinfo)(dtype)
+        for spec in filter(self._changes, jax.tree.leaves(self.env.observation_spec)):
+            bounds = np.append(spec.low, spec.high).astype(float)
+            bounds = bounds[np.isfinite(bounds)] if is_float else bounds
+            if np.any((bounds < float(limits.min)) | (bounds > float(limits.max))):
+                raise ValueError(f"{dtype} cannot hold the range of {spec}")
+
+    def _spec(self, spec: Spec) -> Spec:
+        low, high = (_rounded_for(self.dtype, bound) for bound in (spec.low, spec.high))
+        return Box(low, high, spec.shape, self.dtype, shared=spec.shared)
+
+    def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array:
+        return _rounded_for(self.dtype, leaf)
+
+
+@dataclass(frozen=True)
+class Rescale(_LeafWrapper):
+    """Every Box with finite bounds as float32, moved from those to `low` and `high`."""
+
+    low: float = 0.0
+    high: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("high", self.high, require_number("low", self.low))
+
+    def _changes(self, spec: Spec) -> bool:
+        return isinstance(spec, Box) and bool(np.all(np.isfinite(spec.low) & np.isfinite(spec.high)))
+
+    def _spec(self, spec: Spec) -> Spec:
+        return Box(self.low, self.high, spec.shape, shared=spec.shared)
+
+    def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array:
+        half_low, half_high = spec.low.astype(np.float32) / 2, spec.high.astype(np.float32) / 2  # no overflow
+        share = (leaf.astype(jnp.float32) / 2 - half_low) / np.where(
+            half_high > half_low, half_high - half_low, 1
+        )
+        return jnp.clip(self.low + share * (self.high - self.low), self.low, self.high).astype(jnp.float32)
+
+
+@dataclass(frozen=True)
+class Flatten(ObservationWrapper):
+    """All leaves as one vector, in the order of their sorted names, with discrete ones one-hot.
+
+    It keeps the dtype that all leaves share, or else is float32.
+    """
+
+    @property
+    def observation_spec(self) -> Box:
+        def bounds(spec: Spec) -> np.ndarray:
+            if isinstance(spec, Categorical):
+                return np.tile([[0], [1]], math.prod(spec.mask_shape))
+            return np.stack([np.broadcast_to(bound, spec.shape).ravel() for bound in (spec.low, spec.high)])
+
+        leaves = jax.tree.leaves(self.env.observation_spec)
+        low, high = np.hstack([bounds(spec) for spec in leaves])
+        dtype = leaves[0].dtype if len({spec.dtype for spec in leaves}) == 1 else np.float32
+        return Box(_compact(low), _compact(high), low.shape, dtype)
+
+    def convert(self, obs: PyTree) -> jax.Array:
+        dtype = self.observation_spec.dtype
+
+        def flat(spec: Spec, leaf: jax.Array) -> jax.Array:
+            leaf = jnp.broadcast_to(leaf, (self.num_players, *spec.shape))
+            leaf = spec.one_hot(leaf) if isinstance(spec, Categorical) else leaf
+            return leaf.reshape(self.num_players, -1).astype(dtype)
+
+        return jnp.hstack(jax.tree.leaves(jax.tree.map(flat, self.env.observation_spec, obs)))
+
+
+@dataclass(frozen=True)
+class AgentIndicator(ObservationWrapper):
+    """Tells each player which one it is, or with `by_team` which team, as a one-hot mark.
+
+    A lone Box grows on its last axis. In an image the mark is the highest value, such as 255, so that it
+    survives scaling. A dict gains the entry "agent", and anything else goes beside it as "observation".
+    """
+
+    _: KW_ONLY
+    by_team: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_bool("by_team", self.by_team)
+        if isinstance(spec := self.env.observation_spec, dict) and "agent" in spec:
+            raise ValueError('The observation already has an entry "agent"')
+
+    @property
+    def observation_spec(self) -> PyTree:
+        spec, count = self.env.observation_spec, self._marks.shape[1]
+        if not isinstance(spec, Box):
+            return _beside(spec, Box(0, 1, (count,)))
+        shape = spec.shape or (1,)
+        low, high = (
+            _extended(bound, shape, np.full(count, mark, spec.dtype))
+            for bound, mark in ((spec.low, 0), (spec.high, self._marks.max()))
+        )
+        return Box(_compact(low), _compact(high), (*shape[:-1], shape[-1] + count), spec.dtype)
+
+    def convert(self, obs: PyTree) -> PyTree:
+        spec = self.env.observation_spec
+        if not isinstance(spec, Box):
+            return _beside(obs, jnp.asarray(self._marks))
+        obs = jnp.broadcast_to(obs, (self.num_players, *spec.shape)).reshape(-1, *(spec.shape or (1,)))
+        marks = np.expand_dims(self._marks, tuple(range(1, obs.ndim - 1)))
+        return jnp.concatenate([obs, jnp.broadcast_to(marks, (*obs.shape[:-1], marks.shape[-1]))], axis=-1)
+
+    @property
+    def _marks(self) -> np.ndarray:
+        """`[player, mark]`."""
+        spec, kinds = (
+            self.env.observation_spec,
+            np.array(self.teams if self.by_team else range(self.num_players)),
+        )
+        marks = kinds[:, None] == np.unique(kinds)
+        if not isinstance(spec, Box):
+            return marks.astype(np.float32)
+        highest = spec.high.max() if _is_image(spec) and 1 < spec.high.max() < np.inf else 1
+        return (marks * highest).astype(spec.dtype)
+
+
+def _is_image(spec: Spec) -> bool:
+    return isinstance(spec, Box) and len(spec.shape) >= 3
+
+
+def _reshaped(spec: Spec, shape: tuple[int, ...]) -> Box:
+    return Box(spec.low.min(), spec.high.max(), shape, spec.dtype, shared=spec.shared)
+
+
+def _rounded_for(dtype: Any, value: Any) -> Any:
+    to_whole = jnp.issubdtype(value.dtype, jnp.floating) and not jnp.issubdtype(dtype, jnp.floating)
+    return (value.round() if to_whole else value).astype(dtype)
+
+
+def _back_to(spec: Spec, mixed: Any) -> jax.Array:
+    """A weighted mean of an image's values, which rounding may have taken out of its range."""
+    return _rounded_for(spec.dtype, jnp.clip(mixed, float(spec.low.min()), float(spec.high.max())))
+
+
+def _compact(bound: np.ndarray) -> np.ndarray:
+    return bound.ravel()[0] if np.all(bound == bound.ravel()[0]) else bound
+
+
+def _extended(bound: np.ndarray, shape: tuple[int, ...], more: np.ndarray) -> np.ndarray:
+    bound = np.broadcast_to(bound, (*bound.shape[:-1], shape[-1]))
+    return np.concatenate([bound, np.broadcast_to(more, (*bound.shape[:-1], len(more)))], axis=-1)
+
+
+def _beside(tree: PyTree, mark: Any) -> dict[str, Any]:
+    return {**(tree if isinstance(tree, dict) else {"observation": tree}), "agent": mark}
