@@ -1,21 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# gymnax holds back jax and Gymnasium, so what needs it is tested in an environment of its own.
+WITH_GYMNAX := .venv-gymnax/.installed
+PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 .PHONY: demo test lint oracles
 
 demo: $(INSTALLED)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
 
-test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+test: $(INSTALLED) $(WITH_GYMNAX)
+	$(BIN)/python $(PYTEST)
+	.venv-gymnax/bin/python $(PYTEST) tests/with_gymnax tests/adapters/test_gymnasium*.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Fresh games against the original, which needs Java.
+# Fresh games against the original microRTS, which needs Java.
 oracles: $(INSTALLED)
 	PYTHON=$(PYTHON) tests/oracles/install_microrts.sh
 	$(BIN)/python -m tests.oracles.microrts_lockstep $(if $(SEED),--seed $(SEED))
@@ -24,4 +28,9 @@ $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jaxenv needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(WITH_GYMNAX): pyproject.toml
+	$(PYTHON) -m venv .venv-gymnax
+	.venv-gymnax/bin/python -m pip install --quiet --editable ".[dev-gymnax]"
 	touch $@

@@ -9,18 +9,25 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGE_WITH_GYMNAX = ROOT / "docs" / "jax-libraries.md"  # it runs in the other environment
 
 
 def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def run_examples(page, folder):
+    (program := folder / "examples.py").write_text("\n".join(examples(page)), encoding="utf-8")
+    return subprocess.run([sys.executable, program], cwd=folder, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if examples(page) and page != PAGE_WITH_GYMNAX],
+    ids=lambda page: page.name,
+)
 def test_the_examples_run(page, tmp_path):
-    (program := tmp_path / "examples.py").write_text("\n".join(examples(page)), encoding="utf-8")
-    result = subprocess.run(
-        [sys.executable, program], cwd=tmp_path, capture_output=True, text=True, check=False
-    )
+    result = run_examples(page, tmp_path)
     assert result.returncode == 0, result.stderr
 
 

@@ -1,6 +1,6 @@
 """Checking actions on the host, where a bad one can raise before any state changes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from enum import Enum
 from typing import Any
 
@@ -11,6 +11,16 @@ from jaxenv.core.errors import unknown
 from jaxenv.core.specs import PyTree, Spec
 
 
+def require_names(actions: Any, needed: Collection[str], known: Collection[str]) -> None:
+    """For a dict of actions by agent."""
+    if not isinstance(actions, Mapping):
+        raise ValueError(f"actions must be a dict by agent, such as {next(iter(needed))!r}")
+    for name in actions.keys() - set(known):
+        raise ValueError(unknown("agent", name, known))
+    if missing := [name for name in needed if name not in actions]:
+        raise ValueError(f"actions lacks {missing}; it needs all of {list(needed)}")
+
+
 def checked_rows(
     specs: PyTree, actions: Any, counts: np.ndarray, name_row: Callable[[int], str], batched: bool = True
 ) -> PyTree:
@@ -19,10 +29,11 @@ def checked_rows(
     Rows for which `counts` is false are not checked and become the no-op. Unless `batched`, `actions` is that
     of a single row, without its axis.
     """
+    whose = "" if batched else f"{name_row(0)}: "
 
     def check(path: str, spec: PyTree, value: Any) -> PyTree:
         if isinstance(spec, Spec):
-            values = _numbers(path, value, (*counts.shape * batched, *spec.shape))
+            values = _numbers(whose + path, value, (*counts.shape * batched, *spec.shape))
             return _in_range(path, spec, values if batched else values[None], counts, name_row)
         names = spec.keys() if isinstance(spec, dict) else range(len(spec))
         given = (
@@ -33,9 +44,9 @@ def checked_rows(
             else {}
         )
         for name in given.keys() - names:
-            raise ValueError(unknown(f"part of {path}", name, names))
+            raise ValueError(whose + unknown(f"part of {path}", name, names))
         if missing := [name for name in names if name not in given]:
-            raise ValueError(f"{path} lacks {missing}; it needs all of {list(names)}")
+            raise ValueError(f"{whose}{path} lacks {missing}; it needs all of {list(names)}")
         parts = {name: check(f"{path}[{name!r}]", spec[name], given[name]) for name in names}
         return parts if isinstance(spec, dict) else type(spec)(parts.values())
 

@@ -1,16 +1,21 @@
 """Games as rows of NumPy arrays: one row for each learning player, with each game's rows side by side."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.adapters.host_actions import checked_rows
+from jaxenv.adapters.seats import seated, with_other_seats
 from jaxenv.core import actions, layout, trees
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.environment import Environment
+from jaxenv.core.samplers import Sampler, Uniform
 from jaxenv.core.specs import Categorical, PyTree
 from jaxenv.core.timestep import TimeStep
 
@@ -30,13 +35,36 @@ class Rows(NamedTuple):
 class HostBatch:
     """Holds a batch's state between calls. A game is over, and may restart, once its learners are done."""
 
-    def __init__(self, batch: Batch, learners: tuple[int, ...], restart: Restart, params: Any = None) -> None:
+    def __init__(self, batch: Batch, learners: tuple[int, ...], restart: Restart) -> None:
         assert not batch.auto_reset, "restarts follow the learners, not the whole game"
-        self.batch, self.learners, self.params = batch, learners, params
+        self.batch, self.env, self.learners = batch, batch.env, learners
+        self.params: Any = None  # in place of the batch's
+        self.device_arrays = False  # whether rows stay on the device
         self.state: BatchState | None = None
         self.over = np.zeros(batch.num_envs, bool)
         self._program = _Program(batch, learners, restart)
         self._active = np.zeros(batch.num_envs * len(learners), bool)
+
+    @classmethod
+    def of(
+        cls,
+        env: Environment,
+        num_games: int,
+        restart: Restart,
+        opponent: Any = None,
+        seat: int = 0,
+        sampler: Sampler | None = None,
+    ) -> Self:
+        env, learners = seated(env, opponent, seat)
+        return cls(Batch(env, num_games, sampler=sampler or Uniform(), auto_reset=False), learners, restart)
+
+    def reset_with_seeds(self, seeds: Sequence[int | None], mask: Any = None, level_ids: Any = None) -> Rows:
+        """A game without a seed continues its stream, or at the first reset takes fresh entropy."""
+        rekeyed = np.array([seed is not None or self.state is None for seed in seeds])
+        keys = np.zeros((len(seeds), 2), np.uint32)
+        for game in np.flatnonzero(rekeyed).tolist():
+            keys[game] = draw_key(np.random.default_rng(seeds[game]))
+        return self.reset(keys, rekeyed, np.ones_like(rekeyed) if mask is None else mask, level_ids)
 
     def reset(self, keys: np.ndarray, rekeyed: np.ndarray, mask: np.ndarray, level_ids: Any = None) -> Rows:
         """Restart the games in `mask`. Those `rekeyed` take their `keys`; others continue their stream."""
@@ -46,27 +74,47 @@ class HostBatch:
         else:
             state = self.state.replace(key=np.where(rekeyed[:, None], keys, self.state.key))
             state, timestep = self.batch.reset_where(state, mask, level_ids=level_ids, params=params)
-        rows = _writable(self._program.rows(timestep))
-        self.state, self.over, self._active = state, self.over & ~mask, rows.info["active"].copy()
+        rows = self._delivered(self._program.rows(timestep))
+        self.state, self.over, self._active = state, self.over & ~mask, np.array(rows.info["active"])
         return rows
 
     def step(self, action: Any, batched: bool = True) -> tuple[Rows, Rows | None, np.ndarray]:
         """The step's rows; the rows before any restart within it, or None; and which rows restarted."""
         action = checked_rows(self.batch.env.action_spec, action, self._active, self._name_row, batched)
         self.state, rows, before_restart, over = self._program.step(self.state, action, self._params())
-        rows, over = _writable((rows, over))
+        rows, over = self._delivered((rows, over))
+        over = np.array(over)
         restarted = over & (before_restart is not None)
         self.over = over & ~restarted
-        self._active = rows.info["active"].copy()
+        self._active = np.array(rows.info["active"])
         return (
             rows,
-            _writable(before_restart) if restarted.any() else None,
+            self._delivered(before_restart) if restarted.any() else None,
             restarted.repeat(len(self.learners)),
         )
 
+    def require_reset(self) -> BatchState:
+        if self.state is None:
+            raise RuntimeError("Call reset first")
+        return self.state
+
+    def global_observations(self) -> PyTree:
+        """`[game, ...]`."""
+        return self._delivered(self._program.global_observations(self.require_reset(), self._params()))
+
     def render(self, game: int) -> np.ndarray:
-        assert self.state is not None
-        return self.batch.render(self.state, game, params=self._params())
+        return self.batch.render(self.require_reset(), game, params=self._params())
+
+    def frames(self, render_mode: str | None) -> list[np.ndarray] | None:
+        """One for each game."""
+        if render_mode is None:
+            warnings.warn('render needs render_mode="rgb_array" to be given to the constructor', stacklevel=3)
+            return None
+        return [self.render(game) for game in range(self.batch.num_envs)]
+
+    def _delivered(self, tree: Any) -> Any:
+        """Copies, because a view of a JAX array is read-only."""
+        return tree if self.device_arrays else jax.tree.map(np.array, jax.device_get(tree))
 
     def _params(self) -> Any:
         return self.batch.params if self.params is None else self.params
@@ -80,8 +128,9 @@ def _typed(keys: Any) -> jax.Array:
     return jax.random.wrap_key_data(keys, impl="threefry2x32")
 
 
-def _writable(tree: Any) -> Any:
-    return jax.tree.map(np.array, jax.device_get(tree))
+def draw_key(generator: np.random.Generator) -> np.ndarray:
+    """A raw key. Seeds go through NumPy because JAX would drop their high bits."""
+    return generator.integers(2**32, size=2, dtype=np.uint32)
 
 
 @dataclass(frozen=True)
@@ -98,13 +147,11 @@ class _Program:
     ) -> tuple[BatchState, Rows, Rows | None, jax.Array]:
         env, learners = self.batch.env, np.array(self.learners)
         action = layout.unflatten_players(rows, len(learners))
-        if len(learners) < env.num_players:
-            noop = actions.noop_action(env.action_spec, env.num_players, self.batch.num_envs)
-            action = jax.tree.map(lambda every, own: every.at[learners].set(own), noop, action)
+        action = with_other_seats(env, self.learners, action, self.batch.num_envs)
 
-        was_over = state.game.done[:, learners].all(axis=1)
+        was_over = _is_over(state, learners)
         state, timestep = self.batch.step(state, action, params=params)
-        over, played = timestep.done[learners].all(axis=0), self.rows(timestep)
+        over, played = _is_over(state, learners), self.rows(timestep)
         if self.restart == "never":
             return state, played, None, over
 
@@ -118,6 +165,10 @@ class _Program:
         if self.restart == "next_step":
             return state, merged, None, over & ~was_over
         return state, merged, played, over
+
+    @partial(jax.jit, static_argnums=0)
+    def global_observations(self, state: BatchState, params: Any) -> PyTree:
+        return jax.vmap(self.batch.env.global_observation, (0, None))(state.game, params)
 
     @partial(jax.jit, static_argnums=0)
     def rows(self, timestep: TimeStep) -> Rows:
@@ -142,6 +193,10 @@ class _Program:
             info["action_mask"] = _opened(env.action_spec, masks)
         obs = jax.tree.map(to_rows, timestep.obs, layout.env_axes_of_spec(env.observation_spec))
         return Rows(obs, reward, terminated, truncated, info)
+
+
+def _is_over(state: BatchState, learners: np.ndarray) -> jax.Array:
+    return (state.game.done | state.game.scripted)[:, learners].all(axis=1)
 
 
 def _opened(spec: PyTree, mask: PyTree) -> PyTree:

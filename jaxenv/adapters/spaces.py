@@ -1,5 +1,6 @@
 """Our specs as Gymnasium spaces."""
 
+import itertools
 from typing import Any
 
 import jax
@@ -25,3 +26,29 @@ def in_space_dtypes(specs: PyTree, values: PyTree) -> PyTree:
     return jax.tree.map(
         lambda spec, leaf: leaf.astype(np.int64) if isinstance(spec, Categorical) else leaf, specs, values
     )
+
+
+def element_of_space(specs: PyTree, rows: PyTree, row: int) -> PyTree:
+    """One of `rows`. A Box holds arrays, even of no axes, and a Discrete holds scalars."""
+    own = jax.tree.map(
+        lambda spec, leaf: leaf[row] if isinstance(spec, Categorical) else leaf[row, ...], specs, rows
+    )
+    return in_space_dtypes(specs, own)
+
+
+def as_sampling_mask(spec: PyTree, mask: PyTree) -> Any:
+    """One row's mask as `Space.sample` takes it: nested tuples, with an array for each component."""
+    if not isinstance(spec, Spec):
+        parts = spec.items() if isinstance(spec, dict) else enumerate(spec)
+        masks = {name: as_sampling_mask(part, mask.get(name, {})) for name, part in parts}
+        return masks if isinstance(spec, dict) else tuple(masks.values())
+    if not isinstance(spec, Categorical):
+        return None
+    columns = list(itertools.starmap(slice, itertools.pairwise([0, *itertools.accumulate(spec.sizes)])))
+
+    def nested(mask: np.ndarray) -> Any:
+        if mask.ndim > 1:
+            return tuple(map(nested, mask))
+        return tuple(mask[part] for part in columns) if spec.high.ndim else mask
+
+    return nested(mask)

@@ -24,6 +24,10 @@ def test_gymnasiums_checker_accepts_the_registered_id():
     check_env(gymnasium.make(**MICRORTS).unwrapped)
 
 
+def test_gymnasiums_checker_accepts_pistonball():
+    check_env(gymnasium.make("jaxenv/Pistonball-v0", n_pistons=4, size=(30, 20)).unwrapped)
+
+
 @pytest.mark.parametrize("game", [Dot(), Drift(), Fuses()], ids=["dot", "drift", "fuses"])
 def test_gymnasiums_checker_accepts_other_shapes_of_game(game):
     check_env(Env(game), skip_render_check=True)

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+
+import jaxenv
+from jaxenv.adapters.sb3 import VecEnv
+from jaxenv.wrappers import Flatten
+from tests.toys import NEVER, Dot, Drift, Fuses
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+SMALL = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, "seed": 0, "device": "cpu"}
+PISTONS = jaxenv.make("pistonball", n_pistons=5, observation="vector", max_steps=3, random_rotate=False)
+
+
+class Watched(vec_env.VecEnvWrapper):
+    """Keeps the rewards as they were given, and whether the masks allowed the actions."""
+
+    def __init__(self, envs, masked=False):
+        super().__init__(envs)
+        self.rewards, self.allowed, self.masked = [], [], masked
+
+    def reset(self):
+        return self.venv.reset()
+
+    def step_async(self, actions):
+        if self.masked:
+            sizes = getattr(self.action_space, "nvec", None)
+            columns = actions[:, None] if sizes is None else actions + np.cumsum(sizes) - sizes
+            self.allowed.append(np.take_along_axis(self.venv.action_masks(), columns, axis=1).all())
+        self.venv.step_async(actions)
+
+    def step_wait(self):
+        result = self.venv.step_wait()
+        self.rewards.append(result[1].copy())
+        return result
+
+
+def bootstrapped(model, envs):
+    """`[step, row]`: where the learner added a final observation's value to the reward."""
+    return model.rollout_buffer.rewards != np.array(envs.rewards)
+
+
+def test_ppo_bootstraps_through_each_truncation():
+    envs = Watched(VecEnv(PISTONS, 2))
+    model = PPO("MlpPolicy", envs, **SMALL).learn(80)
+    assert bootstrapped(model, envs).all(axis=1).tolist() == [False, False, True] * 2 + [False, False]
+    assert {episode["l"] for episode in model.ep_info_buffer} == {3}
+
+
+def test_maskable_ppo_obeys_the_masks_and_bootstraps_through_no_termination():
+    envs = Watched(VecEnv(Flatten(Fuses(levels=((2, NEVER),), max_steps=4)), 1), masked=True)
+    model = MaskablePPO("MlpPolicy", envs, **SMALL).learn(16)
+    assert np.argwhere(bootstrapped(model, envs)).tolist() == [[3, 1], [7, 1]]
+    assert envs.allowed == [True] * 8
+
+
+def test_maskable_ppo_plays_a_grid_of_units():
+    envs = Watched(VecEnv("microrts", 2, "passive", map="basesWorkers4x4", max_steps=5), masked=True)
+    MaskablePPO("MlpPolicy", envs, **SMALL).learn(16)
+    assert envs.action_space.shape == (4 * 4 * 7,)
+    assert envs.allowed == [True] * 8
+
+
+def test_a_player_who_ends_early_is_flagged_once_with_its_real_final_observation():
+    envs = VecEnv(Fuses(levels=((2, NEVER),), max_steps=4), 1)
+    envs.reset()
+    obs, rewards, dones, infos = zip(*(envs.step(np.ones(2, int)) for _ in range(5)), strict=True)
+    assert np.argwhere(dones).tolist() == [[1, 0], [3, 1]]
+    assert np.transpose(rewards).tolist() == [[2, 2, 0, 0, 2], [2] * 5]
+    assert [each[0]["active"] for each in infos] == [True, False, False, True, True]
+    for (step, row), truncated in (((1, 0), False), ((3, 1), True)):
+        info = infos[step][row]
+        assert info["terminal_observation"]["step"] == step + 1
+        assert info["TimeLimit.truncated"] is truncated
+        assert info["episode"] == {"r": 2 * (step + 1), "l": step + 1}
+    assert obs[3]["step"].tolist() == [0, 0]
+
+
+def test_evaluation_under_the_stock_wrappers():
+    envs = vec_env.VecFrameStack(
+        vec_env.VecNormalize(vec_env.VecMonitor(VecEnv(jaxenv.mock(PISTONS, 4), 2))), 2
+    )
+    returns, lengths = evaluate_policy(PPO("MlpPolicy", envs, **SMALL), envs, 20, return_episode_rewards=True)
+    assert returns == lengths == [4] * 20
+
+
+def test_a_cnn_takes_the_pixels():
+    envs = VecEnv("pistonball", 1, n_pistons=2, observation="gray", size=(40, 40), max_steps=3)
+    model = PPO("CnnPolicy", envs, **SMALL)
+    before = torch.nn.utils.parameters_to_vector(model.policy.parameters())
+    assert not torch.equal(before, torch.nn.utils.parameters_to_vector(model.learn(16).policy.parameters()))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:moviepy", "ignore::DeprecationWarning:imageio_ffmpeg")
+def test_frames_reach_the_video_recorder(tmp_path):
+    assert VecEnv(Dot(), 4).env_is_wrapped(object) == [False] * 4
+    envs = vec_env.VecVideoRecorder(VecEnv(Dot(), 4), str(tmp_path), lambda step: step == 0, video_length=3)
+    envs.reset()
+    assert envs.render(mode="rgb_array").shape == (12, 20, 3)
+    for _ in range(4):
+        envs.step(np.ones(4, int))
+    envs.close()
+    assert [path.stat().st_size > 0 for path in tmp_path.glob("*.mp4")] == [True]
+
+
+def test_an_action_of_several_parts_is_refused():
+    with pytest.raises(ValueError, match="several parts"):
+        VecEnv(Drift())

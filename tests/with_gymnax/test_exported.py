@@ -1,0 +1,102 @@
+import copy
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import rejax
+from gymnax.environments import environment, spaces
+from gymnax.wrappers import FlattenObservationWrapper, LogWrapper, StickyActionWrapper
+
+import jaxenv
+from jaxenv.adapters.gymnax import Env, FiveValueEnv
+from tests.helpers import KEY
+from tests.toys import NEVER, Dot, Drift, Fuses
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def play(env, params, steps, action=None):
+    """What `step` returns, as `[slot, step, ...]`."""
+
+    def in_slot(key):
+        def step(state, key):
+            chosen = env.action_space(params).sample(key) if action is None else action
+            result = env.step(key, state, chosen, params)
+            return result[1], result
+
+        return jax.lax.scan(step, env.reset(key, params)[1], jax.random.split(key, steps))[1]
+
+    return jax.device_get(jax.jit(jax.vmap(in_slot))(jax.random.split(KEY, 24)))
+
+
+def test_the_log_wrapper_sees_the_learners_own_episodes():
+    env = Env(Fuses(levels=((2, 9), (NEVER, 1)), max_steps=5))
+    params = env.default_params.replace(max_steps_in_episode=3)
+    obs, state, _, terminated, truncated, info = play(LogWrapper(env), params, 12, action=2)
+    done = terminated | truncated
+    assert terminated.any()
+    assert truncated.any()
+    assert not (terminated & truncated).any()
+    lengths = np.where(terminated, 2, 3)[done]
+    np.testing.assert_array_equal(info["returned_episode_lengths"][done], lengths)
+    np.testing.assert_array_equal(info["returned_episode_returns"][done], 3 * lengths)
+    np.testing.assert_array_equal(info["final_observation"]["step"][done], lengths)
+    np.testing.assert_array_equal(obs["step"] == 0, done)
+    np.testing.assert_array_equal(obs["step"], state.env_state.time)
+    assert len(np.unique(obs["luck"][done][:, 0])) == done.sum()
+
+
+def test_gymnaxs_own_step_agrees_with_ours():
+    env = Env(Fuses(levels=((2, 9),)))
+    state = env.reset(KEY)[1]
+    for _ in range(3):
+        ours, theirs = env.step(KEY, state, 1), environment.Environment.step(env, KEY, state, 1)
+        assert jax.tree.all(jax.tree.map(np.array_equal, ours, theirs))
+        state = ours[1]
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        Env(Drift(), seat=2),
+        StickyActionWrapper(FlattenObservationWrapper(Env(Dot())), 0.5),
+        Env("pistonball", opponent="heuristic", n_pistons=3, observation="vector", max_steps=3),
+        Env(jaxenv.mock("microrts", 3, map="basesWorkers4x4")),
+    ],
+    ids=["parts", "wrappers", "pistonball", "mock"],
+)
+def test_sampled_actions_play_and_observations_fit_their_space(env):
+    params = env.default_params
+    obs, _, _, terminated, truncated, info = play(env, params, 7)
+    space = env.observation_space(params)
+    assert obs.shape[2:] == space.shape
+    assert space.contains(obs)
+    assert (terminated | truncated).any(axis=1).all()
+    assert not info["invalid_action"].any()
+
+
+def test_the_mask_is_the_learners():
+    env = Env(Fuses())
+    assert env.action_mask(env.reset(KEY)[1]).tolist() == [False, True, True, True]
+    assert isinstance(env.action_space(), spaces.Discrete)
+    assert env.num_actions == 4
+
+
+def test_the_five_value_form_can_be_copied_and_has_one_flag():
+    env = copy.deepcopy(FiveValueEnv(Fuses(levels=((2, 9), (NEVER, 1)), max_steps=3)))
+    *_, done, info = play(env, env.default_params, 6)
+    np.testing.assert_array_equal(done, info["terminated"] | info["truncated"])
+    assert done[:, 1].any()
+    assert not done[:, 1].all()
+
+
+@pytest.mark.parametrize("continuous", [True, False])
+def test_rejax_trains_on_it(continuous):
+    game = jaxenv.make("pistonball", n_pistons=3, observation="vector", continuous=continuous, max_steps=4)
+    sizes = {"total_timesteps": 32, "eval_freq": 32, "num_envs": 4, "num_steps": 8, "num_minibatches": 2}
+    algorithm = rejax.PPO.create(env=FiveValueEnv(game, opponent="heuristic"), **sizes)
+    state, (lengths, returns) = jax.jit(algorithm.train)(jax.random.PRNGKey(0))
+    assert state.global_step == 32
+    assert lengths.max() == 4
+    assert jnp.isfinite(returns).all()
