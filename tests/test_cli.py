@@ -2,11 +2,13 @@ import json
 import signal
 import subprocess
 import sys
+from argparse import Namespace
 
 import pytest
 from PIL import Image
 
 from jaxenv.cli.main import main
+from jaxenv.cli.options import make_batch
 from jaxenv.core import registry
 from tests.toys import Dot, Fuses
 
@@ -144,3 +146,12 @@ sys.exit(main(["run", "dot", "--num-envs", "2", "--steps", "1000000000"]))
             assert process.returncode == 130
         finally:
             process.kill()
+
+
+def test_the_default_batch_shrinks_for_large_observations():
+    def num_envs(**options):
+        return make_batch(
+            Namespace(game="pistonball", options=options, opponent=None, num_envs=None)
+        ).num_envs
+
+    assert (num_envs(), num_envs(observation="vector")) == (256, 4096)

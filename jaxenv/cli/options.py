@@ -11,6 +11,7 @@ from typing import Any
 import jax
 
 import jaxenv
+from jaxenv.core import specs
 from jaxenv.core.sharding import devices_for
 from jaxenv.training.loading import find_player
 
@@ -40,7 +41,11 @@ def add_game_command(
 
 
 def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--num-envs", type=positive, default=4096, help="games played at once (%(default)s)")
+    parser.add_argument(
+        "--num-envs",
+        type=positive,
+        help="games played at once (4096, or fewer if their observations pass 1 GiB)",
+    )
     parser.add_argument("--opponent", nargs="+", metavar="BOT", help="hand every seat but the first to these")
     parser.add_argument("--seed", type=seed, default=0, help="(%(default)s)")
 
@@ -108,7 +113,14 @@ def make_batch(args: argparse.Namespace) -> jaxenv.Batch:
     env = jaxenv.make(args.game, **args.options)
     if args.opponent:
         env = jaxenv.Opponents(env, [find_player(env, name) for name in args.opponent])
-    return jaxenv.Batch(env, args.num_envs, devices=devices_for(args.num_envs))
+    num_envs = args.num_envs or _default_num_envs(env)
+    return jaxenv.Batch(env, num_envs, devices=devices_for(num_envs))
+
+
+def _default_num_envs(env: jaxenv.Environment) -> int:
+    leaves = jax.tree.leaves(specs.abstract(env.observation_spec, env.num_players))
+    fitting = 2**30 // sum(leaf.size * leaf.dtype.itemsize for leaf in leaves)
+    return min(4096, 2 ** max(fitting.bit_length() - 1, 0))
 
 
 def describe_devices(batch: jaxenv.Batch) -> str:

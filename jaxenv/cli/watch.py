@@ -36,9 +36,9 @@ def watch(args: argparse.Namespace) -> None:
         viewer.save_gif((frame for _, frame in viewer.frames(replay, args.max_frames)), args.out)
     else:
         viewer.save_html(replay, args.out, args.max_frames)
-    scores = ", ".join(
-        f"{name} {value:.6g}" for name, value in zip(replay.players, replay.returns, strict=True)
-    )
+    # Teammates who share a name and a return appear once.
+    results = dict.fromkeys(zip(replay.env.teams, replay.players, replay.returns, strict=True))
+    scores = ", ".join(f"{name} {value:.6g}" for _, name, value in results)
     print(f"{replay.steps:,} steps; returns: {scores}\nSaved {args.out}")
 
 

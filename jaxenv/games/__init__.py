@@ -9,4 +9,7 @@ class BuiltIn(NamedTuple):
     opponent: str  # plays the other seats under that id
 
 
-BUILT_IN = {"microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0", "random_biased")}
+BUILT_IN = {
+    "microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0", "random_biased"),
+    "pistonball": BuiltIn("jaxenv.games.pistonball:Pistonball", "jaxenv/Pistonball-v0", "heuristic"),
+}

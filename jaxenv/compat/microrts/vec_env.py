@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from jaxenv.compat.microrts.games import Games, Packed
 from jaxenv.compat.microrts.unit_json import unit_json
-from jaxenv.compat.microrts.window import Window
+from jaxenv.compat.window import Window
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.games.microrts.masks import expand_mask
 from jaxenv.games.microrts.observation import GROUP_SIZES
@@ -75,7 +75,7 @@ class _VecEnv:
         self._games = Games(
             seats, first_maps, cycle_maps, seed, max_steps=max_steps, fog="stale" if partial_obs else "off"
         )
-        self._window = Window()
+        self._window = Window("microRTS")
         self.height, self.width = self._games.env.maps.shape
         self.utt = unit_json(self._games.env.table)
         self.rfs = [f"{name}RewardFunction" for name in _REWARD_FUNCTIONS]

@@ -9,7 +9,8 @@ from PIL import Image
 class Window:
     """Opens at the first frame. Without a display it warns once, because scripts render on every step."""
 
-    def __init__(self) -> None:
+    def __init__(self, title: str) -> None:
+        self._title = title
         self._label: Any = None
         self.available = True
 
@@ -22,7 +23,7 @@ class Window:
             return self._give_up(error)
         try:
             if self._label is None:
-                self._label = tkinter.Label(tkinter.Tk(className="microRTS"), borderwidth=0)
+                self._label = tkinter.Label(tkinter.Tk(className=self._title), borderwidth=0)
                 self._label.pack()
             self._label.photo = ImageTk.PhotoImage(
                 image, master=self._label
@@ -40,5 +41,5 @@ class Window:
     def _give_up(self, error: Exception) -> None:
         self._label, self.available = None, False
         warnings.warn(
-            f'There is no window to render in ({error}). Use mode="rgb_array" for frames.', stacklevel=4
+            f'There is no window to render in ({error}). Use the mode "rgb_array" for frames.', stacklevel=4
         )

@@ -1,0 +1,145 @@
+"""Pistonball as an Environment."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import specs
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
+from jaxenv.core.policies import Policy
+from jaxenv.core.timestep import Feedback
+from jaxenv.games.pistonball import observation, physics
+from jaxenv.games.pistonball.bots import Heuristic, Still
+from jaxenv.games.pistonball.config import (
+    BALL_RADIUS,
+    HIGHEST,
+    LOWEST,
+    MAX_PISTONS,
+    STROKE,
+    SUBSTEP_SECONDS,
+    VIEW_SIZE,
+    WALL,
+    Observation,
+)
+from jaxenv.games.pistonball.levels import Start, random_start
+from jaxenv.games.pistonball.observation import BALL_FIGURES, VECTOR_LIMIT, VECTOR_SIZE, screen_size
+from jaxenv.games.pistonball.state import Ball, PistonballParams, PistonballState
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pistonball(Environment):
+    """A row of pistons works together to roll a ball from the right wall to the left."""
+
+    max_steps: int = 125
+    n_pistons: int = 20
+    continuous: bool = True
+    time_penalty: float = -0.1
+    random_drop: bool = True
+    random_rotate: bool = True
+    ball_mass: float = 0.75  # it cancels out, as in the original
+    ball_friction: float = 0.3
+    ball_elasticity: float = 1.5  # it is multiplied by the walls' and pistons' zero, as in the original
+    observation: Observation = "pixels"
+    size: tuple[int, int] = VIEW_SIZE  # of each piston's pixels, as height and width
+
+    version: ClassVar[int] = 1
+    view_options: ClassVar[tuple[str, ...]] = ("observation", "size")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("observation", self.observation, get_args(Observation))
+        if np.shape(self.size) != (2,):
+            raise ValueError(f"size must be a height and a width, not {self.size!r}")
+        checked = {
+            "n_pistons": require_int("n_pistons", self.n_pistons, 2, MAX_PISTONS),
+            "time_penalty": require_number("time_penalty", self.time_penalty),
+            "ball_mass": require_number("ball_mass", self.ball_mass, 1e-9),
+            "ball_friction": require_number("ball_friction", self.ball_friction, 0),
+            "ball_elasticity": require_number("ball_elasticity", self.ball_elasticity, 0),
+            "size": tuple(map(require_int, ("size's height", "size's width"), self.size, (1, 1), VIEW_SIZE)),
+        }
+        for name in ("continuous", "random_drop", "random_rotate"):
+            checked[name] = require_bool(name, getattr(self, name))
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        if self.observation == "vector" and self.size != VIEW_SIZE:
+            raise ValueError('size is for pixels, and observation is "vector"')
+
+    @property
+    def num_players(self) -> int:
+        return self.n_pistons
+
+    @property
+    def teams(self) -> tuple[int, ...]:
+        return (0,) * self.n_pistons
+
+    @property
+    def observation_spec(self) -> specs.Box:
+        if self.observation == "vector":
+            return specs.Box(-VECTOR_LIMIT, VECTOR_LIMIT, (VECTOR_SIZE,))
+        return specs.Box(0, 255, (*self.size, 3 if self.observation == "pixels" else 1), np.uint8)
+
+    @property
+    def global_observation_spec(self) -> specs.Box:
+        own = self.observation_spec
+        if self.observation == "vector":
+            return specs.Box(own.low, own.high, (BALL_FIGURES + self.n_pistons,), shared=True)
+        return specs.Box(
+            0, 255, (*screen_size(self.n_pistons, self.size), own.shape[-1]), np.uint8, shared=True
+        )
+
+    @property
+    def action_spec(self) -> specs.Spec:
+        return specs.Box(-1, 1, (1,)) if self.continuous else specs.Discrete(3, noop=1)
+
+    @property
+    def bots(self) -> dict[str, Policy]:
+        return {**super().bots, "heuristic": Heuristic(self.continuous), "still": Still(self.continuous)}
+
+    def make_params(self) -> PistonballParams:
+        values: Any = np.array([self.time_penalty, self.ball_friction], np.float32)
+        return PistonballParams(*values)
+
+    def start(self, key: jax.Array, level: Start | None, params: Any) -> PistonballState:
+        if level is None:
+            level = random_start(key, self.n_pistons, self.random_drop, self.random_rotate)
+        x, y, spin, pistons = (jnp.asarray(value, jnp.float32) for value in level)
+        if pistons.shape != (self.n_pistons,):
+            raise ValueError(f"The start's pistons must have shape {(self.n_pistons,)}, not {pistons.shape}")
+        zero, distance = jnp.float32(0), jnp.maximum(_left_edge(x) - WALL, 1)
+        return PistonballState(Ball(x, y, zero, zero, zero, spin), pistons, physics.no_contacts(), distance)
+
+    def transition(
+        self, key: jax.Array, state: PistonballState, action: jax.Array, params: PistonballParams
+    ) -> tuple[PistonballState, Feedback]:
+        lift = action[:, 0] if self.continuous else (action - 1).astype(jnp.float32)
+        pistons = jnp.clip(state.pistons - STROKE * lift, HIGHEST, LOWEST)
+        ball, contacts = physics.roll(
+            state.ball, state.contacts, state.pistons, pistons, params.ball_friction
+        )
+        edge = _left_edge(ball.x)
+        arrived = edge + ball.vx * SUBSTEP_SECONDS <= WALL + 1
+        progress = 100 * (_left_edge(state.ball.x) - edge) / state.distance
+        reward = progress + jnp.where(arrived, 0, params.time_penalty)
+        return state.replace(ball=ball, pistons=pistons, contacts=contacts), Feedback(reward, arrived)
+
+    def observe(self, state: PistonballState, params: Any = None) -> jax.Array:
+        if self.observation == "vector":
+            return observation.vectors(state)
+        return observation.strips(state, self.size, self.observation)
+
+    def global_observation(self, state: PistonballState, params: Any = None) -> jax.Array:
+        if self.observation == "vector":
+            return observation.global_vector(state)
+        return observation.screen(state, self.size, self.observation)
+
+    def render(self, state: PistonballState, *, params: Any = None) -> np.ndarray:
+        return state.picture()
+
+
+def _left_edge(x: jax.Array) -> jax.Array:
+    return jnp.maximum(jnp.trunc(x - BALL_RADIUS), WALL)

@@ -1,0 +1,114 @@
+"""The screen, at any choice of its rows and columns.
+
+Each shape crosses a column in one run of rows. So its geometry is worked out once for each column, and a
+pixel costs one comparison for each shape.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core.grids import materialize
+from jaxenv.core.pictures import GRAY_WEIGHTS
+from jaxenv.games.pistonball.config import BALL_RADIUS, PISTON_WIDTH, SCREEN_HEIGHT, WALL, screen_width
+from jaxenv.games.pistonball.state import Ball, PistonballState
+
+_DARK, _SLATE, _WHITE, _BLUE = (58, 64, 65), (68, 76, 77), (255, 255, 255), (65, 159, 221)
+_OUTER_RIM, _INNER_RIM = (167, 186, 186), (135, 150, 150)
+
+_DRAWN_RADIUS_SQUARED = 1585  # the best fit to the original's midpoint circle
+_MARK_LENGTH, _MARK_HALF_WIDTH = BALL_RADIUS - 1, 1.5
+_FOOT = 515  # the row on which rods end
+
+
+class _Shape(NamedTuple):
+    """Its first and last row in each column. Where the last is above the first, it is absent."""
+
+    top: Any
+    bottom: Any
+    color: tuple[int, int, int]
+
+
+def draw(state: PistonballState, rows: np.ndarray, columns: np.ndarray, channels: str) -> jax.Array:
+    """`uint8[..., row, column, channel]`, for `columns[..., column]`."""
+    shapes = [*_ball(state.ball, columns), *_pistons(state.pistons, columns)]
+    backdrop = _in_channels(_backdrop(rows, columns, len(state.pistons)), channels)
+    depth = backdrop.shape[-1]
+
+    # With channels folded into columns, the innermost loop is long enough for vector instructions.
+    def folded(values: jax.Array) -> jax.Array:
+        return jnp.repeat(values.astype(jnp.int16), depth, axis=-1)[..., None, :]
+
+    runs = materialize([(folded(shape.top), folded(shape.bottom)) for shape in shapes])
+    image: Any = backdrop.reshape(*backdrop.shape[:-2], -1)
+    y = rows.astype(np.int16)[:, None]
+    for shape, (top, bottom) in zip(shapes, runs, strict=True):
+        color = np.tile(_in_channels(np.array(shape.color), channels), columns.shape[-1])
+        image = jnp.where((y >= top) & (y <= bottom), color, image)
+    image = materialize(image) if depth > 1 else image  # or the reshape would unfold them again
+    return image.reshape(*image.shape[:-1], -1, depth)
+
+
+def render(state: PistonballState) -> np.ndarray:
+    return np.array(_whole_screen(state))
+
+
+@jax.jit
+def _whole_screen(state: PistonballState) -> jax.Array:
+    return draw(state, np.arange(SCREEN_HEIGHT), np.arange(screen_width(len(state.pistons))), "pixels")
+
+
+def _in_channels(rgb: np.ndarray, channels: str) -> np.ndarray:
+    if channels == "gray":
+        rgb = np.round(rgb @ GRAY_WEIGHTS)[..., None]
+    return (rgb[..., 2:] if channels == "blue" else rgb).astype(np.uint8)
+
+
+def _from_edge(columns: np.ndarray, n_pistons: int) -> np.ndarray:
+    """How far each column is from the nearer edge of its piston; far below zero in a wall."""
+    piston, offset = np.divmod(columns - WALL, PISTON_WIDTH)
+    inside = (piston >= 0) & (piston < n_pistons)
+    return np.where(inside, np.minimum(offset, PISTON_WIDTH - 1 - offset), -SCREEN_HEIGHT).astype(np.float32)
+
+
+def _backdrop(rows: np.ndarray, columns: np.ndarray, n_pistons: int) -> np.ndarray:
+    """What never moves, as `[..., row, column, 3]`. Where all rows are alike, there is just one."""
+    alike = rows.min() >= WALL and rows.max() < _FOOT
+    y, x = (rows[:1] if alike else rows)[:, None], columns[..., None, :]
+    margin = np.minimum(np.minimum(x, screen_width(n_pistons) - 1 - x), np.minimum(y, SCREEN_HEIGHT - 1 - y))
+    is_foot = (y >= _FOOT) & (_from_edge(x, n_pistons) > 5)
+    layer = np.select([margin < WALL // 2, margin < WALL, is_foot], [0, 1, 2], 3)
+    return np.array([_DARK, _SLATE, _OUTER_RIM, _WHITE], np.uint8)[layer]
+
+
+def _ball(ball: Ball, columns: np.ndarray) -> list[_Shape]:
+    dx, y = columns.astype(np.float32) - jnp.floor(ball.x), jnp.floor(ball.y)
+    half = jnp.round(jnp.sqrt(jnp.maximum(_DRAWN_RADIUS_SQUARED - (dx + 0.5) ** 2, 0)))
+    top, bottom = _mark(dx, *(jnp.floor(_MARK_LENGTH * part(ball.angle)) for part in (jnp.cos, jnp.sin)))
+    return [_Shape(y - half, y + half - 1, _BLUE), _Shape(y + top, y + bottom, _DARK)]
+
+
+def _mark(dx: Any, end_x: jax.Array, end_y: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """A line from the ball's centre, thickened across whichever axis it runs along less."""
+    slope = end_y / jnp.where(end_x == 0, 1e-3, end_x)
+    is_steep = jnp.abs(end_y) >= jnp.abs(end_x)
+    half = _MARK_HALF_WIDTH * jnp.where(is_steep, jnp.abs(slope), 1)
+    top, bottom = jnp.floor(dx * slope - half) + 1, jnp.floor(dx * slope + half)
+    beyond = (dx < jnp.minimum(end_x, 0)) | (dx > jnp.maximum(end_x, 0))
+    top = jnp.where(is_steep, jnp.maximum(top, jnp.minimum(end_y, 0)), jnp.where(beyond, jnp.inf, top))
+    bottom = jnp.where(is_steep, jnp.minimum(bottom, jnp.maximum(end_y, 0)), bottom)
+    return jnp.clip(top, -SCREEN_HEIGHT, SCREEN_HEIGHT), jnp.clip(bottom, -SCREEN_HEIGHT, SCREEN_HEIGHT)
+
+
+def _pistons(pistons: jax.Array, columns: np.ndarray) -> list[_Shape]:
+    y = jnp.floor(pistons)[np.clip((columns - WALL) // PISTON_WIDTH, 0, len(pistons) - 1)]
+    from_edge = _from_edge(columns, len(pistons))
+
+    def band(half_height: int, inset: int, color: tuple[int, int, int]) -> _Shape:
+        above, below = (np.minimum(half_height, from_edge - inset + extra) for extra in (1, 0))
+        return _Shape(y - above, y + below, color)
+
+    rod = _Shape(y + 6, np.where(from_edge >= 11, _FOOT - 1, 0), _BLUE)
+    return [band(5, 0, _OUTER_RIM), band(4, 2, _INNER_RIM), band(2, 7, _SLATE), rod]

@@ -1,0 +1,72 @@
+"""Plays a policy trained on the vector observation in the original and here, and fails if its returns differ.
+
+python -m tests.oracles.pistonball_transfer RUN [--games N]
+"""
+
+import argparse
+
+import jax
+import numpy as np
+
+from jaxenv.training import evaluate, load_policy
+from jaxenv.training.agent import Sight
+from tests.oracles.pistonball_original import original, position_of
+from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
+
+OPTIONS = ("n_pistons", "continuous", "time_penalty", "random_drop", "random_rotate", "ball_friction")
+
+
+def play_in_original(policy, games):
+    """Each game's return."""
+    game, returns = policy.env, np.zeros(games)
+    env = original(
+        render_mode=None, max_cycles=game.max_steps, **{name: getattr(game, name) for name in OPTIONS}
+    )
+
+    @jax.jit
+    def act(key, position):
+        def of_piston(key, obs, mask):
+            return policy.agent.act(policy.params, None, key, Sight(obs, 0, False), mask)[0]
+
+        keys = jax.random.split(key, game.n_pistons)
+        return jax.vmap(of_piston)(keys, game.observe(position), game.action_mask(position))
+
+    key = jax.random.key(0)
+    for seed in range(games):
+        env.reset(seed=seed)
+        while env.agents:
+            key, own = jax.random.split(key)
+            actions = dict(zip(env.agents, np.array(act(own, position_of(env))), strict=True))
+            returns[seed] += env.step(actions)[1]["piston_0"]
+    return returns
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("run")
+    parser.add_argument("--games", type=int, default=500, help="in each engine")
+    args = parser.parse_args()
+    policy = load_policy(args.run)
+    if (
+        policy.env.observation != "vector"
+        or policy.agent.config.memory != "none"
+        or policy.skip.mode != "off"
+    ):
+        parser.error("the policy must use the vector observation, with no memory and no skipping")
+    here, there = (
+        evaluate(policy.env, policy, games=args.games).episode_return,
+        play_in_original(policy, args.games),
+    )
+    apart = standard_errors_apart(here, there)
+    print(
+        f"mean return {here.mean():.2f} here and {there.mean():.2f} in the original, "
+        f"{apart:.1f} standard errors apart"
+    )
+    if apart > MOST_STANDARD_ERRORS:
+        raise SystemExit("The returns differ")
+
+
+if __name__ == "__main__":
+    main()
