@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BARE := .venv/.bare
 INSTALLED := .venv/.installed
 # gymnax holds back jax and Gymnasium, so what needs it is tested in an environment of its own.
 WITH_GYMNAX := .venv-gymnax/.installed
@@ -7,7 +8,7 @@ PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 .PHONY: demo test lint oracles
 
-demo: $(INSTALLED)
+demo: $(BARE)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
 
 test: $(INSTALLED) $(WITH_GYMNAX)
@@ -24,9 +25,13 @@ oracles: $(INSTALLED)
 	PYTHON=$(PYTHON) tests/oracles/install_microrts.sh
 	$(BIN)/python -m tests.oracles.microrts_lockstep $(if $(SEED),--seed $(SEED))
 
-$(INSTALLED): pyproject.toml
+$(BARE): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jaxenv needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(INSTALLED): $(BARE)
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 

@@ -3,7 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import unknown
@@ -69,9 +69,17 @@ def as_environment(env: Environment | str, options: Mapping[str, Any]) -> Enviro
 
 
 def make_from_plain(name: str, options: Mapping[str, Any]) -> Environment:
-    """`make` for options from a file, whose lists become tuples so that the game can be hashed."""
+    """`make` for options from a file. Lists become tuples, so that the game can be hashed, and a keyword may
+    be in any letter case.
+    """
+    accepted = inspect.signature(factory_of(name)).parameters
 
     def hashable(value: Any) -> Any:
         return tuple(map(hashable, value)) if isinstance(value, list) else value
 
-    return make(name, **{option: hashable(value) for option, value in options.items()})
+    def as_declared(option: str, value: Any) -> Any:
+        keywords = get_args(accepted[option].annotation) if option in accepted else ()
+        typed = value.strip().lower() if isinstance(value, str) else None
+        return next((each for each in keywords if isinstance(each, str) and each.lower() == typed), value)
+
+    return make(name, **{option: as_declared(option, hashable(value)) for option, value in options.items()})

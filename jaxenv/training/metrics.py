@@ -76,6 +76,8 @@ class MetricsLog:
             self._board = summary_writer()(str(run / "tensorboard"), purge_step=first_step)
 
     def add(self, row: Row) -> None:
+        # In the file's order of columns, which a spreadsheet may have changed between sittings.
+        row = {name: row.get(name, math.nan) for name in (self.rows[0] if self.rows else row)}
         with self._path.open("a", encoding="utf-8", newline="") as file:
             file.write(_as_csv([row], with_header=not self.rows))
         self.rows.append(row)

@@ -94,6 +94,12 @@ def test_files_are_found_beside_the_config_and_overrides_where_they_are_typed(sa
     assert load_config(path, {"game.map": "my.xml"}).game.map == str(tmp_path / "elsewhere" / "my.xml")
 
 
+def test_a_games_keyword_may_be_in_any_letter_case():
+    config = load_config("quick_start", {"game.observation": " Compact", "game.fog": "SOUND"})
+    game = make_trainer(config).batch.env.unwrapped
+    assert (game.observation, game.fog) == ("compact", "sound")
+
+
 def test_an_unknown_config_suggests_a_built_in_one():
     with pytest.raises(ValueError, match="Did you mean 'quick_start'"):
         load_config("quickstart")
