@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import jaxenv
+from jaxenv.games.microrts import UnitType
 from tests.helpers import KEY, assert_trees_equal
 
 GAME = jaxenv.make("microrts", map="basesWorkers8x8")
@@ -66,6 +67,9 @@ def test_the_game_reads_only_the_components_that_its_spec_names(states):
 
 
 def test_a_player_without_a_choice_may_only_wait(states):
+    # Bots seldom leave a building idle, so stop them all, with stocks on both sides of each price.
+    is_building = np.isin(states.unit_type, (UnitType.BASE, UnitType.BARRACKS))
+    states = states.replace(orders=np.where(is_building, 0, states.orders), stock=states.stock % 3)
     may_act = np.asarray(jax.jit(GAME.action_mask_batch)(states, GAME.params))[..., 1:6].any(axis=(2, 3, 4)).T
     has_choice, is_asked = jax.vmap(GAME.has_choice)(states), jax.vmap(GAME.needs_action)(states)
     assert not (may_act & ~has_choice).any()
