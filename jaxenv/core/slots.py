@@ -56,7 +56,8 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
     size = len(flags)
     chunk = min(chunk, size)
     flagged_so_far = jnp.cumsum(flags, dtype=jnp.int32)
-    queue = jnp.full(-(-size // chunk) * chunk, size, jnp.int32)
+    # With room for one chunk only, XLA would lift the update out of the loop, and so always run it.
+    queue = jnp.full(max(-(-size // chunk), 2) * chunk, size, jnp.int32)
     queue = put(queue, flagged_so_far - 1, jnp.arange(size, dtype=jnp.int32), flags)
     count = flagged_so_far[-1]
 

@@ -101,10 +101,11 @@ class Learner:
         review = jax.vmap(self.collector.agent.review, (None, 0, 0, 0))
 
         def step(memory: PyTree, now: Samples) -> tuple[PyTree, Any]:
-            # What an inactive player sees may be anything, and a NaN would reach the gradient.
+            # What an inactive player sees or remembers may be anything, and a NaN would reach the gradient.
             sights = now.sights
             if self.sequence_steps > 1:
-                sights = trees.select(now.active, sights, trees.zeros_like(sights))
+                inputs = sights, memory
+                sights, memory = trees.select(now.active, inputs, trees.zeros_like(inputs))
             memory, *scores = review(weights, memory, sights, now.decisions)
             return memory, scores
 
