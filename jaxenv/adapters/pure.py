@@ -15,10 +15,6 @@ def restarted_if(ended: jax.Array, env: Environment, key: jax.Array, state: Any,
     return rarely(ended, lambda _, key, params: env.reset(key, params=params)[0], state, key, params)
 
 
-def seen_by(player: int, specs: PyTree, obs: PyTree) -> PyTree:
-    return jax.tree.map(lambda spec, leaf: leaf if spec.shared else leaf[player], specs, obs)
-
-
 def to_jax_space(spec: PyTree, spaces: Any) -> Any:
     """In the classes of gymnax's or JaxMARL's `spaces`. What it has no class for is an integer Box."""
     if isinstance(spec, dict):

@@ -22,6 +22,11 @@ def unflatten_players(tree: T, num_players: int) -> T:
     return jax.tree.map(lambda leaf: leaf.reshape(-1, num_players, *leaf.shape[1:]).swapaxes(0, 1), tree)
 
 
+def seen_by(player: int | jax.Array, specs: PyTree, obs: PyTree) -> PyTree:
+    """One player's observation, out of an episode's."""
+    return jax.tree.map(lambda spec, leaf: leaf if spec.shared else leaf[player], specs, obs)
+
+
 def env_axes_of_spec(specs: PyTree) -> PyTree:
     """The env axis of each leaf of a batched observation, mask or action."""
     return jax.tree.map(lambda spec: 0 if spec.shared else 1, specs)

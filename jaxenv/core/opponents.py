@@ -12,6 +12,7 @@ from flax import struct
 
 from jaxenv.core import actions, trees
 from jaxenv.core.errors import require_int
+from jaxenv.core.layout import seen_by
 from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.samplers import Weighted, draw_weighted
 from jaxenv.core.slots import rarely
@@ -206,9 +207,7 @@ class Opponents(Wrapper):
             return StateView(self.env.unwrap(inner), seat, params)
         obs, never = self.env.observe(inner, params), jnp.bool_(False)
         return TimeStep(
-            obs=jax.tree.map(
-                lambda spec, leaf: leaf if spec.shared else leaf[seat], self.observation_spec, obs
-            ),
+            obs=seen_by(seat, self.observation_spec, obs),
             action_mask=trees.index(self.env.action_mask(inner, params), seat),
             reward=last_reward[seat],
             terminated=never,

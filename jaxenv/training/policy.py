@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from jaxenv.core import actions, trees
 from jaxenv.core.environment import Environment
+from jaxenv.core.layout import seen_by
 from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.skip import FrameSkip, SkipToDecision
 from jaxenv.core.slots import rarely
@@ -76,9 +77,7 @@ class TrainedPolicy(Policy):
             raise ValueError(
                 f"{self} was loaded for other options of the game; pass this game to load_policy"
             )
-        obs = jax.tree.map(
-            lambda spec, leaf: leaf if spec.shared else leaf[seat], self.env.observation_spec, obs
-        )
+        obs = seen_by(seat, self.env.observation_spec, obs)
         mask = trees.index(self.env.action_mask(state, view.params), seat)
         action, memory, *_ = self.agent.act(
             weights, held.memory, key, Sight(obs, seat, state.steps == 0), mask
