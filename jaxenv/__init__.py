@@ -14,6 +14,7 @@ from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.registry import make, register, registered
 from jaxenv.core.skip import FrameSkip, SkipToDecision
 from jaxenv.core.state import Params, State
+from jaxenv.core.stream import LevelStream
 from jaxenv.core.timestep import Feedback, TimeStep
 from jaxenv.core.wrapper import Wrapper
 from jaxenv.games import BUILT_IN as _BUILT_IN
@@ -28,6 +29,7 @@ __all__ = [
     "FrameSkip",
     "LevelGenerator",
     "LevelPool",
+    "LevelStream",
     "Mirror",
     "Opponents",
     "Params",

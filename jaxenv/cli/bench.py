@@ -70,7 +70,7 @@ def _bench_training(args: argparse.Namespace) -> None:
         raise ValueError("A run fixes its own game and opponents, and takes only --runs and --json")
     checkpoint = Checkpoint.open(args.game)
     ppo = make_trainer(checkpoint.config, devices_for(checkpoint.config.ppo.num_envs))
-    state, params, _ = load_snapshot(checkpoint, ppo)
+    state, params, *_ = load_snapshot(checkpoint, ppo)
     result = measure_training(ppo, state, params, args.runs)
     if args.json:
         print(json.dumps({"run": args.game, **_machine(ppo.batch), **result._asdict()}, indent=2))

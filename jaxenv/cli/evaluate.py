@@ -64,4 +64,5 @@ def _as_text(summary: dict[str, Any], opponent: str | None) -> str:
         else " ({:.4g} to {:.4g})".format(*summary["return_interval"])
     )
     lines += [f"return    {summary['mean_return']:.4g}{spread}", f"length    {summary['mean_length']:.0f}"]
+    lines += [f"{name:28}{value:.4g}" for name, value in summary.get("metrics", {}).items()]
     return "\n".join(lines)

@@ -14,7 +14,7 @@ import numpy as np
 from jaxenv.core import actions, specs, trees
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.layout import env_axes_of_spec
-from jaxenv.core.levels import checked_ids, count_levels
+from jaxenv.core.levels import LevelStore, checked_ids, count_levels
 from jaxenv.core.policies import Policy, RandomPolicy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.state import Params, State
@@ -93,6 +93,11 @@ class Environment(abc.ABC):
         """The default parameters, from NumPy values. The core fills in `max_steps`."""
         return Params()
 
+    @property
+    def level_store(self) -> LevelStore | None:
+        """The data set whose first levels fill the pool, in a game that can stream one."""
+        return None
+
     # What a game computes. The core always passes `params`.
 
     @abc.abstractmethod
@@ -150,6 +155,10 @@ class Environment(abc.ABC):
         """The scripted players, by name."""
         return {"random": RandomPolicy(self)}
 
+    def empty_seats(self, state: Any) -> jax.Array | None:
+        """`bool[player]`: the padding, in a game that has any. Training and evaluation leave it out."""
+        return None
+
     def needs_action(self, state: Any) -> jax.Array:
         """`bool[player]`: whose action the next transition reads."""
         return jnp.ones(self.num_players, bool)
@@ -188,6 +197,10 @@ class Environment(abc.ABC):
     @cached_property
     def params(self) -> Any:
         """The default parameters, put on the device at first use."""
+        return self.fresh_params()
+
+    def fresh_params(self) -> Any:
+        """The default parameters, in arrays that nothing else refers to."""
         with jax.ensure_compile_time_eval():
             params = dataclasses.replace(self.make_params(), max_steps=jnp.int32(self.max_steps))
             return trees.strongly_typed(params)

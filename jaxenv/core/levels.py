@@ -1,6 +1,7 @@
 """Where levels come from. Both sources number their levels, so that any sampler works with either."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import jax
@@ -11,6 +12,8 @@ from flax import struct
 from jaxenv.core.specs import PyTree
 
 ENDLESS = 2**31 - 1
+
+_MOST_ENTRIES = 2**31 - 1  # of one array, which is indexed by int32
 
 
 class LevelPool(struct.PyTreeNode):
@@ -50,6 +53,27 @@ class LevelGenerator(struct.PyTreeNode):
 
     def get(self, level_id: jax.Array | int) -> PyTree:
         return self.generate(jax.random.fold_in(jax.random.key(self.seed, impl="threefry2x32"), level_id))
+
+
+@dataclass(frozen=True)
+class LevelStore:
+    """A data set that is read on the host, one level at a time. It may be far larger than its pool."""
+
+    count: int
+    pool_size: int
+    load: Callable[[int], PyTree]  # NumPy leaves, of the same shapes for every index
+
+    def pool(self) -> LevelPool:
+        """Of the first levels."""
+        model = self.load(0)
+        if self.pool_size * max(np.size(leaf) for leaf in jax.tree.leaves(model)) > _MOST_ENTRIES:
+            raise ValueError(f"{self.pool_size:,} levels are too many for one pool; give a smaller pool_size")
+        stacked = jax.tree.map(lambda leaf: np.empty((self.pool_size, *leaf.shape), leaf.dtype), model)
+        for index in range(self.pool_size):
+            level = self.load(index) if index else model
+            for target, leaf in zip(jax.tree.leaves(stacked), jax.tree.leaves(level), strict=True):
+                target[index] = leaf
+        return LevelPool(stacked)
 
 
 Levels: TypeAlias = LevelPool | LevelGenerator

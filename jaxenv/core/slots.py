@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.custom_batching import custom_vmap
 
+from jaxenv.core import trees
 from jaxenv.core.grids import put
 
 T = TypeVar("T")
@@ -73,6 +74,11 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
     return lax.while_loop(lambda carry: any_slot(carry[0] < count), next_chunk, start)[1]
 
 
+def chunk_for(size: int, on_cpu: int, one_in: int = 4) -> int:
+    """A chunk for `update_slots`: on a CPU what fits its cache, and elsewhere enough for few turns."""
+    return on_cpu if jax.default_backend() == "cpu" else max(on_cpu, -(-size // one_in))
+
+
 def rarely(flag: jax.Array, update: Callable[..., T], value: T, *args: Any, one_in: int = 32) -> T:
     """`update(value, *args)` if `flag`, else `value`. Under `vmap` only flagged slots pay for it.
 
@@ -85,16 +91,12 @@ def rarely(flag: jax.Array, update: Callable[..., T], value: T, *args: Any, one_
 
     @run.def_vmap
     def run_batched(size: int, batched: Any, flag: jax.Array, value: T, args: Any) -> tuple[T, Any]:
-        def with_slot_axis(leaf: jax.Array, has_axis: bool) -> jax.Array:
-            return leaf if has_axis else jnp.broadcast_to(leaf, (size, *leaf.shape))
-
-        flag, value = jax.tree.map(with_slot_axis, (flag, value), tuple(batched[:2]))
+        flag, value = _with_slot_axis(size, (flag, value), tuple(batched[:2]))
         axes = jax.tree.map(lambda has_axis: 0 if has_axis else None, batched[2])
         update_rows = jax.vmap(update, in_axes=(0, *axes))
 
         def update_chunk(rows: T, slots: jax.Array) -> T:
-            own = jax.tree.map(lambda leaf, has_axis: leaf[slots] if has_axis else leaf, args, batched[2])
-            return update_rows(rows, *own)
+            return update_rows(rows, *_of_slots(slots, args, batched[2]))
 
         value = update_slots(flag, update_chunk, value, max(-(-size // one_in), _LEAST_CHUNK))
         return value, jax.tree.map(lambda _: True, value)
@@ -108,3 +110,43 @@ def repeat_while(more: Callable[[T], jax.Array], body: Callable[[T], T], carry: 
     `inputs` are the arrays that the body reads, from which the carry takes its type inside `shard_map`.
     """
     return lax.while_loop(lambda carry: any_slot(more(carry)), body, varying_like(carry, carry, inputs))
+
+
+def across_slots(function: Callable[[Any, Any], T], own: Any, shared: Any) -> T:
+    """One slot's result of `function(own, shared)`, which takes and gives leaves with a leading slot axis.
+
+    Under `vmap` it gets all slots at once, so it can list the players who matter and skip the padding.
+    `function` must not close over traced values.
+    """
+
+    @custom_vmap
+    def run(own: Any, shared: Any) -> T:
+        return function(own, shared)
+
+    @run.def_vmap
+    def run_batched(size: int, batched: Any, own: Any, shared: Any) -> tuple[T, Any]:
+        own = _with_slot_axis(size, own, batched[0])
+        if any(jax.tree.leaves(batched[1])):
+
+            def in_turn(index: jax.Array) -> T:
+                return run(*_of_slots(index, (own, shared), (jax.tree.map(lambda _: True, own), batched[1])))
+
+            result = lax.map(in_turn, jnp.arange(size))
+        else:
+            result = run(jax.tree.map(lambda leaf: lax.collapse(leaf, 0, 2), own), shared)
+            result = jax.tree.map(lambda leaf: leaf.reshape(size, len(leaf) // size, *leaf.shape[1:]), result)
+        return result, jax.tree.map(lambda _: True, result)
+
+    return trees.index(run(trees.index(own, None), shared), 0)
+
+
+def _with_slot_axis(size: int, tree: T, batched: Any) -> T:
+    return jax.tree.map(
+        lambda leaf, has_axis: leaf if has_axis else jnp.broadcast_to(leaf, (size, *leaf.shape)),
+        tree,
+        batched,
+    )
+
+
+def _of_slots(slots: jax.Array, tree: T, batched: Any) -> T:
+    return jax.tree.map(lambda leaf, has_axis: leaf[slots] if has_axis else leaf, tree, batched)

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 PyTree: TypeAlias = Any
 
+_MOST_SHOWN = 32  # bounds in a spec's repr
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spec:
@@ -44,7 +46,10 @@ class Spec:
         return hash(self._identity())
 
     def _range(self) -> str:
-        return f"low={self.low.tolist()}, high={self.high.tolist()}"
+        low, high = (
+            bound.tolist() if bound.size <= _MOST_SHOWN else "[...]" for bound in (self.low, self.high)
+        )
+        return f"low={low}, high={high}"
 
     def __repr__(self) -> str:
         shared = ", shared=True" if self.shared else ""
@@ -60,7 +65,12 @@ class Spec:
 
 
 class Box(Spec):
-    """Any array with bounds. As an action it is continuous."""
+    """Any array with bounds. As an action it is continuous.
+
+    Where the bounds say little about how large the entries usually are, `typical` tells a network.
+    """
+
+    typical: np.ndarray | None = None  # positive; broadcasts to `shape`
 
     def __init__(
         self,
@@ -71,10 +81,19 @@ class Box(Spec):
         *,
         noop: ArrayLike | None = None,
         shared: bool = False,
+        typical: ArrayLike | None = None,
     ) -> None:
         low, high = np.asarray(low, dtype), np.asarray(high, dtype)
         noop = np.clip(0, low, high) if noop is None else noop
         super().__init__(tuple(shape), np.dtype(dtype), low, high, np.asarray(noop, dtype), shared)
+        if typical is not None:
+            typical = np.asarray(typical, np.float32)
+            if not (np.broadcast_to(typical, self.shape) > 0).all():
+                raise ValueError(f"typical must be positive, not {typical}")
+            object.__setattr__(self, "typical", typical)
+
+    def _identity(self) -> tuple[object, ...]:
+        return (*super()._identity(), None if self.typical is None else self.typical.tobytes())
 
 
 class Categorical(Spec):

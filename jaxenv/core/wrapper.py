@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from jaxenv.core.environment import Environment, Mirror
+from jaxenv.core.levels import LevelStore
 from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.state import Params, State
@@ -90,6 +91,10 @@ class Wrapper(Environment):
     def bots(self) -> dict[str, Policy]:
         return self.env.bots
 
+    @property
+    def level_store(self) -> LevelStore | None:
+        return self.env.level_store
+
     def make_params(self) -> Params:
         return self.env.make_params()
 
@@ -123,6 +128,9 @@ class Wrapper(Environment):
 
     def global_observation(self, state: Any, params: Any = None) -> PyTree:
         return self.env.global_observation(self.inner(state), self.params_or_default(params))
+
+    def empty_seats(self, state: Any) -> jax.Array | None:
+        return self.env.empty_seats(self.inner(state))
 
     def needs_action(self, state: Any) -> jax.Array:
         return self.env.needs_action(self.inner(state))

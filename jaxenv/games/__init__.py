@@ -10,6 +10,7 @@ class BuiltIn(NamedTuple):
 
 
 BUILT_IN = {
+    "drive": BuiltIn("jaxenv.games.drive:Drive", "jaxenv/Drive-v0", "driver"),
     "microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0", "random_biased"),
     "pistonball": BuiltIn("jaxenv.games.pistonball:Pistonball", "jaxenv/Pistonball-v0", "heuristic"),
 }

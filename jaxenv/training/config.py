@@ -86,6 +86,7 @@ class LevelsConfig(Table):
     replay: bool = False
     temperature: Positive = 0.1
     staleness_weight: Share = 0.1
+    refresh_every: Count = 8  # updates between changes of a pool that holds only a part of the data set
 
 
 class NetworkConfig(Table):

@@ -101,20 +101,22 @@ def _with_plain_keys(table: dict[str, Any], levels: int = 2) -> dict[str, Any]:
 def _with_absolute_paths(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Files among the game's options and runs among the opponents, so that a run opens from anywhere."""
 
-    def located(value: Any, is_run: bool) -> Any:
+    def located(value: Any, key: str) -> Any:
         if isinstance(value, list | tuple):
-            return [located(each, is_run) for each in value]
+            return [located(each, key) for each in value]
         if not isinstance(value, str | os.PathLike):
             return value
         path = folder / Path(value).expanduser()
         is_saved = (path / "checkpoints").is_dir() or path.parent.name == "checkpoints"
-        return str(path.resolve()) if (is_saved if is_run else path.suffix and path.exists()) else value
+        # A bare word may be a keyword, so it is a folder only where nothing else is expected.
+        is_data = path.exists() and bool(path.suffix or key == "scenes")
+        return str(path.resolve()) if (is_saved if key == "opponents" else is_data) else value
 
     game, league = tables.get("game"), tables.get("league")
     if isinstance(game, dict):
-        game.update({key: located(value, is_run=False) for key, value in game.items()})
+        game.update({key: located(value, key) for key, value in game.items()})
     if isinstance(league, dict) and "opponents" in league:
-        league["opponents"] = located(league["opponents"], is_run=True)
+        league["opponents"] = located(league["opponents"], "opponents")
     return tables
 
 

@@ -13,6 +13,7 @@ from jaxenv.core.opponents import Opponents
 from jaxenv.core.policies import Policy
 from jaxenv.core.sharding import devices_for
 from jaxenv.training.matches import play_out
+from jaxenv.training.metrics import GAME
 from jaxenv.training.statistics import mean_interval, win_record
 
 MAX_GAMES = 10**7
@@ -28,20 +29,31 @@ class Evaluation(NamedTuple):
     length: np.ndarray  # int32; in ticks
     episode_return: np.ndarray  # float32; the mean over the policy's players
     outcome: np.ndarray | None  # int32; +1, -1, or 0 for a draw or time-out; None with nobody to beat
+    players: np.ndarray  # int32; that the policy played
+    metrics: dict[str, np.ndarray]  # float32; the game's own, as means over those players
 
     def rows(self) -> list[dict[str, Any]]:
-        columns = {name: column.tolist() for name, column in self._asdict().items() if column is not None}
+        fields = {
+            name: column for name, column in self._asdict().items() if name not in ("players", "metrics")
+        }
+        fields |= {"players": self.players} if self.metrics else {}
+        fields |= {GAME + name: column for name, column in self.metrics.items()}
+        columns = {name: column.tolist() for name, column in fields.items() if column is not None}
         games = enumerate(zip(*columns.values(), strict=True))
         return [{"game": game, **dict(zip(columns, values, strict=True))} for game, values in games]
 
     def summary(self) -> dict[str, Any]:
         """With 95% intervals. A draw is not a win."""
-        figures = {
+        figures: dict[str, Any] = {
             "games": len(self.team),
             "mean_return": float(self.episode_return.mean()),
             "return_interval": mean_interval(self.episode_return),
             "mean_length": float(self.length.mean()),
         }
+        if self.metrics:
+            figures["metrics"] = {
+                name: float(np.average(each, weights=self.players)) for name, each in self.metrics.items()
+            }
         if self.outcome is None:
             return figures
         teams = [
@@ -78,6 +90,12 @@ def evaluate(
     size = -(-games // waves)
     rounds, lineups = np.divmod(np.arange(waves * size), len(teams))
     levels = np.asarray(jax.random.randint(level_key, (rounds[-1] + 1,), 0, count_levels(env.params.levels)))
+    seated = _seated(env, levels[rounds])
+    if opponent is not None:  # an empty team passes its turn to one that is there
+        there = (seated[:, None] & holds).any(axis=2)
+        lineups = np.argsort(~there, axis=1, kind="stable")[
+            np.arange(len(there)), lineups % there.sum(axis=1)
+        ]
     played = []
     for start in range(0, games, size):
         wave = slice(start, start + size)
@@ -92,7 +110,7 @@ def evaluate(
             )
         )
     ends = jax.tree.map(lambda *parts: np.concatenate(parts)[:games], *played)
-    own = holds[lineups[:games]]
+    own = (holds[lineups] & seated)[:games]
     has_winners = opponent is not None and ends.outcome is not None
     return Evaluation(
         team=teams[lineups[:games]].astype(np.int32),
@@ -100,7 +118,20 @@ def evaluate(
         length=ends.length,
         episode_return=ends.returns.mean(axis=1, where=own),
         outcome=ends.outcome[np.arange(games), own.argmax(axis=1)] if has_winners else None,
+        players=own.sum(axis=1, dtype=np.int32),
+        metrics={name: each.mean(axis=1, where=own) for name, each in ends.metrics.items()},
     )
+
+
+def _seated(env: Environment, levels: np.ndarray) -> np.ndarray:
+    """`bool[game, player]`: who is not padding."""
+
+    def padding(level: jax.Array, params: Any) -> jax.Array | None:
+        return env.empty_seats(env.begin(jax.random.key(0), level, params))
+
+    distinct, of_game = np.unique(levels, return_inverse=True)
+    found = jax.jit(jax.vmap(padding, (0, None)))(distinct, env.params)
+    return np.ones((len(levels), env.num_players), bool) if found is None else ~np.asarray(found)[of_game]
 
 
 def _record(outcome: np.ndarray) -> dict[str, Any]:

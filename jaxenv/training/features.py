@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.environment import Environment
-from jaxenv.core.specs import Categorical, PyTree, Spec
+from jaxenv.core.specs import Box, Categorical, PyTree, Spec
 
 _SMALL = 10
 
@@ -23,6 +23,8 @@ def features(env: Environment, specs: PyTree, obs: PyTree, dtype: Any) -> list[j
 def _scaled(spec: Spec, value: jax.Array) -> jax.Array:
     if isinstance(spec, Categorical):
         return spec.one_hot(value)
+    if isinstance(spec, Box) and spec.typical is not None:
+        return jnp.clip(value / spec.typical, -_SMALL, _SMALL)
     if np.all(spec.low >= -_SMALL) and np.all(spec.high <= _SMALL):
         return value
     value = value.astype(jnp.float32)

@@ -180,11 +180,6 @@ class Learner:
             sequences, (len(samples.active) // self.sequence_steps, envs, rows)
         )
         step = part * self.sequence_steps + np.arange(self.sequence_steps)[:, None]
-        sights = jax.tree.map(
-            lambda axis, tree: trees.index(tree, (step, env) if axis is None else (step, env, row)),
-            self.collector.row_axes,
-            samples.sights,
-            is_leaf=lambda axis: axis is None,
-        )
+        sights = self.collector.sights_at(samples.sights, step, env, row)
         chosen = trees.index(samples._replace(sights=None), (step, env, row))  # type: ignore[arg-type]
         return trees.index(memories, (step[0], env, row)), chosen._replace(sights=sights)

@@ -13,7 +13,7 @@ from jaxenv.core import registry
 from jaxenv.core.batch import Batch
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
-from jaxenv.core.samplers import Prioritized, Uniform
+from jaxenv.core.samplers import Prioritized, Sampler, Uniform, Weighted
 from jaxenv.training.agent import Agent
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.config import Config
@@ -24,6 +24,11 @@ from jaxenv.training.ppo import PPO
 
 def make_game(config: Config) -> Environment:
     return registry.make_from_plain(config.game.name, config.game.options)
+
+
+def streams(env: Environment) -> bool:
+    """Whether its pool holds only a part of its data set."""
+    return env.level_store is not None and env.level_store.pool_size < env.level_store.count
 
 
 def describe_game(game: Environment) -> dict[str, Any]:
@@ -63,7 +68,9 @@ def make_trainer(config: Config, devices: Sequence[Any] | None = None) -> PPO:
         past = TrainedPolicy(Agent(game, config.network), None, config.skip)
         league = League.of(game, config.league, opponents, past)
     levels = config.levels
-    sampler = Prioritized(levels.temperature, levels.staleness_weight, None) if levels.replay else Uniform()
+    sampler: Sampler = Weighted() if streams(game) else Uniform()
+    if levels.replay:
+        sampler = Prioritized(levels.temperature, levels.staleness_weight, None)
     env = with_skip(league.env if league else game, config.skip, config.ppo.discount)
     batch = Batch(env, config.ppo.num_envs, sampler=sampler, devices=devices)
     return PPO(batch, config.ppo, config.network, league)

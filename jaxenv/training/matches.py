@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import actions
+from jaxenv.core import actions, trees
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
 from jaxenv.core.levels import checked_ids, count_levels
@@ -30,6 +29,7 @@ class Endings(NamedTuple):
     returns: Any  # float32[game, player]
     length: Any  # int32[game]
     level: Any  # int32[game]
+    metrics: Any  # the game's `info["metrics"]` as float32[game, player], if it has them
 
 
 def play_matches(
@@ -77,18 +77,24 @@ def play_out(
     batch = Batch(env, len(lineups), auto_reset=False, devices=devices)
     carry, finished = _start(batch, key, level_ids, lineups, batch.params), 0
     while finished < batch.num_envs:
-        state, outcome = carry = _play(batch, carry, batch.params)
+        state, figures = carry = _play(batch, carry, batch.params)
         finished = int(np.all(jax.device_get(state.game.done), axis=1).sum())
         if on_progress:
             on_progress(finished)
-    outcome = None if outcome is None else outcome.T
-    return jax.tree.map(np.array, Endings(outcome, state.episode_return, state.game.steps, state.game.level))
+    outcome, metrics = jax.tree.map(np.transpose, (figures.get("outcome"), figures.get("metrics", {})))
+    return jax.tree.map(
+        np.array, Endings(outcome, state.episode_return, state.game.steps, state.game.level, metrics)
+    )
 
 
 @partial(jax.jit, static_argnums=0)
 def _start(batch: Any, key: jax.Array, level_ids: Any, lineups: Any, params: Any) -> tuple[BatchState, Any]:
     state, ts = batch.reset(key, level_ids=level_ids, params=params)
-    return state.replace(game=batch.env.with_lineup(state.game, lineups)), ts.info.get("outcome")
+    return state.replace(game=batch.env.with_lineup(state.game, lineups)), _of_endings(ts.info)
+
+
+def _of_endings(info: dict[str, Any]) -> dict[str, Any]:
+    return {name: info[name] for name in ("outcome", "metrics") if name in info}
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
@@ -96,8 +102,6 @@ def _play(batch: Batch, carry: tuple[BatchState, Any], params: Any) -> tuple[Bat
     def step(_: jax.Array, carry: tuple[BatchState, Any]) -> tuple[BatchState, Any]:
         noop = actions.noop_action(batch.env.action_spec, batch.env.num_players, batch.num_envs)
         state, ts = batch.step(carry[0], noop, params=params)
-        if carry[1] is None:
-            return state, None
-        return state, jnp.where(ts.terminated | ts.truncated, ts.info["outcome"], carry[1])
+        return state, trees.select(ts.terminated | ts.truncated, _of_endings(ts.info), carry[1])
 
     return jax.lax.fori_loop(0, _STEPS_PER_CALL, step, carry)

@@ -14,6 +14,7 @@ from jaxenv.core.files import atomic_write
 Row: TypeAlias = dict[str, float]  # NaN where no episode ended
 
 WIN_RATE, GAMES = "win_rate/", "games/"
+GAME = "game/"  # before the names in a game's `info["metrics"]`
 
 
 class Totals(NamedTuple):
@@ -46,7 +47,7 @@ def recent_mean(rows: Sequence[Row], name: str, episodes: int = 200) -> float:
     counted = GAMES + name.removeprefix(WIN_RATE) if name.startswith(WIN_RATE) else "episodes"
     total = count = 0.0
     for row in reversed(rows[-100:]):
-        if row[counted] and count < episodes:
+        if row[counted] and count < episodes and not math.isnan(row[name]):
             total, count = total + row[name] * row[counted], count + row[counted]
     return total / count if count else math.nan
 

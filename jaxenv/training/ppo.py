@@ -22,6 +22,7 @@ from jaxenv.training.distributions import Offer
 from jaxenv.training.league import League, LeagueState
 from jaxenv.training.learner import Learner
 from jaxenv.training.level_replay import Surprise, score_levels
+from jaxenv.training.metrics import GAME
 from jaxenv.training.rollout import Collector, Position, Rollout
 
 
@@ -204,6 +205,9 @@ class PPO:
             "episodes": episodes.ended.sum(),
             "episode_return": episodes.score.mean(where=episodes.ended),
             "episode_length": episodes.length.mean(where=episodes.ended),
+        }
+        counts |= {
+            GAME + name: total.sum() / episodes.finishers.sum() for name, total in episodes.metrics.items()
         }
         opponents = find_wrapper(self.batch.env, Opponents)
         if opponents is None or episodes.outcome is None:

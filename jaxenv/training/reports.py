@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jaxenv import viewer
 from jaxenv.core.files import atomic_write
-from jaxenv.training.metrics import WIN_RATE, Row, recent_mean
+from jaxenv.training.metrics import GAME, WIN_RATE, Row, recent_mean
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.ppo import PPO
 
@@ -20,6 +20,7 @@ def plot_curves(rows: Sequence[Row], path: str | os.PathLike[str]) -> None:
 
     of_episodes = {
         "win rate": [name for name in rows[0] if name.startswith(WIN_RATE)],
+        "of the players": [name for name in rows[0] if name.startswith(GAME) and name.endswith("_rate")],
         "episode return": ["episode_return"],
         "episode length": ["episode_length"],
     }
@@ -40,7 +41,7 @@ def plot_curves(rows: Sequence[Row], path: str | os.PathLike[str]) -> None:
             axes.plot([rows[index]["steps"] for index in shown], values, label=f" {label}")
         axes.set_title(title)
         axes.grid(alpha=0.3)
-        if title == "win rate":
+        if title in ("win rate", "of the players"):
             axes.set_ylim(-0.02, 1.02)
             axes.legend()
     figure.supxlabel("steps")

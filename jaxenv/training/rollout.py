@@ -15,11 +15,14 @@ from jaxenv.core import keys, layout, trees
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.opponents import CALLER, Opponents
 from jaxenv.core.sharding import SlotSharding
+from jaxenv.core.slots import across_slots, chunk_for, update_slots
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
 from jaxenv.core.wrapper import find_wrapper
 from jaxenv.training.advantages import Outcomes
 from jaxenv.training.agent import Agent, Decision, Sight
+
+_CPU_CHUNK = 32
 
 
 class Position(NamedTuple):
@@ -40,6 +43,8 @@ class Episodes(NamedTuple):
     length: jax.Array  # int32; in steps
     score: jax.Array  # float32; the mean return of the caller's players
     outcome: jax.Array | None  # int32; of the caller's first seat, in a game with winners
+    finishers: jax.Array  # int32; the caller's players who ended on this step, whether or not the slot did
+    metrics: dict[str, jax.Array]  # float32; the game's `info["metrics"]`, summed over them
 
 
 class Rollout(NamedTuple):
@@ -67,6 +72,15 @@ class Collector:
         """For `vmap` over the rows of one slot's Sight."""
         obs = jax.tree.map(lambda spec: None if spec.shared else 0, self.batch.env.observation_spec)
         return Sight(obs, 0, 0, None)  # type: ignore[arg-type]
+
+    def sights_at(self, sights: Sight, *where: jax.Array) -> Sight:
+        """Some rows' Sights. The last of `where` is the row, and the one before it the slot."""
+        return jax.tree.map(
+            lambda axis, tree: trees.index(tree, where[:-1] if axis is None else where),
+            self.row_axes,
+            sights,
+            is_leaf=lambda axis: axis is None,
+        )
 
     def start(self, key: jax.Array, params: Any) -> Position:
         state, ts = self.batch.reset(key, params=params)
@@ -153,16 +167,48 @@ class Collector:
             jnp.full(rows, first),
             env.global_observation(game, params) if self.agent.config.central_critic else None,
         )
-        action, memory, decision, value = jax.vmap(self.agent.act, (None, 0, 0, self.row_axes, 0))(
-            weights, memory, jax.random.split(keys.typed(raw_key), rows), sight, of_rows(action_mask)
+        own = (
+            memory,
+            jax.random.key_data(jax.random.split(keys.typed(raw_key), rows)),
+            sight,
+            of_rows(action_mask),
         )
+        if (padding := env.empty_seats(game)) is None:
+            action, memory, decision, value = jax.vmap(self._act_in_row, (None, 0, 0, self.row_axes, 0))(
+                weights, *own
+            )
+        else:
+            action, memory, decision, value = across_slots(self._act_where, (~of_rows(padding), own), weights)
         return of_players(action), of_players(memory), sight, memory, decision, value
+
+    def _act_in_row(self, weights: PyTree, memory: PyTree, raw_key: jax.Array, *sees: Any) -> Any:
+        return self.agent.act(weights, memory, keys.typed(raw_key), *sees)
+
+    def _act_where(self, of_slots: tuple[jax.Array, Any], weights: PyTree) -> Any:
+        """What the wanted `[slot, row]` decide, and zeros for the others, which cost nothing."""
+        wanted, (memory, raw_keys, sight, action_mask) = of_slots
+
+        def act(_zeros: Any, chosen: jax.Array) -> Any:
+            where = jnp.divmod(chosen, self.num_rows)
+            own = (
+                *trees.index((memory, raw_keys), where),
+                self.sights_at(sight, *where),
+                trees.index(action_mask, where),
+            )
+            return jax.vmap(self._act_in_row, (None, 0, 0, 0, 0))(weights, *own)
+
+        zeros = trees.zeros_like(jax.eval_shape(act, None, jnp.zeros(wanted.size, jnp.int32)))
+        decided = update_slots(wanted.ravel(), act, zeros, chunk_for(wanted.size, _CPU_CHUNK))
+        return jax.tree.map(lambda leaf: leaf.reshape(*wanted.shape, *leaf.shape[1:]), decided)
 
     def _report(
         self, game: Any, seats: jax.Array, value: jax.Array, ts: TimeStep
     ) -> tuple[Outcomes, Episodes]:
         """One slot's step, from its state before the step and its TimeStep after it."""
         ended, held = ts.done.all(), ~game.scripted[seats]
+        if (padding := self.batch.env.empty_seats(game)) is not None:
+            held &= ~padding[seats]
+        finishes = held & (ts.terminated | ts.truncated)[seats]
         outcomes = Outcomes(
             active=held & ~game.done[seats],
             value=value,
@@ -175,12 +221,16 @@ class Collector:
             team=jnp.array(self.batch.env.teams, jnp.int32)[seats],
         )
         episodes = Episodes(
-            ended=ended,
+            ended=ended & held.any(),
             level=ts.info["level"],
             lineup=ts.info.get("lineup", jnp.int32(0)),
             length=ts.info["episode_length"],
             score=jnp.mean(ts.info["episode_return"][seats], where=held),
             outcome=ts.info["outcome"][seats[held.argmax()]] if "outcome" in ts.info else None,
+            finishers=finishes.sum(dtype=jnp.int32),
+            metrics={
+                name: each[seats].sum(where=finishes) for name, each in ts.info.get("metrics", {}).items()
+            },
         )
         return outcomes, episodes
 

@@ -23,7 +23,7 @@ from jaxenv.training.config import Config
 from jaxenv.training.config_file import as_toml, flat_settings, load_config
 from jaxenv.training.league import SELF
 from jaxenv.training.loading import make_trainer
-from jaxenv.training.metrics import WIN_RATE, MetricsLog, Row, as_row, recent_mean, summary_writer
+from jaxenv.training.metrics import GAME, WIN_RATE, MetricsLog, Row, as_row, recent_mean, summary_writer
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.ppo import PPO
 from jaxenv.training.reports import plot_curves, save_play
@@ -134,6 +134,8 @@ def _loop(
     with contextlib.ExitStack() as stack:
         signals = None
         while not finished:
+            if snapshot.totals.update % config.levels.refresh_every == 0:
+                snapshot = snapshot.refreshed()
             state, metrics = ppo.update(snapshot.state, snapshot.params)
             metrics, before, now = jax.device_get(metrics), snapshot.totals, time.monotonic()
             for name in (name for name in _MUST_BE_FINITE if not np.isfinite(metrics[name])):
@@ -145,7 +147,7 @@ def _loop(
             if signals is None:  # until now there was nothing to save, and compiling is slow to wait for
                 signals = stack.enter_context(_deferred_signals())
             totals, clock = before.after(metrics, ppo.steps_per_update, now - clock), now
-            snapshot = Snapshot(state, snapshot.params, totals)
+            snapshot = snapshot._replace(state=state, totals=totals)
             report(as_row(before, totals, metrics, opponents))
             finished, interrupted, due = _agree(
                 totals.update >= ppo.num_updates or totals.seconds >= limit,
@@ -189,6 +191,8 @@ def _deferred_signals() -> Iterator[list[int]]:
 
 def _headline(rows: Sequence[Row]) -> str:
     parts = [f"return {recent_mean(rows, 'episode_return'):.3g}"]
+    if GAME + "score" in rows[-1]:
+        parts.append(f"score {recent_mean(rows, GAME + 'score'):.3g}")
     for name in (name for name in rows[-1] if name.startswith(WIN_RATE) and name != WIN_RATE + SELF):
         parts.append(f"{Path(name.removeprefix(WIN_RATE)).name} {recent_mean(rows, name):.0%}")
     return ", ".join(parts).replace("nan%", "-")

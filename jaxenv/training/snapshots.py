@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 from jax.experimental import multihost_utils
 
 from jaxenv.core.sharding import SlotSharding
+from jaxenv.core.stream import LevelStream
 from jaxenv.training.checkpoints import Checkpoint, save_checkpoint
 from jaxenv.training.config import Config
-from jaxenv.training.loading import describe_game
+from jaxenv.training.loading import describe_game, streams
 from jaxenv.training.metrics import Totals
 from jaxenv.training.ppo import PPO, TrainState
 
@@ -19,10 +21,20 @@ class Snapshot(NamedTuple):
     state: TrainState
     params: Any  # the batch's, which hold the weights of opponents from other runs
     totals: Totals
+    stream: LevelStream | None  # where the pool holds only a part of the data set
+
+    def refreshed(self) -> "Snapshot":
+        """With the stream's next levels. This snapshot's `params` cannot be used again."""
+        if self.stream is None:
+            return self
+        position = self.state.position._replace(batch=self.stream.refresh(self.state.position.batch))
+        params = dataclasses.replace(self.params, levels=self.stream.params.levels)
+        return self._replace(state=self.state._replace(position=position), params=params)
 
 
 def first_snapshot(ppo: PPO, config: Config) -> Snapshot:
-    return Snapshot(ppo.init(jax.random.key(config.seed)), ppo.batch.params, Totals())
+    params, stream = _params_and_stream(ppo, None)
+    return Snapshot(ppo.init(jax.random.key(config.seed), params), params, Totals(), stream)
 
 
 def save_snapshot(snapshot: Snapshot, ppo: PPO, config: Config, run: Path) -> None:
@@ -32,18 +44,31 @@ def save_snapshot(snapshot: Snapshot, ppo: PPO, config: Config, run: Path) -> No
         items = multihost_utils.process_allgather(items, tiled=True)
     if jax.process_index() == 0:
         notes = {"game": describe_game(ppo.batch.env.unwrapped), "totals": snapshot.totals._asdict()}
+        if snapshot.stream:
+            items["stream"] = {"held": snapshot.stream.held}
         save_checkpoint(run, snapshot.totals.update, config, notes, items)
 
 
 def load_snapshot(checkpoint: Checkpoint, ppo: PPO) -> Snapshot:
-    params = ppo.batch.params
-    templates = _items(jax.eval_shape(ppo.init, jax.random.key(0)), params)
+    params, stream = _params_and_stream(ppo, checkpoint)
+    templates = _items(jax.eval_shape(ppo.init, jax.random.key(0), params), params)
     items = {name: checkpoint.read(name, template) for name, template in templates.items()}
     state = items["trainer"]["state"]._replace(weights=items["policy"])
     if params.opponents is not None:
         policies = SlotSharding(ppo.batch.devices).replicate(items["trainer"]["opponents"])
         params = dataclasses.replace(params, opponents=params.opponents.replace(policies=policies))
-    return Snapshot(jax.device_put(state, ppo.shardings(state)), params, Totals(**checkpoint.notes["totals"]))
+    totals = Totals(**checkpoint.notes["totals"])
+    return Snapshot(jax.device_put(state, ppo.shardings(state)), params, totals, stream)
+
+
+def _params_and_stream(ppo: PPO, checkpoint: Checkpoint | None) -> tuple[Any, LevelStream | None]:
+    store = ppo.batch.env.level_store
+    if store is None or not streams(ppo.batch.env):
+        return ppo.batch.params, None
+    template = {"held": np.zeros(store.pool_size, np.int64)}
+    held = checkpoint.read("stream", template)["held"] if checkpoint else None
+    stream = LevelStream(ppo.batch, held=held)
+    return stream.params, stream
 
 
 def _items(state: TrainState, params: Any) -> dict[str, Any]:

@@ -97,10 +97,15 @@ def record(
     names: Sequence[str] | None = None,
     level: int | None = None,
 ) -> Replay:
-    """Play one episode. `players` has a Policy or a bot's name for each player, or one for each team."""
+    """Play one episode. `players` has a Policy or a bot's name for each player, or for each team.
+
+    Among more than two teams, one may also play them all.
+    """
     if env is not env.unwrapped:
         raise ValueError("record takes the game itself, without wrappers")
     teams = sorted(set(env.teams))
+    if len(players) == 1 and len(teams) > 2:
+        players, names = [*players] * len(teams), names and [*names] * len(teams)
     if len(players) not in (env.num_players, len(teams)) or len(names or players) != len(players):
         raise ValueError(
             f"Expected a policy and a name for each of {env.num_players} players, not {len(players)}"
