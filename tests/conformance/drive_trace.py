@@ -8,7 +8,7 @@ import numpy as np
 
 import jaxenv
 from jaxenv.games.drive.config import NOWHERE
-from tests.helpers import KEY
+from tests.drive.scenes import play_actions
 
 CONTACT_BEHAVIORS = ("ignore", "stop", "remove")
 CONTROL = {
@@ -45,17 +45,6 @@ def options_of(config):
     return options | {NUMBERS[name]: value for name, value in config.items()}
 
 
-@partial(jax.jit, static_argnums=0)
-def _play(env, actions, params):
-    def step(state, action):
-        state, ts = env.step(KEY, state, action, params=params)
-        return state, (state, ts)
-
-    first = env.reset(KEY, params=params)
-    rest = jax.lax.scan(step, first[0], actions)[1]
-    return jax.tree.map(lambda one, others: jax.numpy.concatenate([one[None], others]), first, rest)
-
-
 def assert_replays(path, scenes):
     trace = dict(np.load(path))
     meta = json.loads(str(trace["meta"]))
@@ -69,7 +58,7 @@ def assert_replays(path, scenes):
     )
     actions = np.zeros((steps, *env.action_spec.full_shape(env.num_players)), env.action_spec.dtype)
     actions[:, :players] = trace["actions"]
-    state, ts = jax.device_get(_play(env, actions, env.params))
+    state, ts = play_actions(env, actions, env.params)
 
     level = jax.device_get(env.params.levels.get(0))
     assert (level.object_index >= 0).sum() == objects

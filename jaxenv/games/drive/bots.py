@@ -13,8 +13,8 @@ from jaxenv.games.drive import dynamics
 from jaxenv.games.drive.config import Dynamics
 from jaxenv.games.drive.state import Boxes, DriveState
 
-_LOOK_AHEAD = {"classic": 3, "jerk": 7}  # samples. Jerks take longer to have an effect.
-_JERK_SECONDS = 0.2  # in which to reach the wanted acceleration
+_LOOK_AHEAD = {"classic": 3, "jerk": 10}  # samples. Jerks take longer to have an effect.
+_JERK_SECONDS = 0.15  # in which to reach the wanted acceleration
 
 _HURRY, _LEAST_CRUISE = 1.25, 3.0
 _BRAKING, _HEADWAY, _LEAST_GAP = 3.0, 0.5, 1.5
