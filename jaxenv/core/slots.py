@@ -149,4 +149,4 @@ def _with_slot_axis(size: int, tree: T, batched: Any) -> T:
 
 
 def _of_slots(slots: jax.Array, tree: T, batched: Any) -> T:
-    return jax.tree.map(lambda leaf, has_axis: leaf[slots] if has_axis else leaf, tree, batched)
+    return jax.tree.map(lambda leaf, has_axis: jnp.asarray(leaf)[slots] if has_axis else leaf, tree, batched)

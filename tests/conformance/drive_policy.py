@@ -14,7 +14,10 @@ def forward(weights, memory, obs):
     """One agent's logits, value and next memory."""
 
     def linear(name, x):
-        return jnp.dot(x, weights[f"policy.{name}.weight"].T, precision="highest") + weights[f"policy.{name}.bias"]
+        return (
+            jnp.dot(x, weights[f"policy.{name}.weight"].T, precision="highest")
+            + weights[f"policy.{name}.bias"]
+        )
 
     def encode(name, rows):
         x = jax.nn.standardize(linear(f"{name}.0", rows), epsilon=1e-5)
@@ -27,7 +30,8 @@ def forward(weights, memory, obs):
     x = jax.nn.relu(linear("shared_embedding.1", jax.nn.gelu(x, approximate=False)))
     hidden, cell = memory
     gates = sum(
-        jnp.dot(weights[f"lstm.weight_{name}_l0"], value, precision="highest") + weights[f"lstm.bias_{name}_l0"]
+        jnp.dot(weights[f"lstm.weight_{name}_l0"], value, precision="highest")
+        + weights[f"lstm.bias_{name}_l0"]
         for name, value in (("ih", x), ("hh", hidden))
     )
     entering, forgetting, candidate, leaving = jnp.split(gates, 4)
@@ -50,4 +54,6 @@ class PufferPolicy(jaxenv.Policy):
 
     def act(self, params, memory, key, view):
         logits, _, memory = forward(params, memory, view.obs)
-        return (jax.random.categorical(key, logits) if self.samples else logits.argmax()).astype(jnp.int32), memory
+        return (jax.random.categorical(key, logits) if self.samples else logits.argmax()).astype(
+            jnp.int32
+        ), memory

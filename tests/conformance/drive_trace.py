@@ -1,7 +1,6 @@
 """Replaying an episode recorded from PufferDrive 2.0."""
 
 import json
-from functools import partial
 
 import jax
 import numpy as np
@@ -105,6 +104,3 @@ def assert_replays(path, scenes):
         np.testing.assert_allclose(
             players if name == "n" else means[name], recorded, 1e-5, 1e-3, err_msg=name
         )
-    return {name: np.abs(found - recorded).max() for name, (found, recorded, _) in close.items()} | {
-        "lane_aligned": np.sum(state.lane_aligned[:, :players] != trace["lane_aligned"])
-    }

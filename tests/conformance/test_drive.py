@@ -19,7 +19,7 @@ FOLDER = Path(REFERENCE or "unset", "drive")
 pytestmark = pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings")
 
 TRACES = sorted(FOLDER.glob("traces/*.npz"))
-POLICIES = [path for path in FOLDER.glob("policy/*_policy.npz")]
+POLICIES = list(FOLDER.glob("policy/*_policy.npz"))
 TWINS = [
     (path, twin)
     for path in sorted(FOLDER.glob("scenes/*.json*"))
@@ -70,8 +70,12 @@ def test_the_originals_policy_drives_as_well_here(path):
     """Its published results. The sampled ones are of 300 agents, and so are held to three standard errors."""
     env = jaxenv.make("drive", scenes=scenes_like(path), rules="original", end_when_respawned=False)
     best, sampled = (metrics_of(env, PufferPolicy(path, each), 1 + 5 * each) for each in (False, True))
-    print(best, sampled)
-    assert [best[name] for name in ("completion_rate", "collision_rate", "offroad_rate", "score")] == [1, 0, 0, 1]
+    assert [best[name] for name in ("completion_rate", "collision_rate", "offroad_rate", "score")] == [
+        1,
+        0,
+        0,
+        1,
+    ]
     assert best["episode_return"] == pytest.approx(1.07, abs=0.02)
     assert sampled["completion_rate"] >= 0.99
     assert sampled["score"] == pytest.approx(0.987, abs=3 * np.sqrt(2 * 0.987 * 0.013 / 300))

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from jaxenv.core.grids import CellList
-from jaxenv.core.slots import rarely
+from jaxenv.core.slots import across_slots, rarely
+from tests.helpers import assert_trees_equal
 
 
 def add_if(flag, value, own, common):
@@ -42,3 +43,17 @@ def test_a_cell_list_holds_the_true_entries_in_order(masks, start):
         np.stack([mask, cell], axis=1)[present == 1].tolist()
         == np.argwhere(masks)[start : start + 16].tolist()
     )
+
+
+def scaled_with_slot_count(own, shared):
+    return own * shared, jnp.full(len(own), len(own))
+
+
+def test_across_slots_sees_every_slot_of_every_vmap_unless_what_is_shared_differs():
+    def one(own, shared):
+        return across_slots(scaled_with_slot_count, own, shared)
+
+    values, slots = np.arange(6).reshape(2, 3), jax.vmap(one, (0, None))
+    assert one(jnp.int32(4), 2) == (8, 1)
+    assert_trees_equal(jax.vmap(slots, (0, None))(values, 2), (2 * values, np.full((2, 3), 6)))
+    assert_trees_equal(jax.vmap(slots)(values, np.array([2, 5])), (values * [[2], [5]], np.full((2, 3), 3)))

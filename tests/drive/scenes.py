@@ -51,8 +51,10 @@ def scene(*objects, roads=STREET, sdc=-1):
 
 
 def small(**options):
-    """Few slots and rows, and a pool of one whose shapes fit any scene here, so that tests share their code."""
-    return jaxenv.make("drive", **{"scenes": "blank:60,1700,40", "max_objects": 4, "road_rows": 16, **options})
+    """Few slots and rows, and a pool of one whose shapes fit any scene here, so tests share their code."""
+    return jaxenv.make(
+        "drive", **{"scenes": "blank:60,1700,40", "max_objects": 4, "road_rows": 16, **options}
+    )
 
 
 def params_with(env, one_scene, **numbers):
@@ -79,8 +81,12 @@ def play_actions(env, actions, params):
 def play(env, one_scene, action=None, **numbers):
     """Forty steps of one action for all, or of one for each player."""
     spec = env.action_spec
-    actions = np.broadcast_to(spec.noop if action is None else action, (40, *spec.full_shape(env.num_players)))
-    return play_actions(env, actions.astype(spec.dtype), params_with(env, one_scene, **{"max_steps": 40, **numbers}))
+    actions = np.broadcast_to(
+        spec.noop if action is None else action, (40, *spec.full_shape(env.num_players))
+    )
+    return play_actions(
+        env, actions.astype(spec.dtype), params_with(env, one_scene, **{"max_steps": 40, **numbers})
+    )
 
 
 def assert_scenes_equal(first, second):
@@ -111,7 +117,12 @@ def as_json(source):
             for record in source.objects
         ],
         "roads": [
-            {"type": kinds[kind][0], "map_element_id": kinds[kind][1], "id": 7, "geometry": list(map(point, points))}
+            {
+                "type": kinds[kind][0],
+                "map_element_id": kinds[kind][1],
+                "id": 7,
+                "geometry": list(map(point, points)),
+            }
             for kind, points in _polylines(source)
         ],
     }
@@ -127,13 +138,21 @@ def as_bin(source, older=False):
     parts.append(struct.pack("<2i", len(source.objects), len(source.roads)))
     for record in source.objects:
         columns = [*record["position"].T, np.ones(91), *record["velocity"].T, np.zeros(91), record["heading"]]
-        tail = struct.pack("<6fi", record["width"], record["length"], 1.5, *record["goal"], 0, int(record["expert"]))
+        tail = struct.pack(
+            "<6fi", record["width"], record["length"], 1.5, *record["goal"], 0, int(record["expert"])
+        )
         parts += [head(record["type"], record["id"], 91), np.array(columns, "<f4").tobytes()]
         parts += [record["valid"].astype("<i4").tobytes(), tail]
     for kind, points in _polylines(source):
-        parts += [head(4 + kind, 7, len(points)), np.array([*points.T, 0 * points[:, 0]], "<f4").tobytes(), bytes(28)]
+        parts += [
+            head(4 + kind, 7, len(points)),
+            np.array([*points.T, 0 * points[:, 0]], "<f4").tobytes(),
+            bytes(28),
+        ]
     return b"".join(parts)
 
 
 def _polylines(source):
-    return zip(source.roads["type"], np.split(source.points, source.roads["num_points"].cumsum()[:-1]), strict=True)
+    return zip(
+        source.roads["type"], np.split(source.points, source.roads["num_points"].cumsum()[:-1]), strict=True
+    )

@@ -13,7 +13,15 @@ from hypothesis import strategies as st
 
 import jaxenv
 from jaxenv.cli.main import main
-from jaxenv.games.drive import ObjectType, RoadType, Scene, convert_scenes, generate_scene, load_scene, scene_files
+from jaxenv.games.drive import (
+    ObjectType,
+    RoadType,
+    Scene,
+    convert_scenes,
+    generate_scene,
+    load_scene,
+    scene_files,
+)
 from jaxenv.games.drive.bin_scenes import parse_bin
 from jaxenv.games.drive.json_scenes import parse_json
 from jaxenv.games.drive.polylines import thinned
@@ -26,7 +34,9 @@ ROADS = [
     (RoadType.EDGE, line((0, -3), (40, -3))),
     (RoadType.FEATURE, [(5, 5)]),
 ]
-SCENE = Scene.build(np.array([parked(9, 1, id=4, expert=True), car(0, speed=2, valid=slice(0, 50))]), ROADS, sdc=1)
+SCENE = Scene.build(
+    np.array([parked(9, 1, id=4, expert=True), car(0, speed=2, valid=slice(0, 50))]), ROADS, sdc=1
+)
 TEXT, BINARY = json.dumps(as_json(SCENE), indent=1), as_bin(SCENE)
 STORED = Path(__file__).parent / "prepared" / "format_1"
 
@@ -57,7 +67,9 @@ SAVED_FORMS = {
     "spaces.json": TEXT.replace('"lane"', '" Lane "').replace('"width"', '"width "').encode(),
     "editor.json": edited(lambda document: [road.update(map_element_id=0) for road in document["roads"]]),
     "codes_only.json": edited(lambda document: [road.pop("type") for road in document["roads"]]),
-    "unknown_road.json": edited(lambda document: document["roads"].append({"map_element_id": -1, "geometry": [{}]})),
+    "unknown_road.json": edited(
+        lambda document: document["roads"].append({"map_element_id": -1, "geometry": [{}]})
+    ),
     "long_tracks.json": edited(lambda document: document["objects"][0]["heading"].extend([1.0] * 9)),
 }
 
@@ -98,16 +110,31 @@ BAD_FILES = {
     "roads.bin": (with_word(4, -1), "count of -1 roads exceeds the file"),
     "samples.bin": (with_word(8, 10**6), "count of 1,000,000 points in object 0 exceeds the file"),
     "nan.bin": (with_word(9, np.nan, "<f"), "position of object 0 is NaN"),
-    "nan.json": (edited(lambda document: document["roads"][2]["geometry"][1].update(y=np.nan)), "road 2 is NaN"),
-    "huge.json": (edited(lambda document: document["objects"][1]["goalPosition"].update(x=1e300)), "goal of object 1"),
-    "wide.json": (edited(lambda document: document["roads"][0]["geometry"][0].update(x=9e4)), "the limit is 5,000"),
+    "nan.json": (
+        edited(lambda document: document["roads"][2]["geometry"][1].update(y=np.nan)),
+        "road 2 is NaN",
+    ),
+    "huge.json": (
+        edited(lambda document: document["objects"][1]["goalPosition"].update(x=1e300)),
+        "goal of object 1",
+    ),
+    "wide.json": (
+        edited(lambda document: document["roads"][0]["geometry"][0].update(x=9e4)),
+        "the limit is 5,000",
+    ),
     "flat.json": (edited(lambda document: document["objects"][1].update(length=0)), "length of object 1"),
     "no_road.json": (edited(lambda document: document.update(roads=document["roads"][3:])), "no road"),
     "parked.json": (edited(lambda document: document["objects"].pop()), "no controllable agent"),
     "nobody.json": (edited(lambda document: document.update(objects=[])), "no controllable agent"),
     "crowd.json": (edited(lambda document: document.update(objects=[{}] * 5000)), "at most 4096"),
-    "tram.json": (edited(lambda document: document["objects"][0].update(type="vehicel")), "Did you mean 'vehicle'"),
-    "word.json": (edited(lambda document: document["objects"][1]["position"][2].update(x="1,5")), "1.position.2.x"),
+    "tram.json": (
+        edited(lambda document: document["objects"][0].update(type="vehicel")),
+        "Did you mean 'vehicle'",
+    ),
+    "word.json": (
+        edited(lambda document: document["objects"][1]["position"][2].update(x="1,5")),
+        "1.position.2.x",
+    ),
     "other.json": (b'{"format": "something else"}', "objects: Field required"),
     "cut.json": (TEXT[:-9].encode(), "truncated or malformed JSON"),
     "deep.json": (b"[" * 10**5, "malformed JSON"),
@@ -138,14 +165,21 @@ def test_an_oversized_or_overcompressed_file_is_refused(tmp_path):
 def test_damage_gives_a_scene_or_a_value_error(data):
     parse, content = data.draw(st.sampled_from([(parse_bin, BINARY), (parse_json, TEXT.encode())]))
     place = data.draw(st.integers(0, 60) | st.integers(0, len(content)))
-    damaged = content[:place] + data.draw(st.binary(max_size=4)) + content[place + data.draw(st.integers(0, 4)) :]
+    damaged = (
+        content[:place] + data.draw(st.binary(max_size=4)) + content[place + data.draw(st.integers(0, 4)) :]
+    )
     with contextlib.suppress(ValueError):
         assert np.isfinite(parse(damaged).centred().points).all()
 
 
 @pytest.mark.parametrize(
     ("scenes", "message"),
-    [("missing.bin", "no such file"), ("", "no such file"), ("generated:0", "from 1 to"), ([], "at least one")],
+    [
+        ("missing.bin", "no such file"),
+        ("", "no such file"),
+        ("generated:0", "from 1 to"),
+        ([], "at least one"),
+    ],
 )
 def test_a_wrong_scenes_option_says_so(scenes, message):
     with pytest.raises(ValueError, match=message):
@@ -175,12 +209,17 @@ def test_converting_keeps_the_good_files_and_reports_the_bad(tmp_path, capsys):
         ("older.bin", "the older"),
         ("parked.json", "no contr"),
     ]
-    assert_trees_equal(*(jaxenv.make("drive", scenes=scenes).make_params() for scenes in (tmp_path / "out", good)))
+    assert_trees_equal(
+        *(jaxenv.make("drive", scenes=scenes).make_params() for scenes in (tmp_path / "out", good))
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "source"]
 
 
 def test_converting_judges_by_the_given_control_and_never_overwrites(tmp_path, capsys):
-    source, out = written(tmp_path / "source", "parked.json", BAD_FILES["parked.json"][0]).parent, tmp_path / "out"
+    source, out = (
+        written(tmp_path / "source", "parked.json", BAD_FILES["parked.json"][0]).parent,
+        tmp_path / "out",
+    )
     assert main(["convert", str(source), str(out)]) == 2
     assert "nothing was written" in capsys.readouterr().err
     assert not out.exists()

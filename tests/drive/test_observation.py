@@ -62,7 +62,9 @@ def test_road_rows_and_offroad_follow_the_plain_rules(seed, extent, stride):
         for _ in range(rng.integers(1, 40))
     ]
     x, y, heading, length = *rng.uniform(-10, extent + 10, 2), rng.uniform(-4, 4), rng.uniform(2, 20)
-    state, ts = FLAT.reset(KEY, params=params_with(FLAT, scene(car(x, y, heading, length=length), roads=roads)))
+    state, ts = FLAT.reset(
+        KEY, params=params_with(FLAT, scene(car(x, y, heading, length=length), roads=roads))
+    )
     rows, block = plain_view(roads, x, y, heading)
     np.testing.assert_allclose(ts.obs[0, 28:].reshape(-1, 7), (rows + [[0] * 7] * 40)[:40], atol=1e-4)
     offroad = any(kind == RoadType.EDGE and crosses_a_side(a, b, 0.7 * length, 1.4) for kind, a, b in block)
@@ -89,7 +91,9 @@ def test_parts_and_half_precision_show_the_same_state(dynamics):
     batch = jaxenv.Batch(env, 3)
     state, ts = batch.reset(KEY)
     state, ts = batch.step(state, batch.sample_action(KEY, ts))
-    other = small(scenes="generated:3", max_objects=20, dynamics=dynamics, observation="parts", half_precision=True)
+    other = small(
+        scenes="generated:3", max_objects=20, dynamics=dynamics, observation="parts", half_precision=True
+    )
     parts = jax.jit(other.observe_batch)(state.game, other.params)
     assert {name: part.shape[2:] for name, part in parts.items()} == {
         "ego": (7 if dynamics == "classic" else 10,),
@@ -113,5 +117,7 @@ def test_a_scene_with_more_road_than_sixteen_bits_can_index():
     env = small(scenes=scene(car(147.2, 28.2, 1), roads=roads), road_rows=300)
     state, ts = env.reset(KEY)
     assert env.scene_set.capacity.segments > 2**15
-    np.testing.assert_allclose(ts.obs[0, 28:].reshape(-1, 7), plain_view(roads, 147.2, 28.2, 1)[0][:300], atol=1e-4)
+    np.testing.assert_allclose(
+        ts.obs[0, 28:].reshape(-1, 7), plain_view(roads, 147.2, 28.2, 1)[0][:300], atol=1e-4
+    )
     assert state.contact[0] == Contact.OFFROAD

@@ -53,7 +53,9 @@ def test_a_continuous_action_is_the_discrete_one_that_it_equals():
 
 def test_jerks_build_up_within_their_limits_and_a_car_rests_before_it_reverses():
     state, _ = play(JERK, scene(car(0, speed=25), car(0, 30, speed=1)), action=[11, 1, 7, 7])
-    np.testing.assert_allclose(state.motion.acceleration[1:9, 0], [0.4, 0.8, 1.2, 1.6, 2, 2.4, 2.5, 2.5], 1e-5)
+    np.testing.assert_allclose(
+        state.motion.acceleration[1:9, 0], [0.4, 0.8, 1.2, 1.6, 2, 2.4, 2.5, 2.5], 1e-5
+    )
     np.testing.assert_allclose(np.hypot(*state.motion[:2])[1:, 0], 20, 1e-5)
     assert state.motion.lateral_acceleration[-1, 0] == pytest.approx(4, 1e-3)
     np.testing.assert_allclose(state.motion.vx[1:6, 1], [0.925, 0.7, 0.325, 0, -0.5], atol=1e-4)
@@ -86,7 +88,9 @@ def test_who_is_controlled(options, controlled):
 
 
 def test_a_replayed_object_shows_no_speed_and_never_returns_after_a_gap():
-    state, ts = play(SOUND, scene(parked(-10, speed=5), car(0, 4), parked(10, speed=5, valid=np.arange(91) != 4)))
+    state, ts = play(
+        SOUND, scene(parked(-10, speed=5), car(0, 4), parked(10, speed=5, valid=np.arange(91) != 4))
+    )
     np.testing.assert_allclose(state.boxes.x[:4, 2], [10, 10.5, 11, 11.5])
     assert steps_with(state.present[:, 2]) == [0, 1, 2, 3]
     assert set(state.boxes.x[:, 1]) == {-10}
@@ -176,7 +180,10 @@ def test_a_car_that_starts_in_a_crash_is_terminated_on_the_first_step():
 
 def test_a_car_respawns_as_a_ghost_and_its_third_arrival_does_nothing():
     state, ts = play(SOUND, scene(car(0, speed=10, goal=(11.5, 0)), car(5, 3)))
-    assert dict(zip(steps_with(ts.reward[:, 0]), filter(None, ts.reward[:, 0]), strict=True)) == {10: 1, 20: 0.25}
+    assert dict(zip(steps_with(ts.reward[:, 0]), filter(None, ts.reward[:, 0]), strict=True)) == {
+        10: 1,
+        20: 0.25,
+    }
     assert state.boxes.x[[9, 10, 20, 40], 0].tolist() == [9, 0, 0, 20]
     assert steps_with(ts.obs[:, :2, 7:28].any(axis=(1, 2))) == list(range(10))
     assert steps_with(ts.info["goal_reached"][:, 0]) == [10]
@@ -190,7 +197,9 @@ def test_a_ghost_passes_through_other_cars():
 
 
 def test_a_respawn_is_at_init_steps():
-    state, _ = play(small(init_steps=10), scene(car(0, speed=10, goal=(15.5, 0), valid=slice(5, None)), LOITERER))
+    state, _ = play(
+        small(init_steps=10), scene(car(0, speed=10, goal=(15.5, 0), valid=slice(5, None)), LOITERER)
+    )
     assert state.boxes.x[:6, 0].tolist() == [10, 11, 12, 13, 10, 11]
 
 

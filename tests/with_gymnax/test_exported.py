@@ -62,9 +62,10 @@ def test_gymnaxs_own_step_agrees_with_ours():
         Env(Drift(), seat=2),
         StickyActionWrapper(FlattenObservationWrapper(Env(Dot())), 0.5),
         Env("pistonball", opponent="heuristic", n_pistons=3, observation="vector", max_steps=3),
+        Env("drive", opponent="driver", scenes="generated:2", max_controlled=3, road_rows=8, max_steps=3),
         Env(jaxenv.mock("microrts", 3, map="basesWorkers4x4")),
     ],
-    ids=["parts", "wrappers", "pistonball", "mock"],
+    ids=["parts", "wrappers", "pistonball", "drive", "mock"],
 )
 def test_sampled_actions_play_and_observations_fit_their_space(env):
     params = env.default_params

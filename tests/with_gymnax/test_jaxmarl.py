@@ -76,3 +76,11 @@ def test_a_given_reset_state_masks_and_names():
     assert env.agent_classes == {"team_0": ["player_0"], "team_1": ["player_1"]}
     with pytest.raises(ValueError, match="Did you mean 'player_1'"):
         env.step(KEY, state, {"player_0": 0, "agent_1": 0})
+
+
+def test_drives_empty_seats_are_done_throughout():
+    env = MultiAgentEnv("drive", scenes="generated:3-3", max_controlled=14, road_rows=8, max_steps=3)
+    _, _, _, dones, info = play(env, 7, lambda agent, key: env.action_space(agent).sample(key))
+    assert dones["player_13"].all()
+    assert (dones["player_0"] == dones["__all__"]).all()
+    assert set(info["metrics"]["episode_length"][..., 0][dones["__all__"]].tolist()) == {3}

@@ -54,7 +54,7 @@ class Logged(_Steering):
     def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[jax.Array, Any]:
         state, pool, dt = view.state, view.params.levels.stacked, view.params.dt
         car, speed = trees.index((state.cars, state.speed), view.player)
-        log, logged = pool.poses[state.scene, :, :2, view.player], pool.logged[state.scene, :, view.player]
+        log, logged = pool.poses[state.level, :, :2, view.player], pool.logged[state.level, :, view.player]
         last = len(logged) - 1 - logged[::-1].argmax()
         steps = jnp.clip(last - state.steps, 1, _LOOK_AHEAD[self.dynamics])
         target = log[jnp.minimum(state.steps + steps, last)]
@@ -74,11 +74,11 @@ class Driver(_Steering):
     def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[jax.Array, Any]:
         state, pool, dt = view.state, view.params.levels.stacked, view.params.dt
         car, speed, goal = trees.index((state.cars, state.speed, state.goal.T), view.player)
-        route = pool.poses[state.scene, :, :2, view.player]
+        route = pool.poses[state.level, :, :2, view.player]
         distance = jnp.hypot(route[:, 0] - car.x, route[:, 1] - car.y)
         nearest, sample = distance.argmin(), np.arange(len(route))
         beyond = (sample > nearest) & (distance > 2 + abs(speed) * _LOOK_AHEAD[self.dynamics] * dt)
-        follows_log = beyond.any() & (goal == pool.goal[state.scene, :, view.player]).all()
+        follows_log = beyond.any() & (goal == pool.goal[state.level, :, view.player]).all()
         target = jnp.where(follows_log, route[beyond.argmax()], goal)
 
         paces = jnp.hypot(*jnp.diff(route, axis=0).T) / dt
@@ -97,8 +97,8 @@ def _safe_speed(view: StateView, car: Boxes, target: jax.Array) -> jax.Array:
     boxes, pool = state.boxes, view.params.levels.stacked
     bearing = jnp.arctan2(target[1] - car.y, target[0] - car.x)
     course = car._replace(cos=jnp.cos(bearing), sin=jnp.sin(bearing))
-    later = pool.poses[state.scene, jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1), :2]
-    replayed = pool.logged[state.scene, jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1)]
+    later = pool.poses[state.level, jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1), :2]
+    replayed = pool.logged[state.level, jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1)]
     velocity = jnp.where(
         state.widened(state.controlled),
         jnp.stack([state.widened(part) for part in state.motion[:2]]),

@@ -41,7 +41,8 @@ class Contact(IntEnum):
 
 SAMPLES, SAMPLE_SECONDS = 91, 0.1  # of a log
 NOWHERE = -10_000.0  # both coordinates of what has left the scene
-CELL = 5.0
+CELL, VIEW_RADIUS = 5.0, 10  # an agent sees the road of this many cells to each side
+SHRINK = 0.7  # of each box up to the last controlled one in the file
 
 # Limits, far above real scenes. They bound the observation, and the work that a bad file can cause.
 MAX_OBJECTS = 4096  # in a file

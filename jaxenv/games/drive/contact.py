@@ -32,7 +32,7 @@ def resolve_contacts(
         (collided,) = reduce_together([overlaps], False, lax.bitwise_or)
         if on_collision == "remove":
             removed = overlaps.any(axis=0) | state.widened(collided)
-    offroad, aligned = on_the_road(pool, state.scene, state.cars, tested)
+    offroad, aligned = on_the_road(pool, state.level, state.cars, tested)
     offroad &= ~collided
     if on_offroad == "remove":
         removed |= state.widened(offroad)

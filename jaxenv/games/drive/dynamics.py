@@ -29,6 +29,7 @@ MOST_JERK_SPEED, MOST_STEERING = 20.0, 0.55
 _MOST_CLASSIC_SPEED = 100.0
 _STEERING_RATE = 0.6
 _TINY = 1e-5
+_FULL_TURN = np.float32(2 * np.pi)
 
 
 class Controls(NamedTuple):
@@ -76,35 +77,42 @@ def move_classic(
 
 
 def move_jerk(cars: Boxes, motion: Motion, speed: Any, controls: Controls, dt: Any) -> tuple[Boxes, Motion]:
-    wheelbase = WHEELBASE_SHARE * cars.length
-    # Rounded before they are added, as a fused multiply-add would not: `_settle` acts on the residue.
-    longitudinal, lateral = materialize((controls.longitudinal * dt, controls.lateral * dt))
+    """The sign tests act on rounding residue, so this rounds as the original does, operation by operation.
+
+    That is why each product is materialized before it is added: a fused multiply-add would not round it.
+    """
+    products = controls.longitudinal * dt, controls.lateral * dt, motion.vx * motion.vx, motion.vy * motion.vy
+    longitudinal, lateral, *squares = materialize(products)
+    speed, wheelbase = jnp.copysign(jnp.sqrt(squares[0] + squares[1]), speed), WHEELBASE_SHARE * cars.length
     acceleration = _settle(motion.acceleration, longitudinal, -5, 2.5)
     wanted = _settle(motion.lateral_acceleration, lateral, -4, 4)
-    new_speed = _settle(speed, (motion.acceleration + acceleration) / 2 * dt, -2, MOST_JERK_SPEED)
+    new_speed = _settle(
+        speed, materialize((motion.acceleration + acceleration) / 2 * dt), -2, MOST_JERK_SPEED
+    )
 
     curvature = wanted / jnp.maximum(new_speed * new_speed, _TINY)
     curvature = jnp.where(curvature < 0, -1, 1) * jnp.maximum(jnp.abs(curvature), _TINY)
-    change = jnp.clip(
-        jnp.arctan(curvature * wheelbase) - motion.steering, -_STEERING_RATE * dt, _STEERING_RATE * dt
-    )
-    steering = materialize(jnp.clip(motion.steering + change, -MOST_STEERING, MOST_STEERING))
-    curvature = jnp.divide(*_sin_cos(steering)) / wheelbase
+    most_change = _STEERING_RATE * dt
+    # XLA may only approximate an arctan, but leaves this to the C library.
+    aim = jnp.arctan2(*materialize((curvature * wheelbase, jnp.ones_like(speed))))
+    change = jnp.clip(aim - motion.steering, -most_change, most_change)
+    steering = jnp.clip(motion.steering + change, -MOST_STEERING, MOST_STEERING)
+    curvature, arc = jnp.tan(steering) / wheelbase, (speed + new_speed) / 2 * dt
+    steering, curvature, turn = materialize((steering, curvature, arc * curvature))
 
-    arc = (speed + new_speed) / 2 * dt
-    turn = arc * curvature
-    sin, cos = materialize((jnp.sin(turn), jnp.cos(turn)))
+    heading = cars.heading + turn
+    wound = jnp.where(jnp.abs(heading) > np.pi, jnp.sign(heading), 0)
+    heading = heading - wound * _FULL_TURN - wound * np.float32(2 * np.pi - float(_FULL_TURN))
+    (sin, cos), facing = materialize((_sin_cos(turn), _sin_cos(heading)))
     is_straight = (jnp.abs(curvature) < _TINY) | (jnp.abs(turn) < _TINY)
     bend = jnp.where(is_straight, 1, curvature)
     ahead, left = jnp.where(is_straight, arc, sin / bend), jnp.where(is_straight, 0, (1 - cos) / bend)
-    heading = cars.heading + turn
-    heading -= jnp.where(jnp.abs(heading) > np.pi, jnp.sign(heading) * np.float32(2 * np.pi), 0)
     moved = cars._replace(
         x=cars.x + (ahead * cars.cos - left * cars.sin),
         y=cars.y + (ahead * cars.sin + left * cars.cos),
         heading=heading,
     )
-    vx, vy = new_speed * (cars.cos * cos - cars.sin * sin), new_speed * (cars.sin * cos + cars.cos * sin)
+    vy, vx = (new_speed * part for part in facing)
     return moved, Motion(vx, vy, acceleration, new_speed * new_speed * curvature, steering)
 
 

@@ -153,8 +153,7 @@ class Drive(Environment):
         if isinstance(level, Level):
             raise ValueError("A state refers to its scene by id, so put the scene in `scenes` or in the pool")
         params = self.params_or_default(params)
-        state = super().begin(key, level, params, scripted)
-        return self._resolve_contacts(state.replace(scene=state.level), params)
+        return self._resolve_contacts(super().begin(key, level, params, scripted), params)
 
     def start(self, key: jax.Array, level: Level, params: Any = None) -> DriveState:
         """The logged start. `begin` adds the scene's id, and with that the first contact phase."""
@@ -162,7 +161,6 @@ class Drive(Environment):
         zeros, nobody = jnp.zeros(players, jnp.float32), jnp.zeros(players, bool)
         created, controlled = level.role != Role.ABSENT, level.role[:players] == Role.CONTROLLED
         return DriveState(
-            scene=jnp.int32(0),
             boxes=Boxes(*level.start, *level.size),
             created=created,
             present=created,
@@ -183,7 +181,7 @@ class Drive(Environment):
     def transition(
         self, key: jax.Array, state: DriveState, action: jax.Array, params: Any
     ) -> tuple[DriveState, Feedback]:
-        level, steps = params.levels.get(state.scene), state.steps + 1
+        level, steps = params.levels.get(state.level), state.steps + 1
         moved = self._move(state, action, params)
         jolt = jnp.hypot(moved.motion.vx - state.motion.vx, moved.motion.vy - state.motion.vy) / params.dt
         progress = jnp.where(state.respawned, 0, state.to_goal - moved.to_goal)
@@ -232,22 +230,20 @@ class Drive(Environment):
 
     def render(self, state: DriveState, *, params: Any = None) -> np.ndarray:
         params = self.params_or_default(params)
-        state, level = jax.device_get((state, _level_at(params.levels, np.int32(state.scene))))
+        state, level = jax.device_get((state, _level_at(params.levels, np.int32(state.level))))
         return render(state, level, float(params.goal_radius))
 
     @property
     def _observer(self) -> Observer:
         dtype = np.dtype(np.float16 if self.half_precision else np.float32)
-        return Observer(
-            self.observation, dtype, self.dynamics, self.rules, self.max_objects - 1, self.road_rows
-        )
+        return Observer(self.observation, dtype, self.dynamics, self.rules, self.max_objects, self.road_rows)
 
     def _move(self, state: DriveState, action: jax.Array, params: Any) -> DriveState:
         """Replayed objects take their next logged pose, and the players follow their actions."""
         pool: Level = params.levels.stacked
         step = jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1)
         follows_log = state.present & ~state.widened(state.controlled)
-        x, y, heading = jnp.where(follows_log, pool.poses[state.scene, step], jnp.stack(state.boxes[:3]))
+        x, y, heading = jnp.where(follows_log, pool.poses[state.level, step], jnp.stack(state.boxes[:3]))
         boxes = state.boxes._replace(x=x, y=y, heading=heading)
 
         move = dynamics.move_classic if self.dynamics == "classic" else dynamics.move_jerk
@@ -257,7 +253,7 @@ class Drive(Environment):
         boxes = trees.select(state.widened(drives), jax.tree.map(state.widened, cars), boxes)
         boxes, motion = materialize((boxes, trees.select(drives, motion, state.motion)))
         cos, sin = materialize((jnp.cos(boxes.heading), jnp.sin(boxes.heading)))
-        present = state.present & (~follows_log | pool.logged[state.scene, step])
+        present = state.present & (~follows_log | pool.logged[state.level, step])
         return state.replace(boxes=boxes._replace(cos=cos, sin=sin), motion=motion, present=present)
 
     def _resolve_contacts(self, state: DriveState, params: Any) -> DriveState:

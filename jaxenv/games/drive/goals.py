@@ -50,7 +50,7 @@ def give_new_goals(state: DriveState, level: Level, params: Any, arrived: jax.Ar
     fallback = jnp.where(controlled > 1, anothers, jnp.stack([cars.x, cars.y]))
     target = jnp.broadcast_to(params.goal_target_distance, arrived.shape)
     own = (
-        jnp.broadcast_to(state.scene, arrived.shape),
+        jnp.broadcast_to(state.level, arrived.shape),
         cars,
         target,
         arrived,

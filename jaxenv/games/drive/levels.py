@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxenv.games.drive.config import NOWHERE, SAMPLES, Control, ObjectType, Role, Uncontrolled
+from jaxenv.games.drive.config import NOWHERE, SAMPLES, SHRINK, Control, ObjectType, Role, Uncontrolled
 from jaxenv.games.drive.roads import Capacity, Roads
 from jaxenv.games.drive.scene import Scene
-
-SHRINK = np.float32(0.7)  # of each box up to the last controlled one in the file
 
 _NEAREST_GOAL = 2.0
 
@@ -66,7 +64,9 @@ class Casting:
         poses, logged = self._tracks(objects, role)
         poses = _widened(poses, self.max_objects, np.array([[NOWHERE], [NOWHERE], [0]]), np.float32)
         players = objects[: len(controlled)]
-        size = np.stack([objects["length"], objects["width"]]) * np.where(is_shrunk, SHRINK, np.float32(1))
+        size = np.stack([objects["length"], objects["width"]]) * np.where(is_shrunk, SHRINK, 1).astype(
+            np.float32
+        )
         return Level(
             centre=scene.centre,
             object_index=_widened(index, self.max_objects, -1, np.int32),

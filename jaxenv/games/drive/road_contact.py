@@ -15,7 +15,7 @@ from jaxenv.games.drive.roads import LANE_REACH, Cell, Line, Roads
 from jaxenv.games.drive.state import Boxes
 
 _LINES_PER_TURN = 8
-_CPU_CHUNK, _CPU_SEARCH_CHUNK = 1024, 128
+_CPU_CHUNK, _CPU_SEARCH_CHUNK = 2048, 256
 
 _ASKEW, _ASKEW_COST = np.float32(np.pi / 6), 3.0
 _ALIGNED = np.float32(np.pi / 12)
@@ -61,8 +61,9 @@ def _look_round(pool: Roads, scene: jax.Array, cars: Boxes) -> tuple[jax.Array, 
         entries = carry[0] + np.arange(_LINES_PER_TURN, dtype=np.int32)[:, None]
 
         def search(so_far: _Search, chosen: jax.Array) -> _Search:
-            so_far, own = materialize((so_far, trees.index((cars, scene, first, count), chosen)))
-            return _searched(so_far, own[0], _lines(pool, own[1], own[2] + entries), entries < own[3])
+            own = trees.index((cars, scene, first, count), chosen)
+            so_far, (car, own_scene, own_first, own_count) = materialize((so_far, own))
+            return _searched(so_far, car, _lines(pool, own_scene, own_first + entries), entries < own_count)
 
         chunk = chunk_for(len(scene), _CPU_SEARCH_CHUNK)
         return carry[0] + _LINES_PER_TURN, update_slots(unfinished(carry), search, carry[1], chunk)

@@ -5,9 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.grids import materialize, take
+from jaxenv.games.drive.config import VIEW_RADIUS
 from jaxenv.games.drive.roads import Cell, Roads, Way, index_type
-
-VIEW_RADIUS = 10  # in cells
 
 
 def _ring(r: int) -> list[tuple[int, int, int, int]]:
@@ -28,10 +27,8 @@ def seen_segments(pool: Roads, scene: jax.Array, x: jax.Array, y: jax.Array, cou
     """`[point, count]`, into the `rows` of each point's scene. Where no more are seen, it is 0."""
     cell, dtype = materialize(Cell.of(pool, scene, x, y)), index_type(pool.rows.shape[1] + count)
     upright, backward = _WAY >= Way.NORTH, _WAY % 2 == 1
-    line, num_lines = (
-        jnp.where(upright, cell.column, cell.row) + _LINE,
-        jnp.where(upright, cell.columns, cell.rows),
-    )
+    line = jnp.where(upright, cell.column, cell.row) + _LINE
+    num_lines = jnp.where(upright, cell.columns, cell.rows)
     along, length = jnp.where(upright, cell.row, cell.column), jnp.where(upright, cell.rows, cell.columns)
     length = jnp.where((line >= 0) & (line < num_lines), length, 0)
     base = (2 * scene + upright) * pool.starts.shape[-1] + line * length
@@ -40,6 +37,7 @@ def seen_segments(pool: Roads, scene: jax.Array, x: jax.Array, y: jax.Array, cou
     start = 1 + _WAY * pool.lines.shape[1] + jnp.where(backward, pool.starts[scene, 0, -1] - last, first)
     start, lengths = materialize((start.astype(dtype), (last - first).astype(dtype)))
 
+    # Unrolled, so that it compiles to one pass over each point's entries.
     entry: np.ndarray = np.arange(count, dtype=dtype)
     shift = so_far = jnp.zeros((len(scene), 1), dtype)
     for run in range(len(_RUNS)):

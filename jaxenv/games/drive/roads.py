@@ -14,10 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.grids import take
+from jaxenv.games.drive.columns import HALF_LENGTH_SCALE, PLACE_SCALE, ROAD_WIDTH
 from jaxenv.games.drive.config import CELL, MAX_ROAD_POINTS, MAX_SPAN, RoadType
 from jaxenv.games.drive.scene import Scene
 
-PLACE_SCALE, HALF_LENGTH_SCALE, ROAD_WIDTH = 0.02, 100, 0.001  # as observed
 LANE_REACH = 4.0  # no car is aligned with a lane that is further off
 
 _CONTACT_RADIUS = 2  # in cells, from the car's to that of a segment's midpoint

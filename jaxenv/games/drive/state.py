@@ -47,9 +47,8 @@ class Record(NamedTuple):
 
 
 class DriveState(State):
-    """The scene itself stays in `params.levels`."""
+    """The scene itself stays in `params.levels`, as its entry `level`."""
 
-    scene: jax.Array  # int32[]; its entry there
     boxes: Boxes
     created: jax.Array  # bool[object]; not padding
     present: jax.Array  # bool[object]; created, and neither removed nor past the end of its log
