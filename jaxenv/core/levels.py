@@ -13,7 +13,7 @@ from jaxenv.core.specs import PyTree
 
 ENDLESS = 2**31 - 1
 
-_MOST_ENTRIES = 2**31 - 1  # of one array, which is indexed by int32
+MOST_ENTRIES = 2**31 - 1  # of one array, which is indexed by int32
 
 
 class LevelPool(struct.PyTreeNode):
@@ -66,7 +66,7 @@ class LevelStore:
     def pool(self) -> LevelPool:
         """Of the first levels."""
         model = self.load(0)
-        if self.pool_size * max(np.size(leaf) for leaf in jax.tree.leaves(model)) > _MOST_ENTRIES:
+        if self.pool_size * max(np.size(leaf) for leaf in jax.tree.leaves(model)) > MOST_ENTRIES:
             raise ValueError(f"{self.pool_size:,} levels are too many for one pool; give a smaller pool_size")
         stacked = jax.tree.map(lambda leaf: np.empty((self.pool_size, *leaf.shape), leaf.dtype), model)
         for index in range(self.pool_size):

@@ -57,7 +57,7 @@ def test_inferred_actions_replay_the_logs_within_their_drift():
     labels = jax.device_get(logged_actions(GENERATED, np.arange(24)))
     assert labels.action.shape == labels.valid.shape == (90, 14, 24)
     assert labels.drift[labels.valid].mean() < 0.1
-    params = GENERATED.params.replace(levels=jax.tree.map(lambda leaf: leaf[5:6], GENERATED.params.levels))
+    params = GENERATED.params.replace(levels=jaxenv.LevelPool.of([GENERATED.params.levels.get(5)]))
     state, _ = play_actions(GENERATED, labels.action[..., 5], params)
     log, valid = np.asarray(params.levels.stacked.poses[0, 1:91, :, :14]), labels.valid[..., 5]
     drift = np.hypot(state.boxes.x[1:, :14] - log[:, 0], state.boxes.y[1:, :14] - log[:, 1])

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import jaxenv
+from jaxenv.games.drive import RoadType
 from jaxenv.testing import check_env
-from tests.drive.scenes import COAST, car, scene, small
+from tests.drive.scenes import COAST, car, line, scene, small
 from tests.helpers import KEY, assert_trees_equal, rollout
 
 NEVER = 1000
@@ -79,6 +80,24 @@ def test_a_state_holds_no_copy_of_its_scene():
         return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
 
     assert state_bytes(small(scenes="blank:5000,90000,10")) == state_bytes(small()) < 4096 * 600
+
+
+def test_one_large_scene_does_not_enlarge_the_others():
+    def pool_bytes(*scenes):
+        return sum(leaf.nbytes for leaf in jax.tree.leaves(jaxenv.make("drive", scenes=scenes).make_params()))
+
+    large = scene(car(0), roads=[(RoadType.LANE, line((0, y), (900, y), 200)) for y in range(0, 900, 9)])
+    assert 2**20 < pool_bytes(large) < pool_bytes("generated:20", large) < pool_bytes(large) + 20 * 2**18
+
+
+def test_a_packed_pool_holds_what_a_padded_one_does():
+    packed, padded = (
+        jaxenv.make("drive", scenes="generated:3", pool_size=size).params.levels for size in (None, 3)
+    )
+    for index in range(3):
+        assert_trees_equal(packed.get(index), padded.get(index))
+    with pytest.raises(ValueError, match="Give the game a pool_size"):
+        packed.overwrite(0, packed.get(1))
 
 
 def test_a_level_cannot_be_passed_as_data():

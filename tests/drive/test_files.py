@@ -135,6 +135,7 @@ BAD_FILES = {
         edited(lambda document: document["objects"][1]["position"][2].update(x="1,5")),
         "1.position.2.x",
     ),
+    "null.json": (TEXT.replace('"x": 9.0', '"x": null').encode(), "0.position.0.x"),  # JavaScript's NaN
     "other.json": (b'{"format": "something else"}', "objects: Field required"),
     "cut.json": (TEXT[:-9].encode(), "truncated or malformed JSON"),
     "deep.json": (b"[" * 10**5, "malformed JSON"),

@@ -51,3 +51,4 @@ MAX_COORDINATE = 1e7
 MAX_SPAN = 5000.0  # of the roads and the valid positions, along each axis
 MAX_SPEED = 1000.0
 MIN_LENGTH, MAX_SIZE = 0.01, 150.0
+MAX_SLOTS, MAX_ROAD_ROWS = 256, 4096  # of the options `max_objects` and `road_rows`

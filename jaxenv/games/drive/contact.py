@@ -11,15 +11,19 @@ from jaxenv.core import trees
 from jaxenv.core.grids import materialize, reduce_together
 from jaxenv.core.slots import repeat_while
 from jaxenv.games.drive.config import NOWHERE, Contact, ContactBehavior, Rules
+from jaxenv.games.drive.pool import RoadPool
 from jaxenv.games.drive.road_contact import on_the_road
-from jaxenv.games.drive.roads import Roads
 from jaxenv.games.drive.state import Boxes, DriveState
 
 _FARTHEST_COLLISION = 15.0  # between centres
 
 
 def resolve_contacts(
-    state: DriveState, pool: Roads, on_collision: ContactBehavior, on_offroad: ContactBehavior, rules: Rules
+    state: DriveState,
+    pool: RoadPool,
+    on_collision: ContactBehavior,
+    on_offroad: ContactBehavior,
+    rules: Rules,
 ) -> DriveState:
     players = len(state.stopped)
     overlaps = _overlaps(state)

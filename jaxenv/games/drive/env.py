@@ -12,25 +12,24 @@ from jaxenv.core import specs, trees
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
 from jaxenv.core.grids import materialize
-from jaxenv.core.levels import LevelPool, LevelStore
+from jaxenv.core.levels import LevelStore
 from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
 from jaxenv.games.drive import config, dynamics, goals, metrics
 from jaxenv.games.drive.bots import Driver, Logged
-from jaxenv.games.drive.config import SAMPLES, Contact, Role
+from jaxenv.games.drive.config import MAX_ROAD_ROWS, MAX_SLOTS, SAMPLES, Contact, Role
 from jaxenv.games.drive.contact import resolve_contacts
 from jaxenv.games.drive.levels import Casting, Level
 from jaxenv.games.drive.observation import Observer
+from jaxenv.games.drive.pool import PackedScenes, RoadPool
 from jaxenv.games.drive.render import render
 from jaxenv.games.drive.scene_sets import SceneSet, SceneSource
 from jaxenv.games.drive.state import Boxes, DriveParams, DriveState, Motion
 
-MAX_SLOTS, MAX_ROAD_ROWS = 256, 4096
-
 _SMOOTHNESS = 0.0002  # the cost of each m/s² under the classic dynamics
 
-_level_at = jax.jit(LevelPool.get)
+_level_at = jax.jit(lambda pool, level_id: pool.get(level_id))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +142,11 @@ class Drive(Environment):
 
     def make_params(self) -> DriveParams:
         numbers: Any = {name: np.float32(getattr(self, name)) for name in DriveParams.__annotations__}
-        return DriveParams(**numbers, levels=self.level_store.pool())
+        if self.pool_size:
+            return DriveParams(**numbers, levels=self.level_store.pool())
+        scenes = self.scene_set
+        levels = (scenes.level(index, self.casting, padded=False) for index in range(len(scenes)))
+        return DriveParams(**numbers, levels=PackedScenes.pack(levels, scenes.capacity))
 
     def portable_options(self) -> dict[str, Any]:
         blank = "blank:" + ",".join(map(str, self.scene_set.capacity))
@@ -220,10 +223,10 @@ class Drive(Environment):
         return ~state.controlled
 
     def observe(self, state: DriveState, params: Any = None) -> PyTree:
-        return self._observer.observe(state, self.params_or_default(params).levels.stacked.roads)
+        return self._observer.observe(state, RoadPool.of(self.params_or_default(params).levels))
 
     def observe_batch(self, states: DriveState, params: Any) -> PyTree:
-        return self._observer.observe_batch(states, params.levels.stacked.roads)
+        return self._observer.observe_batch(states, RoadPool.of(params.levels))
 
     def global_observation(self, state: DriveState, params: Any = None) -> jax.Array:
         return self._observer.global_observation(state)
@@ -258,4 +261,4 @@ class Drive(Environment):
 
     def _resolve_contacts(self, state: DriveState, params: Any) -> DriveState:
         behaviors = self.collision_behavior, self.offroad_behavior
-        return resolve_contacts(state, params.levels.stacked.roads, *behaviors, self.rules)
+        return resolve_contacts(state, RoadPool.of(params.levels), *behaviors, self.rules)

@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxenv.core import trees
 from jaxenv.core.grids import take
 from jaxenv.core.slots import across_slots, chunk_for, update_slots
 from jaxenv.games.drive.config import GoalBehavior, Rules
 from jaxenv.games.drive.levels import Level
+from jaxenv.games.drive.pool import RoadPool
 from jaxenv.games.drive.state import Boxes, DriveParams, DriveState
 
 _CPU_CHUNK = 16
@@ -56,21 +58,23 @@ def give_new_goals(state: DriveState, level: Level, params: Any, arrived: jax.Ar
         arrived,
         jnp.where(arrived, fallback, state.goal).T,
     )
-    return state.replace(goal=across_slots(_on_lanes_ahead, own, params.levels.stacked.roads.lane_points).T)
+    return state.replace(goal=across_slots(_on_lanes_ahead, own, RoadPool.of(params.levels)).T)
 
 
-def _on_lanes_ahead(own: Any, lane_points: jax.Array) -> jax.Array:
+def _on_lanes_ahead(own: Any, pool: RoadPool) -> jax.Array:
     scene, cars, target, arrived, goal = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), own)
 
     def choose(fallback: jax.Array, chosen: jax.Array) -> jax.Array:
         car: Boxes = trees.index(cars, (chosen, None))
-        points = take(lane_points, scene[chosen])
-        dx, dy = points[:, 0] - car.x, points[:, 1] - car.y
-        is_ahead = car.local(dx, dy)[0] > 0
-        best = jnp.where(is_ahead, abs(jnp.sqrt(dx * dx + dy * dy) - target[chosen, None]), jnp.inf).argmin(
-            axis=1
+        first, count = trees.index(
+            (pool.first.lane_points, pool.roads.num_lane_points), (scene[chosen], None)
         )
-        point = jnp.take_along_axis(points, best[:, None, None], axis=2)[..., 0]
+        index = np.arange(pool.most_lane_points, dtype=np.int32)
+        points = take(pool.tables.lane_points, first + index)
+        dx, dy = points[..., 0] - car.x, points[..., 1] - car.y
+        is_ahead = (index < count) & (car.local(dx, dy)[0] > 0)
+        miss = jnp.where(is_ahead, abs(jnp.sqrt(dx * dx + dy * dy) - target[chosen, None]), jnp.inf)
+        point = take(pool.tables.lane_points, first[:, 0] + miss.argmin(axis=1))
         return jnp.where(is_ahead.any(axis=1, keepdims=True), point, fallback)
 
     chunk = chunk_for(len(scene), _CPU_CHUNK, one_in=64)

@@ -57,7 +57,7 @@ class _Metadata(TypedDict, total=False):
 class _Document(TypedDict):
     objects: Annotated[_List[_Object], pydantic.Field(max_length=MAX_OBJECTS)]
     roads: NotRequired[Annotated[_List[_Road], pydantic.Field(max_length=MAX_ROAD_POINTS // 10)]]
-    metadata: NotRequired[_Metadata]
+    metadata: NotRequired[_Metadata | None]
 
 
 _DOCUMENT = pydantic.TypeAdapter(_Document)
@@ -82,12 +82,12 @@ def parse_json(content: bytes) -> Scene:
         kind, points = _road_type(road), _pairs(road.get("geometry", []))
         if kind is not None:
             roads.append((kind, points if kind == RoadType.FEATURE else thinned(points)))
-    return Scene.build(objects, roads, document.get("metadata", {}).get("sdc_track_index", -1))
+    return Scene.build(objects, roads, (document.get("metadata") or {}).get("sdc_track_index", -1))
 
 
 def _plain_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A missing number is 0, so a key in another letter case must not pass for a missing one."""
-    return {key.strip().lower(): value for key, value in pairs if value is not None}
+    return {key.strip().lower(): value for key, value in pairs}
 
 
 def _pairs(points: list[_Point]) -> list[tuple[float, float]]:

@@ -54,6 +54,11 @@ class Casting:
         return controlled, others
 
     def level(self, scene: Scene, capacity: Capacity) -> Level:
+        """With its roads padded to `capacity`."""
+        level = self.unpadded_level(scene, capacity)
+        return level._replace(roads=level.roads.padded_to(capacity))
+
+    def unpadded_level(self, scene: Scene, capacity: Capacity) -> Level:
         scene = scene.centred()
         controlled, others = self.cast(scene)
         index = np.concatenate([controlled, others])

@@ -16,8 +16,8 @@ from jaxenv.core.specs import PyTree
 from jaxenv.games.drive import columns
 from jaxenv.games.drive.columns import FARTHEST, PLACE_SCALE, spec_of
 from jaxenv.games.drive.config import Contact, Dynamics, Observation, Rules
+from jaxenv.games.drive.pool import RoadPool
 from jaxenv.games.drive.road_view import seen_segments
-from jaxenv.games.drive.roads import Roads
 from jaxenv.games.drive.state import Boxes, DriveState
 
 _PARTNER_RANGE = 50.0
@@ -62,10 +62,10 @@ class Observer:
     def global_spec(self) -> specs.Box:
         return spec_of(columns.OBJECT, self.dtype, self.max_objects, shared=True)
 
-    def observe(self, state: DriveState, pool: Roads) -> PyTree:
+    def observe(self, state: DriveState, pool: RoadPool) -> PyTree:
         return across_slots(partial(self.observe_batch, player_first=False), state, pool)
 
-    def observe_batch(self, states: DriveState, pool: Roads, player_first: bool = True) -> PyTree:
+    def observe_batch(self, states: DriveState, pool: RoadPool, player_first: bool = True) -> PyTree:
         """What each agent sees is listed first, only for those who observe. One pass then writes every row.
 
         On a CPU that pass is bound by memory, so padding costs it little more than writing zeros would.
@@ -86,10 +86,13 @@ class Observer:
 
         objects = jnp.stack([*jax.vmap(_object_columns)(states), jnp.ones_like(states.boxes.x)], axis=-1)
         objects = materialize(jnp.pad(objects, ((0, 0), (1, 0), (0, 0))))
-        partners = _in_own_frame(agents.cars, objects, agents.slot, partners[:, :-1])
+        partners = _in_own_frame(
+            agents.cars, lax.collapse(objects, 0, 2), agents.slot * objects.shape[1], partners[:, :-1]
+        )
         # As one piece, the road of "parts" gets a loop from the CPU's compiler that is four times as slow.
         pieces = jnp.array_split(segments, 2 if self.form == "parts" else 1, axis=1)
-        road = [_in_own_frame(agents.cars, pool.rows, agents.scene, piece) for piece in pieces]
+        first = take(pool.first.rows, agents.scene)
+        road = [_in_own_frame(agents.cars, pool.tables.rows, first, piece) for piece in pieces]
 
         obs = materialize(self._joined(jnp.stack(ego, axis=1), partners, road))
         leading = slot.T.shape if player_first else slot.shape
@@ -122,7 +125,7 @@ class Observer:
         )
         return [jnp.where(state.observing, value.astype(jnp.float32), 0) for value in values]
 
-    def _seen(self, states: DriveState, pool: Roads, agents: _Agents, observing: jax.Array) -> Any:
+    def _seen(self, states: DriveState, pool: RoadPool, agents: _Agents, observing: jax.Array) -> Any:
         """Each agent's partners and segments, as rows of tables whose row 0 is zeros."""
         # Under the original's rules, an agent that is Nowhere sees whatever else is.
         shown = states.present if self.rules == "sound" else states.created
@@ -178,15 +181,13 @@ def _packed(visible: jax.Array) -> jax.Array:
     return jnp.where(row < so_far, index + 1, 0)
 
 
-def _in_own_frame(cars: Boxes, tables: jax.Array, table: jax.Array, index: jax.Array) -> jax.Array:
-    """`[car, row, 7]`: rows of each car's `table`, as it sees them.
+def _in_own_frame(cars: Boxes, table: jax.Array, first: jax.Array, index: jax.Array) -> jax.Array:
+    """`[car, row, 7]`: rows of `table`, counted from each car's `first`, as it sees them.
 
-    In a table, columns 0 and 1 are a place, and 4 and 5 a direction. Column 7 is 1, except in a row of zeros.
+    Columns 0 and 1 are a place, and 4 and 5 a direction. Column 7 is 1, except in a row of zeros.
     """
-    first, own_place = materialize(
-        (table * tables.shape[1], cars.local(cars.x * PLACE_SCALE, cars.y * PLACE_SCALE))
-    )
-    rows = take(lax.collapse(tables, 0, 2), first[:, None] + index)
+    first, own_place = materialize((first, cars.local(cars.x * PLACE_SCALE, cars.y * PLACE_SCALE)))
+    rows = take(table, first[:, None] + index)
     car, (own_x, own_y) = trees.index((cars, own_place), (slice(None), None, None))
     (x, y), exists = car.local(rows[..., 0:1], rows[..., 1:2]), rows[..., 7:]
     direction = car.local(rows[..., 4:5], rows[..., 5:6])

@@ -40,7 +40,7 @@ class _Canvas:
 
 def render(state: DriveState, level: Level, goal_radius: float) -> np.ndarray:
     """`state` and `level` are NumPy arrays. A ghost is an outline, and a car in contact is red or orange."""
-    canvas, lines = _Canvas(level), level.roads.lines[: level.roads.starts[0, -1]]
+    canvas, lines = _Canvas(level), level.roads.tables.lines[: level.roads.num_segments]
     for road_type, colour in ROAD_COLOURS.items():
         for ends in canvas.pixels(lines[Line(*lines.T).type == road_type, :4].reshape(-1, 2, 2)):
             canvas.draw.line(ends, colour, width=3 if road_type == RoadType.EDGE else 2)

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jaxenv.core import trees
 from jaxenv.core.grids import materialize, take
 from jaxenv.core.slots import across_slots, chunk_for, repeat_while, update_slots
 from jaxenv.games.drive.config import RoadType
-from jaxenv.games.drive.roads import LANE_REACH, Cell, Line, Roads
+from jaxenv.games.drive.pool import Cell, RoadPool
+from jaxenv.games.drive.roads import LANE_REACH, Line
 from jaxenv.games.drive.state import Boxes
 
 _LINES_PER_TURN = 8
@@ -29,12 +29,14 @@ class _Search(NamedTuple):
     aligned: jax.Array  # bool[car]; with that lane
 
 
-def on_the_road(pool: Roads, scene: jax.Array, cars: Boxes, tested: jax.Array) -> tuple[jax.Array, jax.Array]:
+def on_the_road(
+    pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
+) -> tuple[jax.Array, jax.Array]:
     """`bool[player]` for who of the `tested` is off-road, and for who is aligned with a lane."""
     return across_slots(_in_slots, (jnp.broadcast_to(scene, tested.shape), cars, tested), pool)
 
 
-def _in_slots(own: tuple[jax.Array, Boxes, jax.Array], pool: Roads) -> tuple[jax.Array, jax.Array]:
+def _in_slots(own: tuple[jax.Array, Boxes, jax.Array], pool: RoadPool) -> tuple[jax.Array, jax.Array]:
     scene, cars, tested = jax.tree.map(jnp.ravel, own)
 
     def look(_: Any, chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -45,12 +47,12 @@ def _in_slots(own: tuple[jax.Array, Boxes, jax.Array], pool: Roads) -> tuple[jax
     return jax.tree.map(lambda flags: flags.reshape(own[0].shape), found)
 
 
-def _look_round(pool: Roads, scene: jax.Array, cars: Boxes) -> tuple[jax.Array, jax.Array]:
+def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes) -> tuple[jax.Array, jax.Array]:
     cell = Cell.of(pool, scene, cars.x, cars.y)
-    place = scene * pool.near_starts.shape[1] + cell.row * cell.columns + cell.column
-    first, last = (take(pool.near_starts.ravel(), place + later) for later in (0, 1))
+    place = take(pool.first.near_starts, scene) + cell.row * cell.columns + cell.column
+    first, last = (take(pool.tables.near_starts, place + later) for later in (0, 1))
     first, count = materialize(
-        (scene * pool.near.shape[1] + first, jnp.where(cell.rows > 0, last - first, 0))
+        (take(pool.first.near, scene) + first, jnp.where(cell.rows > 0, last - first, 0))
     )
 
     def unfinished(carry: tuple[jax.Array, _Search]) -> jax.Array:
@@ -74,9 +76,9 @@ def _look_round(pool: Roads, scene: jax.Array, cars: Boxes) -> tuple[jax.Array, 
     return found.offroad, found.aligned & (found.cost <= LANE_REACH)
 
 
-def _lines(pool: Roads, scene: jax.Array, entries: jax.Array) -> Line:
-    index = materialize(scene * pool.lines.shape[1] + take(pool.near.ravel(), entries))
-    return Line(*materialize(jnp.moveaxis(materialize(take(lax.collapse(pool.lines, 0, 2), index)), -1, 0)))
+def _lines(pool: RoadPool, scene: jax.Array, entries: jax.Array) -> Line:
+    index = materialize(materialize(take(pool.first.lines, scene)) + take(pool.tables.near, entries))
+    return Line(*materialize(jnp.moveaxis(materialize(take(pool.tables.lines, index)), -1, 0)))
 
 
 def _searched(found: _Search, cars: Boxes, lines: Line, exists: jax.Array) -> _Search:

@@ -6,7 +6,8 @@ import numpy as np
 
 from jaxenv.core.grids import materialize, take
 from jaxenv.games.drive.config import VIEW_RADIUS
-from jaxenv.games.drive.roads import Cell, Roads, Way, index_type
+from jaxenv.games.drive.pool import Cell, RoadPool
+from jaxenv.games.drive.roads import Way
 
 
 def _ring(r: int) -> list[tuple[int, int, int, int]]:
@@ -23,18 +24,19 @@ _RUNS = [(Way.EAST, 0, 0, 0), *(run for r in range(1, VIEW_RADIUS + 1) for run i
 _WAY, _LINE, _LOW, _HIGH = np.array(_RUNS, np.int32).T[..., None]
 
 
-def seen_segments(pool: Roads, scene: jax.Array, x: jax.Array, y: jax.Array, count: int) -> jax.Array:
+def seen_segments(pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array, count: int) -> jax.Array:
     """`[point, count]`, into the `rows` of each point's scene. Where no more are seen, it is 0."""
-    cell, dtype = materialize(Cell.of(pool, scene, x, y)), index_type(pool.rows.shape[1] + count)
+    own = Cell.of(pool, scene, x, y), take(pool.first.starts, scene), take(pool.roads.num_segments, scene)
+    (cell, table, segments), dtype = materialize(own), pool.tables.near.dtype
     upright, backward = _WAY >= Way.NORTH, _WAY % 2 == 1
     line = jnp.where(upright, cell.column, cell.row) + _LINE
     num_lines = jnp.where(upright, cell.columns, cell.rows)
     along, length = jnp.where(upright, cell.row, cell.column), jnp.where(upright, cell.rows, cell.columns)
     length = jnp.where((line >= 0) & (line < num_lines), length, 0)
-    base = (2 * scene + upright) * pool.starts.shape[-1] + line * length
+    base = table + upright * (cell.columns * cell.rows + 1) + line * length
     bounds = materialize([base + jnp.clip(along + offset, 0, length) for offset in (_LOW, _HIGH + 1)])
-    first, last = materialize([take(pool.starts.ravel(), bound) for bound in bounds])
-    start = 1 + _WAY * pool.lines.shape[1] + jnp.where(backward, pool.starts[scene, 0, -1] - last, first)
+    first, last = materialize([take(pool.tables.starts, bound) for bound in bounds])
+    start = 1 + _WAY * segments + jnp.where(backward, segments - last, first)
     start, lengths = materialize((start.astype(dtype), (last - first).astype(dtype)))
 
     # Unrolled, so that it compiles to one pass over each point's entries.

@@ -9,13 +9,10 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.drive.columns import HALF_LENGTH_SCALE, PLACE_SCALE, ROAD_WIDTH
-from jaxenv.games.drive.config import CELL, MAX_ROAD_POINTS, MAX_SPAN, RoadType
+from jaxenv.games.drive.config import CELL, MAX_ROAD_POINTS, MAX_ROAD_ROWS, MAX_SPAN, RoadType
 from jaxenv.games.drive.scene import Scene
 
 LANE_REACH = 4.0  # no car is aligned with a lane that is further off
@@ -34,7 +31,7 @@ class Way(IntEnum):
 
 
 class Capacity(NamedTuple):
-    """What the roads of a pool's scenes are padded to."""
+    """How much road a scene has, or the most that the scenes of a pool have."""
 
     segments: int
     cells: int
@@ -50,6 +47,18 @@ class Capacity(NamedTuple):
     @classmethod
     def holding(cls, capacities: Sequence[Sequence[int]]) -> Self:
         return cls(*np.max(capacities, axis=0).tolist())
+
+    @property
+    def lengths(self) -> "Tables":
+        segments, cells = self.segments, self.cells + 1
+        return Tables(
+            1 + len(Way) * segments, 2 * cells, segments, _BLOCK.shape[-1] * segments, cells, self.lane_points
+        )
+
+    @property
+    def index_type(self) -> type:
+        """It also holds a place in `rows`, and some way past their end."""
+        return np.int16 if self.lengths.rows + MAX_ROAD_ROWS < 2**15 else np.int32
 
 
 MOST_CAPACITY = Capacity(MAX_ROAD_POINTS, int(MAX_SPAN / CELL + 1) ** 2, MAX_ROAD_POINTS)
@@ -67,64 +76,54 @@ class Line(NamedTuple):
     type: Any
 
 
-class Roads(NamedTuple):
-    origin: Any  # float32[2]; the grid's lower corner
-    shape: Any  # int32[2]; columns and rows
+class Tables(NamedTuple):
+    """The parts of a scene's roads whose lengths vary. Any padding is at the end of the first axis."""
+
     rows: Any  # float32[1 + way * segment, 8]; zeros, then each Way's list as observed, in the scene's frame
-    starts: Any  # int32[2, cell + 1]; segments before each cell, row by row and column by column
+    starts: Any  # int32[2 * (cell + 1)]; segments before each cell, row by row and then column by column
     lines: Any  # float32[segment, 7]; the columns of a Line, in the order of Way.EAST
     near: Any  # int16 or int32[entry]; cell after cell, the lines that can matter to a car in that cell
     near_starts: Any  # int32[cell + 1]
-    lane_points: Any  # float32[2, point]; in file order, padded with NaN
+    lane_points: Any  # float32[point, 2]; in file order
+
+
+class Roads(NamedTuple):
+    origin: Any  # float32[2]; the grid's lower corner
+    shape: Any  # int32[2]; columns and rows
+    num_segments: Any  # int32[]
+    num_lane_points: Any  # int32[]
+    tables: Any  # Tables
 
     @classmethod
     def of(cls, scene: Scene, capacity: Capacity, car_reach: float) -> Self:
-        """`car_reach` is the most that a car's box extends from its centre."""
+        """They fit `capacity`, but are not padded. `car_reach` is how far a box extends from its centre."""
         if any(np.greater(Capacity.of(scene), capacity)):
             raise ValueError(f"it needs {Capacity.of(scene)}, and the pool has {capacity}")
         (origin, shape), (rows, lines) = _grid(scene), _segments(scene)
+        middle = (lines[:, :2] + lines[:, 2:4]) / 2
         # A midpoint on the upper boundary belongs to the last cell.
-        x, y = np.minimum(
-            (((lines[:, :2] + lines[:, 2:4]) / 2 - origin) / np.float32(CELL)).astype(np.int32), shape - 1
-        ).T
+        x, y = np.minimum(((middle - origin) / np.float32(CELL)).astype(np.int32), shape - 1).T
         cells = y * shape[0] + x, x * shape[1] + y
         orders = [np.argsort(sign * cell, kind="stable") for cell in cells for sign in (1, -1)]
         east = orders[Way.EAST]
         near, near_cells = _near(Line(*lines[east].T[..., None]), x[east], y[east], origin, shape, car_reach)
         lane_points = scene.points[scene.point_types == RoadType.LANE]
-        return cls(
-            origin=origin,
-            shape=shape,
-            rows=np.vstack(
-                [np.zeros_like(rows[:1]), *(_padded(rows[order], capacity.segments, 0) for order in orders)]
-            ),
-            starts=np.stack([_starts(cell, capacity) for cell in cells]),
-            lines=_padded(lines[east], capacity.segments, 0),
-            near=_padded(near.astype(index_type(capacity.segments)), capacity.segments * _BLOCK.shape[-1], 0),
-            near_starts=_starts(near_cells, capacity),
-            lane_points=_padded(lane_points, capacity.lane_points, np.nan).T,
+        tables = Tables(
+            rows=np.vstack([np.zeros_like(rows[:1]), *(rows[order] for order in orders)]),
+            starts=np.concatenate([_starts(cell, shape) for cell in cells]),
+            lines=lines[east],
+            near=near.astype(capacity.index_type),
+            near_starts=_starts(near_cells, shape),
+            lane_points=lane_points,
         )
+        return cls(origin, shape, np.int32(len(lines)), np.int32(len(lane_points)), tables)
+
+    def padded_to(self, capacity: Capacity) -> Self:
+        return self._replace(tables=Tables(*map(padded, self.tables, capacity.lengths)))
 
 
-class Cell(NamedTuple):
-    """Where some points lie. Each field is `int32[point]`, and outside the grid it has no columns or rows."""
-
-    column: jax.Array
-    row: jax.Array
-    columns: jax.Array
-    rows: jax.Array
-
-    @classmethod
-    def of(cls, pool: Roads, scene: jax.Array, x: jax.Array, y: jax.Array) -> Self:
-        (left, bottom), (columns, rows) = take(pool.origin, scene).T, take(pool.shape, scene).T
-        # The cast truncates toward zero, so the cell below the first is taken for the first.
-        column, row = ((x - left) / CELL).astype(jnp.int32), ((y - bottom) / CELL).astype(jnp.int32)
-        inside = (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
-        return cls(*(jnp.where(inside, value, 0) for value in (column, row, columns, rows)))
-
-
-def index_type(size: int) -> type:
-    return np.int16 if size < 2**15 else np.int32
+def padded(table: np.ndarray, length: int) -> np.ndarray:
+    return np.concatenate([table, np.zeros((length - len(table), *table.shape[1:]), table.dtype)])
 
 
 def _grid(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -161,7 +160,7 @@ def _near(line: Line, x: Any, y: Any, origin: Any, shape: Any, car_reach: float)
     x, y = x[:, None] + _BLOCK[0], y[:, None] + _BLOCK[1]
     reach = np.where(line.type == RoadType.LANE, LANE_REACH, car_reach) + 0.01
     half_x, half_y = (line.x1 - line.x0) / 2, (line.y1 - line.y0) / 2
-    # The first row and column are twice as wide: see Cell.
+    # The first row and column are twice as wide: a point's cell is truncated toward zero.
     size_x, size_y = (1 + (x == 0)) * CELL / 2, (1 + (y == 0)) * CELL / 2
     gap_x = origin[0] + (x + 1) * CELL - size_x - (line.x0 + half_x)
     gap_y = origin[1] + (y + 1) * CELL - size_y - (line.y0 + half_y)
@@ -173,11 +172,5 @@ def _near(line: Line, x: Any, y: Any, origin: Any, shape: Any, car_reach: float)
     return matters.nonzero()[0][np.argsort(cells, kind="stable")], cells
 
 
-def _starts(cells: np.ndarray, capacity: Capacity) -> np.ndarray:
-    return np.bincount(cells + 1, minlength=capacity.cells + 1).cumsum(dtype=np.int32)
-
-
-def _padded(array: np.ndarray, length: int, fill: float) -> np.ndarray:
-    padded = np.full((length, *array.shape[1:]), fill, array.dtype)
-    padded[: len(array)] = array
-    return padded
+def _starts(cells: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    return np.bincount(cells + 1, minlength=shape.prod() + 1).cumsum(dtype=np.int32)

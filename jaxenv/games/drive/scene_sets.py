@@ -137,10 +137,10 @@ class SceneSet:
             except ValueError as error:
                 raise ValueError(f"{part.label}: {error}") from None
 
-    def level(self, index: int, casting: Casting) -> Level:
+    def level(self, index: int, casting: Casting, padded: bool = True) -> Level:
         scene = self.scene(index)
         try:
-            return casting.level(scene, self.capacity)
+            return (casting.level if padded else casting.unpadded_level)(scene, self.capacity)
         except ValueError as error:
             raise ValueError(f"{self.name(index)}: {error}") from None
 
