@@ -78,7 +78,8 @@ class TrainedPolicy(Policy):
                 f"{self} was loaded for other options of the game; pass this game to load_policy"
             )
         obs = seen_by(seat, self.env.observation_spec, obs)
-        mask = trees.index(self.env.action_mask(state, view.params), seat)
+        # Or the compiler spends seconds on working through a constant mask, slot by slot.
+        mask = jax.lax.optimization_barrier(trees.index(self.env.action_mask(state, view.params), seat))
         action, memory, *_ = self.agent.act(
             weights, held.memory, key, Sight(obs, seat, state.steps == 0), mask
         )

@@ -1,5 +1,7 @@
 """Episodes in a batch: their lengths, their scenes, and the pool that those come from."""
 
+import pickle
+
 import jax
 import numpy as np
 import pytest
@@ -98,6 +100,12 @@ def test_a_packed_pool_holds_what_a_padded_one_does():
         assert_trees_equal(packed.get(index), padded.get(index))
     with pytest.raises(ValueError, match="Give the game a pool_size"):
         packed.overwrite(0, packed.get(1))
+
+
+def test_wrappers_share_the_games_pool_and_a_pickle_leaves_it_out():
+    pools = (env.params.levels.tables.rows for env in (GENERATED, jaxenv.Opponents(GENERATED, "driver")))
+    assert len({pool.unsafe_buffer_pointer() for pool in pools}) == 1
+    assert len(pickle.dumps(GENERATED)) < 2000
 
 
 def test_a_level_cannot_be_passed_as_data():

@@ -1,4 +1,4 @@
-"""Times converting, opening, loading and stepping data sets of several sizes, made of copies of some scenes."""
+"""Times converting, opening, loading and stepping data sets of several sizes, copied from some scenes."""
 
 import argparse
 import itertools

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, get_args
 
 import jax
@@ -96,6 +97,9 @@ class Drive(Environment):
             object.__setattr__(self, name, value)
         self.scene_set.check(self.casting)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
+
     @property
     def scene_set(self) -> SceneSet:
         assert isinstance(self.scenes, SceneSet)
@@ -142,11 +146,7 @@ class Drive(Environment):
 
     def make_params(self) -> DriveParams:
         numbers: Any = {name: np.float32(getattr(self, name)) for name in DriveParams.__annotations__}
-        if self.pool_size:
-            return DriveParams(**numbers, levels=self.level_store.pool())
-        scenes = self.scene_set
-        levels = (scenes.level(index, self.casting, padded=False) for index in range(len(scenes)))
-        return DriveParams(**numbers, levels=PackedScenes.pack(levels, scenes.capacity))
+        return DriveParams(**numbers, levels=self.level_store.pool() if self.pool_size else self._packed)
 
     def portable_options(self) -> dict[str, Any]:
         blank = "blank:" + ",".join(map(str, self.scene_set.capacity))
@@ -235,6 +235,14 @@ class Drive(Environment):
         params = self.params_or_default(params)
         state, level = jax.device_get((state, _level_at(params.levels, np.int32(state.level))))
         return render(state, level, float(params.goal_radius))
+
+    @cached_property
+    def _packed(self) -> PackedScenes:
+        """On the device, so that the `params` of every wrapper round this game share it."""
+        scenes = self.scene_set
+        levels = (scenes.level(index, self.casting, padded=False) for index in range(len(scenes)))
+        with jax.ensure_compile_time_eval():
+            return trees.strongly_typed(PackedScenes.pack(levels, scenes.capacity))
 
     @property
     def _observer(self) -> Observer:

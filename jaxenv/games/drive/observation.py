@@ -68,7 +68,7 @@ class Observer:
     def observe_batch(self, states: DriveState, pool: RoadPool, player_first: bool = True) -> PyTree:
         """What each agent sees is listed first, only for those who observe. One pass then writes every row.
 
-        On a CPU that pass is bound by memory, so padding costs it little more than writing zeros would.
+        Padding has to be written in any case, and on a CPU zeros alone take two thirds as long as that pass.
         """
 
         def listed(leaf: jax.Array) -> jax.Array:
