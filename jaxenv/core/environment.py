@@ -200,7 +200,7 @@ class Environment(abc.ABC):
         return self.fresh_params()
 
     def fresh_params(self) -> Any:
-        """The default parameters, in arrays that nothing else refers to."""
+        """The default parameters, made anew. A stream may overwrite their pool."""
         with jax.ensure_compile_time_eval():
             params = dataclasses.replace(self.make_params(), max_steps=jnp.int32(self.max_steps))
             return trees.strongly_typed(params)

@@ -37,9 +37,8 @@ class LevelStream:
         self._retiring = np.clip(
             round(require_number("share", share, 0, 1) * store.pool_size), 1, store.pool_size - 1
         )
-        self.held = np.array(
-            range(store.pool_size) if held is None else held
-        )  # each entry's level, counting on past the end
+        # Each entry's level, counting on past the end of the data set.
+        self.held = np.array(range(store.pool_size) if held is None else held)
         # Its own, and not the batch's, because the pool is overwritten in place.
         self.params = SlotSharding(batch.devices).replicate(batch.env.fresh_params())
         for entry in np.flatnonzero(self.held != np.arange(store.pool_size)):
