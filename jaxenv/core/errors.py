@@ -4,8 +4,11 @@ import difflib
 import math
 import numbers
 import operator
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pydantic
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> str:
@@ -47,3 +50,17 @@ def require_bool(what: str, value: Any) -> bool:
     if value not in (True, False):
         raise ValueError(f"{what} must be true or false, not {value!r}")
     return bool(value)
+
+
+def one_or_more(what: str, value: Any, item: str) -> list[Any]:
+    """An option that is one item or a sequence of them, as a list that is not empty."""
+    items = list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    if not items:
+        raise ValueError(f"{what} needs at least one {item}")
+    return items
+
+
+def first_problem(error: "pydantic.ValidationError", whole: str) -> str:
+    """The field and the cause. `whole` names the document, for a problem that lies in no field."""
+    problem = error.errors(include_input=False)[0]
+    return f"{'.'.join(map(str, problem['loc'])) or whole}: {problem['msg']}"

@@ -85,8 +85,7 @@ class Driver(_Steering):
         cruise = jnp.maximum(
             _HURRY * jnp.where(abs(sample[1:] - nearest - 5) <= 10, paces, 0).max(), _LEAST_CRUISE
         )
-        to_goal = jnp.hypot(goal[0] - car.x, goal[1] - car.y)
-        slow_enough = jnp.sqrt((0.8 * view.params.goal_speed) ** 2 + _BRAKING * to_goal)
+        slow_enough = jnp.sqrt((0.8 * view.params.goal_speed) ** 2 + _BRAKING * state.to_goal[view.player])
         wanted = jnp.minimum(jnp.minimum(cruise, slow_enough), _safe_speed(view, car, target))
         return self._towards(view, target, jnp.clip(2 * (wanted - speed), -5, 2.5)), memory
 
@@ -97,8 +96,9 @@ def _safe_speed(view: StateView, car: Boxes, target: jax.Array) -> jax.Array:
     boxes, pool = state.boxes, view.params.levels.stacked
     bearing = jnp.arctan2(target[1] - car.y, target[0] - car.x)
     course = car._replace(cos=jnp.cos(bearing), sin=jnp.sin(bearing))
-    later = pool.poses[state.level, jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1), :2]
-    replayed = pool.logged[state.level, jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1)]
+    step = jnp.minimum(state.steps + 1, pool.poses.shape[1] - 1)
+    later = pool.poses[state.level, step, :2]
+    replayed = pool.logged[state.level, step]
     velocity = jnp.where(
         state.widened(state.controlled),
         jnp.stack([state.widened(part) for part in state.motion[:2]]),
@@ -115,9 +115,7 @@ def _safe_speed(view: StateView, car: Boxes, target: jax.Array) -> jax.Array:
     crosses = (abs(aside + across * seconds) < corridor + abs(across) * 0.4) & (sin > 0.3)
     is_first = abs(aside) * state.speed[view.player] < (ahead + 1) * abs(across)
     in_the_way = ((abs(aside) < corridor) & (along > -1)) | (crosses & is_first)
-    in_the_way &= (
-        (ahead > 0) & state.present & ~state.widened(state.respawned) & ~state.respawned[view.player]
-    )
+    in_the_way &= (ahead > 0) & state.solid & ~state.respawned[view.player]
     room = jnp.maximum(gap - _LEAST_GAP - _HEADWAY * state.speed[view.player], 0)
     speeds = jnp.sqrt(jnp.maximum(along, 0) ** 2 * (gap > _LEAST_GAP) + 2 * _BRAKING * room)
     return jnp.where(in_the_way, speeds, jnp.inf).min()

@@ -55,7 +55,7 @@ def resolve_contacts(
 
 def _overlaps(state: DriveState) -> jax.Array:
     """`bool[player, object]`, by separating axes."""
-    solid, players = state.present & ~state.widened(state.respawned), len(state.stopped)
+    solid, players = state.solid, len(state.stopped)
     car: Boxes = trees.index(state.cars, (slice(None), None))
     other = state.boxes
     dx, dy = other.x - car.x, other.y - car.y

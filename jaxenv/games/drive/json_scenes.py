@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from jaxenv.core.errors import unknown
+from jaxenv.core.errors import first_problem, unknown
 from jaxenv.games.drive.bin_scenes import road_type
 from jaxenv.games.drive.config import MAX_OBJECTS, MAX_ROAD_POINTS, SAMPLES, ObjectType, RoadType
 from jaxenv.games.drive.polylines import thinned
@@ -67,8 +67,7 @@ def parse_json(content: bytes) -> Scene:
     try:
         document = _DOCUMENT.validate_python(json.loads(content, object_pairs_hook=_plain_fields))
     except pydantic.ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        raise ValueError(f"{'.'.join(map(str, problem['loc'])) or 'the scene'}: {problem['msg']}") from None
+        raise ValueError(first_problem(error, "the scene")) from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"truncated or malformed JSON: {error}") from None
     objects = np.zeros(len(document["objects"]), OBJECT)

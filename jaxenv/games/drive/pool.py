@@ -1,4 +1,4 @@
-"""Scenes on the device. Their roads differ tenfold in size, so a pool packs them end to end if it can."""
+"""Scenes on the device. Their roads differ widely in size, so a pool packs them end to end if it can."""
 
 import math
 from collections.abc import Iterable

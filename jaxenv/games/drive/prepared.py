@@ -12,6 +12,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 import pydantic
 
+from jaxenv.core.errors import first_problem
 from jaxenv.games.drive.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.scene import Scene
 from jaxenv.games.drive.scene_files import MAX_BYTES
@@ -57,8 +58,7 @@ class PreparedScenes:
                 entries = _Index.model_validate(fields).scenes
                 return cls(folder.resolve(), entries, hashlib.sha256(json.dumps(entries).encode()).digest())
         except pydantic.ValidationError as error:
-            problem = error.errors(include_input=False)[0]
-            cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+            cause = first_problem(error, "the index")
             raise ValueError(f"{path}: not an index of prepared scenes: {cause}") from None
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path}: truncated or malformed JSON: {error}") from None

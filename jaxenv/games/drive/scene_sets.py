@@ -5,7 +5,6 @@ import hashlib
 import itertools
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 
-from jaxenv.core.errors import require_int
+from jaxenv.core.errors import one_or_more, require_int
 from jaxenv.games.drive import generator
 from jaxenv.games.drive.config import RoadType
 from jaxenv.games.drive.levels import Casting, Level
@@ -104,9 +103,7 @@ class SceneSet:
     def of(cls, option: Any) -> Self:
         if isinstance(option, cls):
             return option
-        sources = list(option) if isinstance(option, Sequence) and not isinstance(option, str) else [option]
-        if not sources:
-            raise ValueError("scenes needs at least one scene")
+        sources = one_or_more("scenes", option, "scene")
         parts = tuple(part for index, source in enumerate(sources) for part in _resolve(source, index))
         digest = hashlib.sha256(b"".join(part.digest for part in parts)).digest()
         return cls(digest, tuple(map(str, sources)), parts)
@@ -180,7 +177,7 @@ def _resolve(source: SceneSource, index: int) -> list[_Part]:
 
 
 def _blank(*sizes: int) -> _One:
-    """One car on a short lane, padded to these sizes. It gives a replay's own scene a place to go."""
+    """One car on a short line, padded to these sizes. It gives a replay's own scene a place to go."""
     capacity = Capacity(*map(require_int, Capacity._fields, sizes, (1, 1, 1), MOST_CAPACITY))
     car = np.zeros(1, OBJECT)
     car["type"], car["valid"], car["length"], car["goal"] = 1, True, 1, 3

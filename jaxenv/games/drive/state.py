@@ -75,6 +75,11 @@ class DriveState(State):
         return self.controlled & self.present[..., : self.stopped.shape[-1]]
 
     @property
+    def solid(self) -> jax.Array:
+        """`bool[object]`: present, and no ghost."""
+        return self.present & ~self.widened(self.respawned)
+
+    @property
     def speed(self) -> jax.Array:
         """`float32[player]`; negative in reverse."""
         (vx, vy, *_), cars = self.motion, self.cars

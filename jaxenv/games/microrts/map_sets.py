@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -11,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import jax
 import numpy as np
 
-from jaxenv.core.errors import unknown
+from jaxenv.core.errors import one_or_more, unknown
 from jaxenv.core.levels import LevelPool, Levels
 from jaxenv.games.microrts.generator import RandomMaps
 from jaxenv.games.microrts.levels import BUILT_IN_MAPS, Level, bases_workers
@@ -35,9 +34,7 @@ class MapSet:
     def of(cls, option: Any) -> Self:
         if isinstance(option, cls):
             return option
-        sources = list(option) if isinstance(option, Sequence) and not isinstance(option, str) else [option]
-        if not sources:
-            raise ValueError("map needs at least one map")
+        sources = one_or_more("map", option, "map")
         maps = [_resolve(source) for source in sources]
         names = tuple("level" if isinstance(source, Level) else str(source) for source in sources)
         levels = tuple(entry for entry in maps if isinstance(entry, Level))
