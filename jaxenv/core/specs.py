@@ -5,6 +5,7 @@ A spec describes one player's array, without the player and env axes. Several ar
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, TypeAlias
 
 import jax
@@ -129,10 +130,21 @@ class Categorical(Spec):
 
 
 class Discrete(Categorical):
-    """An integer from 0 to `n - 1`, or an array of them."""
+    """An integer from 0 to `n - 1`, or an array of them. An IntEnum may give the values `names`."""
 
-    def __init__(self, n: int, shape: Sequence[int] = (), *, noop: int = 0, shared: bool = False) -> None:
+    names: type[IntEnum] | None = None
+
+    def __init__(
+        self,
+        n: int,
+        shape: Sequence[int] = (),
+        *,
+        noop: int = 0,
+        shared: bool = False,
+        names: type[IntEnum] | None = None,
+    ) -> None:
         super().__init__(n, tuple(shape), noop, shared)
+        object.__setattr__(self, "names", names)
 
     @property
     def n(self) -> int:

@@ -12,5 +12,6 @@ class BuiltIn(NamedTuple):
 BUILT_IN = {
     "drive": BuiltIn("jaxenv.games.drive:Drive", "jaxenv/Drive-v0", "driver"),
     "microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0", "random_biased"),
+    "nmmo": BuiltIn("jaxenv.games.nmmo:NMMO", "jaxenv/NMMO-v0", "mixture_team"),
     "pistonball": BuiltIn("jaxenv.games.pistonball:Pistonball", "jaxenv/Pistonball-v0", "heuristic"),
 }

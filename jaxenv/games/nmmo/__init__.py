@@ -1,0 +1,51 @@
+"""Neural MMO, as version 2.1.2 plays it."""
+
+from jaxenv.games.nmmo.bots import Scripted
+from jaxenv.games.nmmo.chance import Births, Chance
+from jaxenv.games.nmmo.config import (
+    COMMUNICATION_COLUMNS,
+    ENTITY_COLUMNS,
+    EVENTS,
+    ITEM_COLUMNS,
+    TILE_COLUMNS,
+    Cause,
+    Direction,
+    Item,
+    Kind,
+    Material,
+    Skill,
+    Style,
+)
+from jaxenv.games.nmmo.env import NMMO
+from jaxenv.games.nmmo.levels import Level
+from jaxenv.games.nmmo.observation import row_of
+from jaxenv.games.nmmo.options import NMMOParams
+from jaxenv.games.nmmo.rewards import Count, Task
+from jaxenv.games.nmmo.scoring import competition_score
+from jaxenv.games.nmmo.state import NMMOState
+
+__all__ = [
+    "COMMUNICATION_COLUMNS",
+    "ENTITY_COLUMNS",
+    "EVENTS",
+    "ITEM_COLUMNS",
+    "NMMO",
+    "TILE_COLUMNS",
+    "Births",
+    "Cause",
+    "Chance",
+    "Count",
+    "Direction",
+    "Item",
+    "Kind",
+    "Level",
+    "Material",
+    "NMMOParams",
+    "NMMOState",
+    "Scripted",
+    "Skill",
+    "Style",
+    "Task",
+    "competition_score",
+    "row_of",
+]

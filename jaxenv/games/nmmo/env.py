@@ -1,0 +1,171 @@
+"""Neural MMO as an Environment."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import trees
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import require_choice, require_int
+from jaxenv.core.layout import env_axes_of_spec
+from jaxenv.core.policies import Policy
+from jaxenv.core.specs import PyTree
+from jaxenv.core.timestep import Feedback
+from jaxenv.games.nmmo import actions, compact, levels, masks, observation, rules
+from jaxenv.games.nmmo.bots import ROSTERS, Scripted
+from jaxenv.games.nmmo.chance import Dice
+from jaxenv.games.nmmo.config import MAX_VALUE
+from jaxenv.games.nmmo.levels import Level, MapSource
+from jaxenv.games.nmmo.options import PRESETS, NMMOParams, Options, Preset
+from jaxenv.games.nmmo.render import render
+from jaxenv.games.nmmo.rewards import REWARDS, Reward
+from jaxenv.games.nmmo.spawning import first_state
+from jaxenv.games.nmmo.state import NMMOState
+from jaxenv.games.nmmo.views import with_views
+
+Observation: TypeAlias = Literal["tables", "compact"]
+
+T = TypeVar("T")
+
+
+def _with_presets(cls: type[T]) -> type[T]:
+    """A preset changes the defaults, and options that are given still win."""
+    plain: Any = cls.__init__
+
+    @functools.wraps(plain)
+    def __init__(self: T, *, preset: str = "default", **options: Any) -> None:
+        require_choice("preset", preset, PRESETS)
+        plain(self, preset=preset, **{**PRESETS[preset], **options})
+
+    cls.__init__ = __init__  # type: ignore[method-assign, assignment]
+    return cls
+
+
+@_with_presets
+@dataclass(frozen=True, kw_only=True)
+class NMMO(Options, Environment):
+    """Neural MMO: many players forage, fight, level up and trade in one generated world."""
+
+    preset: Preset = "default"
+    max_steps: int = 1024
+    map: MapSource | Sequence[MapSource] = "generated"
+    reward: str | Reward = "survival"
+    observation: Observation = "tables"
+
+    version: ClassVar[int] = 1
+    lazy_start: ClassVar[bool] = True
+    view_options: ClassVar[tuple[str, ...]] = ("observation", "observe_fog")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_int("max_steps", self.max_steps, 1, MAX_VALUE)
+        require_choice("observation", self.observation, get_args(Observation))
+        if not callable(self.reward):
+            require_choice("reward", self.reward, REWARDS)
+        self._check_options()
+        object.__setattr__(self, "map", levels.checked_maps(self, self.map))
+
+    @property
+    def num_players(self) -> int:
+        return self.players
+
+    @property
+    def teams(self) -> tuple[int, ...]:
+        return tuple(player // self.team_size for player in range(self.players))
+
+    @property
+    def observation_spec(self) -> PyTree:
+        return (observation.tables_spec if self.observation == "tables" else compact.compact_spec)(self)
+
+    @property
+    def global_observation_spec(self) -> PyTree:
+        return observation.global_spec(self)
+
+    @property
+    def action_spec(self) -> PyTree:
+        return actions.action_spec(self)
+
+    @property
+    def bots(self) -> dict[str, Policy]:
+        return {**super().bots, **{name: Scripted(self, name) for name in ROSTERS}}
+
+    def make_params(self) -> NMMOParams:
+        return NMMOParams(**self._numbers(), levels=self._pool)
+
+    def portable_options(self) -> dict[str, Any]:
+        if callable(self.reward):
+            raise ValueError("A file cannot hold a reward function; make the game with a reward's name")
+        redraws = self.redraw_resources and isinstance(self.map, str)
+        return {**super().portable_options(), "map": "generated", "redraw_resources": redraws}
+
+    def start(self, key: jax.Array, level: Level, params: NMMOParams) -> NMMOState:
+        return first_state(self, level, Dice.of(key), params)
+
+    def transition(
+        self, key: jax.Array, state: NMMOState, action: Any, params: NMMOParams
+    ) -> tuple[NMMOState, Feedback]:
+        after = rules.play(self, state, action, Dice.of(key), params)
+        after, overflow = with_views(self, after, (after if self.blank_at_death else state).players.alive)
+        after = jax.tree.map(lambda new, old: new.astype(old.dtype), after, state)
+
+        reward = (self.reward if callable(self.reward) else REWARDS[self.reward])(self, state, after, params)
+        players, ends = (
+            after.players,
+            state.players.alive & (~after.players.alive | (after.steps >= params.max_steps)),
+        )
+        figures = {
+            "lifetime": players.time_alive,
+            "defeats": after.events["kill_player"],
+            "top_level": players.overall_level,
+        }
+        info = {
+            "events": {name: total - state.events[name] for name, total in after.events.items()},
+            "cause": after.cause - state.cause,
+            "metrics": {
+                name: jnp.where(ends, value, 0).astype(jnp.float32) for name, value in figures.items()
+            },
+            **overflow,
+        }
+        return after, Feedback(reward, ~players.alive, info=info)
+
+    def refresh(self, state: NMMOState) -> NMMOState:
+        """Call it after moving, adding or listing something by hand, so that the tables' rows follow."""
+        return with_views(self, state, state.players.alive)[0]
+
+    def observe(self, state: NMMOState, params: Any = None) -> PyTree:
+        seen = self.observe_batch(trees.index(state, None), self.params_or_default(params))
+        return jax.tree.map(jnp.squeeze, seen, env_axes_of_spec(self.observation_spec))
+
+    def observe_batch(self, states: NMMOState, params: Any) -> PyTree:
+        return (observation.tables if self.observation == "tables" else compact.compact)(self, states, params)
+
+    def action_mask(self, state: NMMOState, params: Any = None) -> PyTree:
+        of_one = self.action_mask_batch(trees.index(state, None), self.params_or_default(params))
+        return trees.index(of_one, (slice(None), 0))
+
+    def action_mask_batch(self, states: NMMOState, params: Any) -> PyTree:
+        return masks.action_masks(self, states, params)
+
+    def global_observation(self, state: NMMOState, params: Any = None) -> PyTree:
+        return observation.global_observation(state)
+
+    def expand_observation(self, obs: PyTree) -> PyTree:
+        return compact.expanded(self, obs) if isinstance(obs, dict) and "Self" in obs else obs
+
+    def render(self, state: NMMOState, *, params: Any = None) -> np.ndarray:
+        return render(self, jax.device_get(state), self.params_or_default(params))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_pool"}
+
+    @functools.cached_property
+    def _pool(self) -> Any:
+        """Kept, so that the `params` of every wrapper round this game share the work of generating it."""
+        assert isinstance(self.map, str | tuple)
+        with jax.ensure_compile_time_eval():
+            return levels.pool_of(self, self.map)  # type: ignore[arg-type]
