@@ -53,6 +53,13 @@ def checked_rows(
     return check("action", specs, actions)
 
 
+def checked_leaf(spec: Spec, value: Any, who: str, path: str) -> np.ndarray:
+    """One player's value of one part of an action."""
+    return _in_range(
+        path, spec, _numbers(f"{who}: {path}", value, spec.shape)[None], np.ones(1, bool), lambda _: who
+    )[0]
+
+
 def _numbers(path: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
     if not isinstance(value, np.ndarray | jax.Array) or value.dtype == object:
         value = value.tolist() if isinstance(value, np.ndarray) else value

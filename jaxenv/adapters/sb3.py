@@ -25,7 +25,8 @@ from jaxenv.adapters.spaces import in_space_dtypes, to_space
 class VecEnv(vec_env.VecEnv):
     """`num_envs` games, in the rows of the Gymnasium `VectorEnv`. It also serves `MaskablePPO`.
 
-    An action with several axes is flat here, as it must be. `seed(s)` gives game `i` the seed `s + i`.
+    An action with several axes or parts is flat here, as it must be, and a scalar in a dict observation has
+    one axis. `seed(s)` gives game `i` the seed `s + i`.
     """
 
     def __init__(
@@ -45,13 +46,15 @@ class VecEnv(vec_env.VecEnv):
         )
         self.num_games, self.render_mode = self.games.batch.num_envs, render_mode
         self._actions: Any = None
-        self._mask: np.ndarray | None = None
+        self._mask: Any = None
         observation = self.games.env.observation_spec
         parts = observation.values() if isinstance(observation, dict) else [observation]
         if not all(isinstance(part, Spec) for part in parts):
             raise ValueError("Stable-Baselines3 takes no nested observation; use jaxenv.wrappers.Flatten")
         rows = self.num_games * len(self.games.learners)
-        super().__init__(rows, to_space(observation), _flat_space(self.games.env.action_spec))
+        super().__init__(
+            rows, to_space(_without_scalars(observation)), _flat_space(self.games.env.action_spec)
+        )
         self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 30}
 
     def reset(self) -> Any:
@@ -72,7 +75,7 @@ class VecEnv(vec_env.VecEnv):
         # The figures are those of the step that was played, and `active` is for the next action.
         infos = _row_infos(played._replace(info={**played.info, "active": rows.info["active"]}))
         for row in np.flatnonzero(dones):
-            final = in_space_dtypes(self.games.env.observation_spec, trees.index(played.obs, row))
+            final = trees.index(self._observations(trees.index(played.obs, slice(row, row + 1))), 0)
             infos[row] |= {
                 "terminal_observation": jax.tree.map(np.copy, final),
                 "TimeLimit.truncated": bool(rows.truncated[row]),
@@ -85,7 +88,9 @@ class VecEnv(vec_env.VecEnv):
         self.games.require_reset()
         if self._mask is None:
             raise ValueError("A continuous action has no mask")
-        return self._mask.reshape(self.num_envs, -1).astype(bool)
+        return np.hstack([part.reshape(self.num_envs, -1) for part in jax.tree.leaves(self._mask)]).astype(
+            bool
+        )
 
     def get_images(self) -> list[Any]:
         """One frame for each game."""
@@ -115,26 +120,52 @@ class VecEnv(vec_env.VecEnv):
 
     def _shown(self, rows: Rows) -> Any:
         self._mask = rows.info.get("action_mask")
-        return in_space_dtypes(self.games.env.observation_spec, rows.obs)
+        return self._observations(rows.obs)
+
+    def _observations(self, rows: Any) -> Any:
+        specs = _without_scalars(self.games.env.observation_spec)
+        return in_space_dtypes(
+            specs, jax.tree.map(lambda spec, leaf: leaf.reshape(-1, *spec.shape), specs, rows)
+        )
 
     def _unflattened(self, actions: Any) -> Any:
-        shape = self.games.env.action_spec.shape
-        if shape == self.action_space.shape:
+        specs, structure = jax.tree.flatten(self.games.env.action_spec)
+        if isinstance(self.games.env.action_spec, Spec) and specs[0].shape == self.action_space.shape:
             return actions
-        if np.shape(actions) != (self.num_envs, math.prod(shape)):
-            raise ValueError(
-                f"action must have shape {self.num_envs, math.prod(shape)}, not {np.shape(actions)}"
-            )
-        return np.reshape(actions, (self.num_envs, *shape))
+        sizes = [math.prod(spec.shape) for spec in specs]
+        if np.shape(actions) != (self.num_envs, sum(sizes)):
+            raise ValueError(f"action must have shape {self.num_envs, sum(sizes)}, not {np.shape(actions)}")
+        parts = zip(specs, np.split(np.asarray(actions), np.cumsum(sizes)[:-1], axis=1), strict=True)
+        return jax.tree.unflatten(structure, [part.reshape(-1, *spec.shape) for spec, part in parts])
 
 
-def _flat_space(spec: Any) -> Any:
-    if not isinstance(spec, Spec):
-        raise ValueError("Stable-Baselines3 takes one array as an action, and this game's has several parts")
-    low, high = (np.broadcast_to(bound, spec.shape).ravel() for bound in (spec.low, spec.high))
-    if isinstance(spec, Categorical):
-        return spaces.MultiDiscrete(high + 1) if spec.shape else to_space(spec)
-    return to_space(Box(low, high, low.shape, spec.dtype))
+def _without_scalars(specs: Any) -> Any:
+    """Its feature extractor cannot flatten a Box of no axes."""
+
+    def with_an_axis(spec: Spec) -> Spec:
+        return (
+            Box(spec.low, spec.high, (1,), spec.dtype) if isinstance(spec, Box) and not spec.shape else spec
+        )
+
+    return jax.tree.map(with_an_axis, specs) if isinstance(specs, dict) else specs
+
+
+def _flat_space(action_spec: Any) -> Any:
+    """The parts of a dict are side by side, in the order of their sorted keys."""
+    specs = jax.tree.leaves(action_spec)
+    low, high = (
+        np.concatenate([np.broadcast_to(getattr(spec, bound), spec.shape).ravel() for spec in specs])
+        for bound in ("low", "high")
+    )
+    if all(isinstance(spec, Categorical) for spec in specs):
+        return (
+            to_space(action_spec)
+            if getattr(action_spec, "shape", None) == ()
+            else spaces.MultiDiscrete(high + 1)
+        )
+    if len(specs) > 1:
+        raise ValueError("Stable-Baselines3 takes an action of several parts only if they are all discrete")
+    return to_space(Box(low, high, low.shape, specs[0].dtype))
 
 
 def _row_infos(rows: Rows) -> list[dict[str, Any]]:

@@ -142,6 +142,14 @@ class Environment(abc.ABC):
         """A random action for every player, uniform over what the mask allows."""
         return actions.sample_masked(key, self.action_spec, self.expand_mask(action_mask), self.num_players)
 
+    def sample_for_one(self, key: jax.Array, action_mask: PyTree) -> PyTree:
+        """`sample_masked` from and to one player's row."""
+        if type(self).sample_masked is Environment.sample_masked:
+            rows = self.expand_mask(trees.index(action_mask, None))
+            return trees.index(actions.sample_masked(key, self.action_spec, rows, 1), 0)
+        rows = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (self.num_players, *leaf.shape)), action_mask)
+        return trees.index(self.sample_masked(key, rows), 0)
+
     def expand_observation(self, obs: PyTree) -> PyTree:
         """A packed observation as a network's input, with any leading axes. Others pass through."""
         return obs

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import jax
-import jax.numpy as jnp
 from flax import struct
 
-from jaxenv.core import trees
 from jaxenv.core.specs import PyTree
 
 if TYPE_CHECKING:
@@ -60,9 +58,4 @@ class RandomPolicy(Policy):
     env: "Environment"
 
     def act(self, params: Any, memory: Any, key: jax.Array, view: Any) -> tuple[PyTree, PyTree]:
-        def for_every_player(leaf: jax.Array) -> jax.Array:
-            return jnp.broadcast_to(leaf, (self.env.num_players, *leaf.shape))
-
-        return trees.index(
-            self.env.sample_masked(key, jax.tree.map(for_every_player, view.action_mask)), 0
-        ), memory
+        return self.env.sample_for_one(key, view.action_mask), memory

@@ -19,8 +19,9 @@ from tests.oracles.nmmo_original import make, random_legal
 
 MATERIAL_SHARES = {1: 14, 2: 26, 4: 22, 5: 12, 7: 5, 9: 5, 11: 5, 13: 5, 15: 6}
 ARGUMENTS = (
-    "Move Direction, Attack Style, Attack Target, Use InventoryItem, Buy MarketItem, Give InventoryItem, Give Target, "
-    "GiveGold Price, GiveGold Target, Destroy InventoryItem, Sell InventoryItem, Sell Price, Comm Token"
+    "Move Direction, Attack Style, Attack Target, Use InventoryItem, Buy MarketItem, Give InventoryItem, "
+    "Give Target, GiveGold Price, GiveGold Target, Destroy InventoryItem, Sell InventoryItem, Sell Price, "
+    "Comm Token"
 )
 WIDTHS = {
     **{"items": 18, "events": 8, "npc_spawns": 12, "npc_actions": 5},
@@ -48,10 +49,9 @@ def listen(realm):
             )
 
     def decided(npcs):
-        realm.map.pathfinding_cache.clear()  # it would make the choice among equal paths depend on history
         chosen = {}
         for npc_id, npc in npcs.entities.items():
-            realm.map.pathfinding_cache.clear()
+            realm.map.pathfinding_cache.clear()  # or history would choose among equal paths
             chosen[npc_id] = npc.decide()
             direction = chosen[npc_id].get(action.Move, {}).get(action.Direction, action.Stay)
             pursued = npc.target.ent_id if npc.target else 0

@@ -11,6 +11,7 @@ from gymnax.wrappers import FlattenObservationWrapper, LogWrapper, StickyActionW
 import jaxenv
 from jaxenv.adapters.gymnax import Env, FiveValueEnv
 from tests.helpers import KEY
+from tests.nmmo.worlds import OPTIONS
 from tests.toys import NEVER, Dot, Drift, Fuses
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -74,6 +75,14 @@ def test_sampled_actions_play_and_observations_fit_their_space(env):
     assert obs.shape[2:] == space.shape
     assert space.contains(obs)
     assert (terminated | truncated).any(axis=1).all()
+    assert not info["invalid_action"].any()
+
+
+def test_neural_mmos_tables_and_nine_actions_fit_their_spaces():
+    env = Env("nmmo", **{**OPTIONS, "max_steps": 3})
+    obs, _, _, _, truncated, info = play(env, env.default_params, 7)
+    assert env.observation_space().contains(obs)
+    assert (truncated.sum(axis=1) == 2).all()
     assert not info["invalid_action"].any()
 
 

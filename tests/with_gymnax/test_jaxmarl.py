@@ -6,6 +6,7 @@ from jaxmarl.wrappers.baselines import LogWrapper
 import jaxenv
 from jaxenv.adapters.jaxmarl import MultiAgentEnv
 from tests.helpers import KEY, assert_trees_equal, rollout
+from tests.nmmo.worlds import OPTIONS
 from tests.toys import NEVER, Drift, Fuses
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -84,3 +85,10 @@ def test_drives_empty_seats_are_done_throughout():
     assert dones["player_13"].all()
     assert (dones["player_0"] == dones["__all__"]).all()
     assert set(info["metrics"]["episode_length"][..., 0][dones["__all__"]].tolist()) == {3}
+
+
+def test_neural_mmos_teams_are_its_agent_classes():
+    env = MultiAgentEnv("nmmo", **{**OPTIONS, "max_steps": 3}, disabled=["combat", "item"])
+    _, _, _, dones, info = play(env, 7, lambda agent, key: env.action_space(agent).sample(key))
+    assert env.agent_classes["team_2"] == ["player_4", "player_5"]
+    assert set(info["metrics"]["lifetime"][dones["__all__"]].ravel().tolist()) == {3}

@@ -41,11 +41,11 @@ def action_spec(game: Options) -> dict[str, dict[str, Discrete]]:
 def resolve(game: Options, state: NMMOState, action: Any) -> dict[str, dict[str, jax.Array]]:
     """The action with each row replaced by an entity's index, a slot, or an index into `items`; or NOBODY."""
 
-    filled = state.items and materialize(inventory.filled_bits(state.items))
+    filled: Any = state.items and materialize(inventory.filled_bits(state.items))
 
     def meaning(argument: str, value: jax.Array) -> jax.Array:
         if argument == "Target":
-            cell = np.arange(game.players, dtype=np.int32) * game.entity_rows + value
+            cell = value + np.arange(game.players, dtype=np.int32) * game.entity_rows
             return jnp.where(
                 value < game.entity_rows, take(state.view.ravel(), cell).astype(jnp.int32), NOBODY
             )

@@ -99,9 +99,9 @@ def expanded(game: Options, obs: Tables) -> Tables:
     planes = (*_PLANES, *(_GOODS if game.has("profession") else ()))
     bits = np.array([sum(1 << material for material in plane) for plane in planes], np.int32)
     of_others = [game.vision, game.vision, 1, game.max_health, 25, game.tokens, *[10] * len(Style)]
-    floats = {
-        "Self": jnp.concatenate([place, own[..., 2:] / np.float32(typical)], axis=-1),
-        "Tile": (bits >> obs["Tile"].astype(jnp.int32)[..., None] & 1).astype(jnp.float32),
+    floats: Tables = {
+        "Self": jnp.concatenate([place, own[..., 2:] / np.array(typical, np.float32)], axis=-1),
+        "Tile": (jnp.asarray(bits) >> obs["Tile"].astype(jnp.int32)[..., None] & 1).astype(jnp.float32),
         "Entity": _with_first_as_choice(others, range(1, RIVAL + 1), of_others),
     }
     if "Fog" in obs:
@@ -118,5 +118,5 @@ def _item_table(items: Items) -> jax.Array:
 def _with_first_as_choice(table: jax.Array, values: Any, typical: list[int]) -> jax.Array:
     choice = table[..., :1] == np.array(values, np.int16)
     return jnp.concatenate(
-        [choice, jnp.minimum(table[..., 1:] / np.float32(typical), 4)], axis=-1, dtype=jnp.float32
+        [choice, jnp.minimum(table[..., 1:] / np.array(typical, np.float32), 4)], axis=-1, dtype=jnp.float32
     )

@@ -95,7 +95,7 @@ class NMMO(Options, Environment):
         return {**super().bots, **{name: Scripted(self, name) for name in ROSTERS}}
 
     def make_params(self) -> NMMOParams:
-        return NMMOParams(**self._numbers(), levels=self._pool)
+        return NMMOParams(**self.numbers(), levels=self._pool)
 
     def portable_options(self) -> dict[str, Any]:
         if callable(self.reward):

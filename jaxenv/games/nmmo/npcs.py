@@ -27,7 +27,8 @@ class Intents(NamedTuple):
 
 def decide(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> Intents:
     npcs, players = state.npcs, state.players
-    assert npcs is not None and state.traits is not None
+    assert npcs is not None
+    assert state.traits is not None
 
     def place_of(player: jax.Array) -> jax.Array:
         return jnp.stack([take(players.row, player), take(players.col, player)])
@@ -67,7 +68,8 @@ def no_npcs(game: Options) -> tuple[Entities, Traits]:
 
 def refill(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> NMMOState:
     """One attempt for each dead NPC on the ring of its birth, and the others anywhere."""
-    assert state.npcs is not None and state.traits is not None
+    assert state.npcs is not None
+    assert state.traits is not None
     free, traits = ~state.npcs.alive, state.traits
     queue = CellList.of(free & (traits.ring > 0))
     _, forebear, is_successor = queue.chunk(jnp.int32(0), game.npc_attempts)
@@ -135,14 +137,14 @@ def _draw_births(game: Options, tiles: jax.Array, ring: jax.Array, dice: Dice, p
 def _newborn(game: Options, births: Births, ids: jax.Array, params: NMMOParams) -> tuple[Entities, Traits]:
     ring = _ring_of(game, births.row, births.col)
     kind, level = _kind_and_level(game, ring)
-    supplies, own_skill = params.max_resource * game.has("resource"), births.style == SKILLS
+    supplies, own_skill = jnp.asarray(params.max_resource * game.has("resource")), births.style == SKILLS
     npcs = Entities.blank(game.npcs)._replace(
         id=ids,
         kind=kind,
         row=births.row,
         col=births.col,
         gold=level * game.has("exchange"),
-        health=params.max_health,
+        health=jnp.asarray(params.max_health),
         food=supplies,
         water=supplies,
         level=own_skill * level,

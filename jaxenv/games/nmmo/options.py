@@ -91,7 +91,7 @@ class Numbers:
     fog_final_size: int = _within(8)
 
 
-class NMMOParams(Params, Numbers, kw_only=True):
+class NMMOParams(Params, Numbers, kw_only=True):  # type: ignore[misc]
     chance: Chance | None = None  # outcomes that the next step takes in place of its own draws
 
     @property
@@ -174,7 +174,8 @@ class Options(Numbers):
         for problem in filter(problems.get, problems):
             raise ValueError(problem)
 
-    def _numbers(self) -> dict[str, Any]:
+    def numbers(self) -> dict[str, Any]:
+        """The fields of Numbers, as arrays."""
         values = {option.name: getattr(self, option.name) for option in dataclasses.fields(Numbers)}
         return {
             name: np.asarray(value, np.float32 if isinstance(value, float) else np.int32)

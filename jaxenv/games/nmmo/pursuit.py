@@ -25,7 +25,7 @@ def first_steps(tiles: jax.Array, pursues: jax.Array, start: jax.Array, goal: ja
 
 
 def _for_pursuers(of_worlds: Any, _: None) -> jax.Array:
-    """Lists the pursuers of all worlds. Most need a short search, which is far cheaper, so that is tried first."""
+    """Lists the pursuers of all worlds. A short search comes first, since it does for most."""
     tiles, pursues, start, goal = of_worlds
     steps = jnp.where(
         pursues & (start != goal).any(axis=1), np.int32(_UNKNOWN), np.int32(Direction.STAY)

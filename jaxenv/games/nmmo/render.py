@@ -41,7 +41,7 @@ def team_colour(team: int) -> tuple[int, ...]:
 
 
 def render(game: Options, state: NMMOState, params: NMMOParams) -> np.ndarray:
-    """Players are discs in their team's colour, and NPCs diamonds. Who was hurt in the last step has a white rim."""
+    """Players are discs in their team's colour, and NPCs diamonds. A white rim marks a fresh wound."""
     first, side = game.map_border - 1, game.map_center + 3
     shown, scale = slice(first, first + side), -(-LEAST_SIZE // side)
     ground = np.array([MATERIAL_COLOURS[material] for material in Material], float)[state.tiles[shown, shown]]
@@ -64,5 +64,5 @@ def render(game: Options, state: NMMOState, params: NMMOParams) -> np.ndarray:
                 )
             else:
                 corners = [(x - radius, y), (x, y - radius), (x + radius, y), (x, y + radius)]
-                draw.polygon(corners, NPC_COLOURS[Kind(entities.kind[index])], rim)
+                draw.polygon(corners, NPC_COLOURS[Kind(int(entities.kind[index]))], rim)
     return np.array(image)

@@ -41,10 +41,12 @@ def first_state(game: Options, level: Level, dice: Dice, params: NMMOParams) -> 
     if count := round(game.resilient_share * game.players):
         resilient = jnp.argsort(dice.turns("resilient", game.players)) < count
     unset: Any = None
+    unborn = npcs.no_npcs(game) if game.has("npc") else (None, None)
     state = NMMOState(
         tiles,
         players,
-        *(npcs.no_npcs(game) if game.has("npc") else (None, None)),
+        npcs=unborn[0],
+        traits=unborn[1],
         npcs_born=jnp.int32(0),
         items=inventory.empty_items(game.inventory_size, game.players) if game.has("item") else None,
         resilient=resilient,

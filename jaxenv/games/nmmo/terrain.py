@@ -60,7 +60,7 @@ def _scatter(
     margin: int,
     spreads: bool = False,
 ) -> jax.Array:
-    """Draws tiles until `each` of every material lie on grass, or fish on a shore. Earlier draws win a tile."""
+    """Draws until `each` of every material lie on grass, or fish on a shore. The earlier draw wins a tile."""
     wanted, is_fish = each * len(materials), Material.FISH in materials
     if not wanted:
         return tiles

@@ -32,7 +32,7 @@ def upkeep(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> N
         worn = inventory.equipped_total(state.inventory, state.inventory.level)
     state = state.replace(players=_aged(state.players, worn))
     if state.npcs and state.traits:
-        npcs = _aged(state.npcs, state.traits.item_level)
+        npcs = _aged(state.npcs, jnp.maximum(state.traits.item_level, 0))
         state = state.replace(npcs=_healed(npcs, npcs.alive, params))
     if params.fog_onset is not None and not game.immortal:
         state = _suffer_fog(game, state, params)

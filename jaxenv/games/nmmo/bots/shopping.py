@@ -13,7 +13,7 @@ from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.geometry import first_true
 from jaxenv.games.nmmo.options import Numbers, Options
 
-_FIGHTERS_STOCK, _GATHERERS_STOCK = (0, 0, 0, 0, 10, 2, 2), (0, 0, 0, 0, 0, 1, 1)
+_FIGHTERS_STOCK, _GATHERERS_STOCK = np.array([[0, 0, 0, 0, 10, 2, 2], [0, 0, 0, 0, 0, 1, 1]], np.int32)
 _RATION, _POTION = 5, 6  # in the list of wanted items; those before them are worn
 
 
@@ -25,7 +25,7 @@ def shop(game: Options, numbers: Numbers, mended: bool, role: jax.Array, senses:
     wanted = jnp.array(
         [Item.HAT, Item.TOP, Item.BOTTOM, Item.SPEAR + role, ammunition, Item.RATION, Item.POTION], jnp.int32
     )
-    stock = jnp.where(fights, np.int32(_FIGHTERS_STOCK), np.int32(_GATHERERS_STOCK))
+    stock = jnp.where(fights, _FIGHTERS_STOCK, _GATHERERS_STOCK)
     is_worn = np.arange(len(wanted)) < _RATION
 
     def usable_up_to(item: jax.Array) -> jax.Array:
@@ -43,10 +43,11 @@ def shop(game: Options, numbers: Numbers, mended: bool, role: jax.Array, senses:
     best = jnp.where(has, first_true((owned & (carried.level == best_level[:, None])).T), NOBODY)
     is_best = best[:, None] == np.arange(len(usable))
 
-    wear = jnp.where(is_worn & (is_best & ~carried.equipped).any(axis=1), best, NOBODY).max()
+    wear = jnp.where(
+        game.has("equipment") & is_worn & (is_best & ~carried.equipped).any(axis=1), best, NOBODY
+    ).max()
     consume = jnp.where(jnp.minimum(me.food, me.water) == 0, best[_RATION], NOBODY)
     consume = jnp.where((me.health <= numbers.max_health // 2) & has[_POTION], best[_POTION], consume)
-    wear = wear if game.has("equipment") else NOBODY
     first, second = (consume, wear) if mended else (wear, consume)
     use = jnp.where(first != NOBODY, first, second)
     if senses.offers is None:

@@ -1,0 +1,57 @@
+"""The scripted players and teams."""
+
+from jaxenv.compat.nmmo.scripted import baselines
+from jaxenv.compat.nmmo.scripted.baselines import (
+    Alchemist,
+    Carver,
+    Fisher,
+    Forage,
+    Herbalist,
+    Mage,
+    Melee,
+    Prospector,
+    Random,
+    Range,
+)
+from jaxenv.compat.nmmo.scripted.scripted_team import (
+    AlchemistTeam,
+    CarverTeam,
+    CombatTeam,
+    FisherTeam,
+    ForageTeam,
+    HerbalistTeam,
+    MageTeam,
+    MeleeTeam,
+    MixtureTeam,
+    ProspectorTeam,
+    RandomTeam,
+    RangeTeam,
+    ScriptedTeam,
+)
+
+__all__ = [
+    "Alchemist",
+    "AlchemistTeam",
+    "Carver",
+    "CarverTeam",
+    "CombatTeam",
+    "Fisher",
+    "FisherTeam",
+    "Forage",
+    "ForageTeam",
+    "Herbalist",
+    "HerbalistTeam",
+    "Mage",
+    "MageTeam",
+    "Melee",
+    "MeleeTeam",
+    "MixtureTeam",
+    "Prospector",
+    "ProspectorTeam",
+    "Random",
+    "RandomTeam",
+    "Range",
+    "RangeTeam",
+    "ScriptedTeam",
+    "baselines",
+]
