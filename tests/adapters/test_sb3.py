@@ -78,7 +78,7 @@ def test_a_player_who_ends_early_is_flagged_once_with_its_real_final_observation
         assert info["terminal_observation"]["step"] == step + 1
         assert info["TimeLimit.truncated"] is truncated
         assert info["episode"] == {"r": 2 * (step + 1), "l": step + 1}
-    assert obs[3]["step"].tolist() == [0, 0]
+    assert obs[3]["step"].tolist() == [[0], [0]]  # that library gives every feature an axis
 
 
 def test_evaluation_under_the_stock_wrappers():
