@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import jaxenv
+from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo import Count, Direction, Item, Material, Scripted, Task, competition_score, rewards
 from jaxenv.games.nmmo.bots import ROSTERS
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.compact import RIVAL, TEAMMATE
 from jaxenv.games.nmmo.render import FOG, NPC_COLOURS, team_colour
 from jaxenv.games.nmmo.spawning import _spawns

@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.grids import materialize, take
 from jaxenv.games.nmmo import inventory
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import NOBODY, Cause, Item, Style
 from jaxenv.games.nmmo.geometry import distance, first_true, pick
 from jaxenv.games.nmmo.loot import loot

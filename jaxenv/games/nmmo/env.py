@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import trees
+from jaxenv.core.dice import Dice
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.layout import env_axes_of_spec
@@ -18,7 +19,6 @@ from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
 from jaxenv.games.nmmo import actions, compact, levels, masks, observation, rules
 from jaxenv.games.nmmo.bots import ROSTERS, Scripted
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import MAX_VALUE
 from jaxenv.games.nmmo.levels import Level, MapSource
 from jaxenv.games.nmmo.options import PRESETS, NMMOParams, Options, Preset

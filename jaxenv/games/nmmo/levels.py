@@ -11,10 +11,10 @@ import jax
 import numpy as np
 from flax import struct
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.errors import one_or_more, require_int
 from jaxenv.core.levels import LevelPool
 from jaxenv.games.nmmo import terrain
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import Material
 from jaxenv.games.nmmo.options import Options
 

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.grids import take
 from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo import inventory
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.geometry import first_true, pick
 from jaxenv.games.nmmo.inventory import Parcel

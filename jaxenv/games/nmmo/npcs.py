@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.grids import CellList, take
-from jaxenv.games.nmmo.chance import Births, Dice
+from jaxenv.games.nmmo.chance import Births
 from jaxenv.games.nmmo.config import NOBODY, Direction, Item, Kind, Style
 from jaxenv.games.nmmo.geometry import distance, is_walkable, materials_around
 from jaxenv.games.nmmo.options import NMMOParams, Options

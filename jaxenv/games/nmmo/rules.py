@@ -5,10 +5,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.grids import materialize
 from jaxenv.games.nmmo import combat, inventory, movement, npcs, trade
 from jaxenv.games.nmmo.actions import resolve
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.options import NMMOParams, Options
 from jaxenv.games.nmmo.state import NMMOState
 from jaxenv.games.nmmo.upkeep import regrow, upkeep

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo import inventory, npcs, terrain
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import EVENTS
 from jaxenv.games.nmmo.levels import Level
 from jaxenv.games.nmmo.options import NMMOParams, Options

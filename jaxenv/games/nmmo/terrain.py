@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.grids import put, take
 from jaxenv.core.slots import repeat_while
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import Direction, Material
 from jaxenv.games.nmmo.geometry import cells_around, rings_from_centre
 from jaxenv.games.nmmo.heights import height_field

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.grids import take
 from jaxenv.games.nmmo import inventory
 from jaxenv.games.nmmo.actions import may_handle_items
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.inventory import Parcel, in_slot, slots_of
 from jaxenv.games.nmmo.options import NMMOParams, Options

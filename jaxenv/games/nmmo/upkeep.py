@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.core.grids import materialize, put, take
 from jaxenv.games.nmmo import inventory
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import Cause, Direction, Item, Material, Skill
 from jaxenv.games.nmmo.fog import fog_damage
 from jaxenv.games.nmmo.geometry import cells_around

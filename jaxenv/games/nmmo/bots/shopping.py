@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo import inventory
 from jaxenv.games.nmmo.bots.senses import Role, Senses
-from jaxenv.games.nmmo.chance import Dice
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.geometry import first_true
 from jaxenv.games.nmmo.options import Numbers, Options
