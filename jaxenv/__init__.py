@@ -55,3 +55,5 @@ __all__ = [
 for _name, _game in _BUILT_IN.items():
     register(_name, _game.factory)
     _register_gymnasium_id(_game.gymnasium_id, _name, _game.opponent)
+    for _map in _game.maps_with_ids:
+        _register_gymnasium_id(f"jaxenv/{_map}-v0", _name, _game.opponent, map=_map)

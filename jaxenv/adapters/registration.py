@@ -1,7 +1,11 @@
 """The ids behind `gymnasium.make` and `gymnasium.make_vec`."""
 
+from typing import Any
 
-def register_gymnasium_id(gymnasium_id: str, game: str, opponent: str = "random") -> None:
+
+def register_gymnasium_id(
+    gymnasium_id: str, game: str, opponent: str | None = "random", **options: Any
+) -> None:
     """Make a registered game known to Gymnasium, if that is installed. The game is loaded at first use."""
     try:
         import gymnasium
@@ -12,5 +16,5 @@ def register_gymnasium_id(gymnasium_id: str, game: str, opponent: str = "random"
             gymnasium_id,
             entry_point="jaxenv.adapters.gymnasium:Env",
             vector_entry_point="jaxenv.adapters.gymnasium:VectorEnv",
-            kwargs={"env": game, "opponent": opponent},
+            kwargs={"env": game, "opponent": opponent, **options},
         )

@@ -6,12 +6,24 @@ from typing import NamedTuple
 class BuiltIn(NamedTuple):
     factory: str
     gymnasium_id: str
-    opponent: str  # plays the other seats under that id
+    opponent: str | None  # plays the other seats under that id
+    maps_with_ids: tuple[str, ...] = ()  # each is also "jaxenv/MAP-v0"
 
+
+_MINI_GAMES = (
+    "MoveToBeacon",
+    "CollectMineralShards",
+    "FindAndDefeatZerglings",
+    "DefeatRoaches",
+    "DefeatZerglingsAndBanelings",
+    "CollectMineralsAndGas",
+    "BuildMarines",
+)
 
 BUILT_IN = {
     "drive": BuiltIn("jaxenv.games.drive:Drive", "jaxenv/Drive-v0", "driver"),
     "microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0", "random_biased"),
     "nmmo": BuiltIn("jaxenv.games.nmmo:NMMO", "jaxenv/NMMO-v0", "mixture_team"),
     "pistonball": BuiltIn("jaxenv.games.pistonball:Pistonball", "jaxenv/Pistonball-v0", "heuristic"),
+    "sc2": BuiltIn("jaxenv.games.sc2:SC2", "jaxenv/SC2-v0", None, _MINI_GAMES),
 }
