@@ -15,6 +15,7 @@ from jaxenv.adapters.seats import seated, with_other_seats
 from jaxenv.core import actions, layout, trees
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
+from jaxenv.core.keys import typed
 from jaxenv.core.samplers import Sampler, Uniform
 from jaxenv.core.specs import Categorical, PyTree
 from jaxenv.core.timestep import TimeStep
@@ -70,7 +71,7 @@ class HostBatch:
         """Restart the games in `mask`. Those `rekeyed` take their `keys`; others continue their stream."""
         params, rekeyed = self._params(), rekeyed & mask
         if self.state is None or rekeyed.all():
-            state, timestep = self.batch.reset(_typed(keys), level_ids=level_ids, params=params)
+            state, timestep = self.batch.reset(typed(jnp.asarray(keys)), level_ids=level_ids, params=params)
         else:
             state = self.state.replace(key=np.where(rekeyed[:, None], keys, self.state.key))
             state, timestep = self.batch.reset_where(state, mask, level_ids=level_ids, params=params)
@@ -122,10 +123,6 @@ class HostBatch:
     def _name_row(self, row: int) -> str:
         game, learner = divmod(row, len(self.learners))
         return f"player {self.learners[learner]}" + f" of game {game} (row {row})" * (len(self._active) > 1)
-
-
-def _typed(keys: Any) -> jax.Array:
-    return jax.random.wrap_key_data(keys, impl="threefry2x32")
 
 
 def draw_key(generator: np.random.Generator) -> np.ndarray:

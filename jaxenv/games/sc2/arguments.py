@@ -1,5 +1,6 @@
 """Checking a function's arguments on the host."""
 
+from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
@@ -8,6 +9,10 @@ import numpy as np
 from jaxenv.core.errors import unknown
 from jaxenv.games.sc2.functions import Function, function_table
 from jaxenv.games.sc2.interface import CHOICES, Interface
+
+
+class OutOfRangeError(ValueError, IndexError):
+    """PySC2 raises the one or the other, depending on the argument."""
 
 
 def function_named(name: Any, raw: bool) -> Function:
@@ -20,7 +25,7 @@ def function_named(name: Any, raw: bool) -> Function:
             raise ValueError(f"Invalid function id: {name}. {message.partition(' Choose')[0]}")
         return by_name[name.strip().lower()]
     if isinstance(name, bool) or not isinstance(name, int | np.integer) or not 0 <= name < len(table):
-        raise ValueError(f"Invalid function id: {name!r}. The ids run from 0 to {len(table) - 1}.")
+        raise OutOfRangeError(f"Invalid function id: {name!r}. The ids run from 0 to {len(table) - 1}.")
     return table[name]
 
 
@@ -48,6 +53,14 @@ def require_count(function: Function, arguments: Any) -> None:
         )
 
 
+def require_within(function: Function, name: str, values: Sequence[float], sizes: Sequence[int]) -> None:
+    got = f"{name} has sizes {list(sizes)!r:.40}, got: {values!r:.80}"
+    if len(values) != len(sizes):
+        raise ValueError(f"Wrong number of values for argument of {_title(function)}: {got}")
+    if not all(0 <= value < size for value, size in zip(values, sizes, strict=True)):
+        raise OutOfRangeError(f"Argument is out of range for {_title(function)}: {got}")
+
+
 def packed(interface: Interface, function: Function, arguments: Any) -> Any:
     """One player's action. For the raw interface, units are rows of `raw_units`."""
     require_count(function, arguments)
@@ -58,16 +71,7 @@ def packed(interface: Interface, function: Function, arguments: Any) -> Any:
     for name, value in zip(function.arguments, arguments, strict=True):
         values = numbers(function, name, value)
         sizes = (len(units),) * len(values) if name == "unit_tags" else interface.sizes[name]
-        if len(values) != len(sizes):
-            raise ValueError(
-                f"Wrong number of values for argument of {_title(function)}: "
-                f"{name} takes {len(sizes)}, got: {value!r:.80}"
-            )
-        if ((values < 0) | (values >= sizes)).any():
-            raise ValueError(
-                f"Argument is out of range for {_title(function)}: "
-                f"{name} has sizes {list(sizes)}, got: {value!r:.80}"
-            )
+        require_within(function, name, values.tolist(), sizes)
         if name == "unit_tags":
             units[values.astype(int)] = 1
         else:

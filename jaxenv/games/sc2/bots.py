@@ -174,7 +174,7 @@ class _Base:
             coming - production.supply_used(self.state) <= spare, Command.BUILD_SUPPLY_DEPOT, plots
         )
 
-    def train(self, wanted: Any, command: Command, ahead: int) -> tuple[Any, Call]:
+    def train(self, wanted: Any, command: Command, ahead: Any) -> tuple[Any, Call]:
         able = commands.abilities(self.state)[command]
         return wanted, Call(command, able & (self.queued < ahead))
 

@@ -1,5 +1,7 @@
 """Finding targets, attacks, blasts and deaths."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -117,5 +119,5 @@ def demolished(state: SC2State, gone: jax.Array) -> SC2State:
     price = take(STATS.minerals[STATS.trains], state.units.kind[block])
     state = state.booked(minerals=jnp.where(gone[block], sites.queued * price, 0).sum())
     emptied = ("progress", "queued", "training", "morphing", "energy")
-    sites = sites._replace(**{name: jnp.where(gone[block], 0, getattr(sites, name)) for name in emptied})
-    return state.replace(units=units, sites=sites)
+    zeros: Any = {name: jnp.where(gone[block], 0, getattr(sites, name)) for name in emptied}
+    return state.replace(units=units, sites=sites._replace(**zeros))

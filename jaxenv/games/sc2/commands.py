@@ -262,7 +262,7 @@ def _for_buildings(
         state, only_least(told(Command.CANCEL_LAST), config.QUEUE_LENGTH - sites.queued), sites.queued - 1
     )
     state = combat.demolished(state, state.on_units(scrapped))
-    mining = _on_target(state, call, Verb.GATHER).where(target != Kind.MINERAL_FIELD, Order())
+    mining = orders.blank_orders().where(target == Kind.MINERAL_FIELD, _on_target(state, call, Verb.GATHER))
     return production.born(
         state, jnp.where(calls.any(), Kind.MULE, Kind.NONE), call.x, call.y, mining
     ), result

@@ -103,7 +103,7 @@ class Canvas:
     def visibility(self) -> jax.Array:
         return sight.visibility(self.state, self.x, self.y)
 
-    def camera(self) -> jax.Array:
+    def camera(self) -> Any:
         """From the pixel under the screen's top left corner, and as many as the screen is wide and high."""
         ratio = self.view.scale / self.screen.scale
         left, top = self.view.pixel(self.screen.left, self.screen.top)

@@ -35,7 +35,7 @@ def first_state(scenario: Scenario, dice: Dice, max_orders: int) -> SC2State:
         x, y = _anywhere(scenario.area, dice, "marines", scenario.size)
     else:
         angle = np.radians(90 + 120 * np.arange(scenario.size))
-        x, y = _HUNT_CENTRE[0] + np.cos(angle), _HUNT_CENTRE[1] + np.sin(angle)
+        x, y = _HUNT_CENTRE[0] + jnp.cos(angle), _HUNT_CENTRE[1] + jnp.sin(angle)
     units = state.units.created(starters, Kind.MARINE, x, y)
     units = units._replace(selected=jnp.asarray(starters & bool(scenario.enemies)))
     units = next_wave(scenario, units, dice, first=True)
@@ -127,7 +127,7 @@ def _spaced(
         point = _first_fit(x, y, jnp.minimum(room, jnp.minimum(distance - ring[0], ring[1] - distance)))
         return jnp.minimum(room, length(x - point[0], y - point[1]) - _ZERGLING_SPACING), point
 
-    return lax.scan(pick, varying_like(jnp.zeros_like(x), x, distance), rings)[1]
+    return lax.scan(pick, varying_like(jnp.zeros_like(x), x, distance), jnp.asarray(rings))[1]
 
 
 def _placed(units: Units, start: int, kinds: Any, x: Any, y: Any) -> Units:

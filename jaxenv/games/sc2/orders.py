@@ -78,4 +78,4 @@ def upcoming(state: SC2State, ahead: int) -> Order:
 def pending(state: SC2State) -> jax.Array:
     """`bool[place, mover]`: the entries of the backlog that are still to come."""
     depth = len(state.backlog.verb)
-    return (np.arange(depth, dtype=np.int32)[:, None] - state.movers.first) % depth < state.movers.waiting
+    return (jnp.arange(depth, dtype=jnp.int32)[:, None] - state.movers.first) % depth < state.movers.waiting

@@ -26,10 +26,10 @@ class Units(NamedTuple):
     selected: jax.Array  # bool[unit]
     groups: jax.Array  # int32[unit]; a bit for each control group
 
-    def created(self, where: Any, kind: Any, x: Any, y: Any) -> Self:
+    def created(self, where: Any, kind: Any, x: Any, y: Any) -> "Units":
         """With new units in the slots `where`."""
         new = (kind, x, y, take(STATS.health, kind), self.tag + TAG_STEP, False, 0)
-        return self._make(replaced(where, *pair) for pair in zip(new, self, strict=True))
+        return Units._make(replaced(where, *pair) for pair in zip(new, self, strict=True))
 
     def removed(self, where: jax.Array) -> Self:
         kind, groups = jnp.where(where, 0, self.kind), jnp.where(where, 0, self.groups)

@@ -113,7 +113,7 @@ def score_by_category(state: SC2State, _: Interface) -> jax.Array:
         "used_minerals": in_use * STATS.minerals,
         "total_used_minerals": _ever_finished(state) * STATS.minerals,
     }
-    return (_CATEGORIES @ _stacked(columns.CATEGORY_ROWS, by_kind, (len(Kind),))).T
+    return _stacked(columns.CATEGORY_ROWS, by_kind, (len(Kind),)).T @ _CATEGORIES.T
 
 
 def score_by_vital(state: SC2State, _: Interface) -> jax.Array:
