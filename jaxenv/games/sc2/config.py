@@ -148,7 +148,7 @@ COOLDOWN_JITTER = (-1, 2)  # loops
 CALL_FOR_HELP = 4
 LEASH = 21
 MISSILE_SPEED = 18.75  # the roach's
-BLAST_RADIUS = 2.2
+BLAST_RADIUS = 2.2  # between centres
 BLAST_DAMAGE = 35  # against light units, which marines are
 LEAST_DAMAGE = 0.5
 
@@ -170,8 +170,9 @@ MULE_ENERGY, MAX_ENERGY, ENERGY_PER_SECOND = 50, 200, 0.5625
 MULE_LOOPS, MULE_MINING_LOOPS, MULE_LOAD = 90 * LOOPS_PER_SECOND, 91, 25
 
 # No source gives these. They are tuned against the measurements and scores in docs/sc2.md.
-SIDESTEP = 1.0  # how much of a push from the front a walking unit turns into a step aside
+SIDESTEP = 2.0  # how far a walking unit steps aside, for each unit of a push from the front
 LARGEST_PUSH = 0.25  # in a loop
+CROWD_SPACING = 0.75  # between zerglings and banelings that are created on one spot
 WORKER_BRAKING = 2.5  # per second squared
 WORK_REACH = 0.4  # from the edge of what a worker mines, builds or delivers to
 PATIENCE_LOOPS = 20  # a worker waits this long for a field rather than walk to a free one

@@ -165,7 +165,7 @@ def _formation(enemies: tuple[Kind, ...]) -> list[tuple[float, float]]:
     if Kind.ROACH in enemies:
         return [(0, 0.5), (0, 1.5), (0, -0.5), (0, -1.5)]
     # All are created on one spot, and each takes the nearest that is free.
-    spacing = 2 * STATS.radius[Kind.ZERGLING].item()
+    spacing = config.CROWD_SPACING
     lattice = [(spacing * dx, spacing * dy) for dx in range(-2, 3) for dy in range(-2, 3)]
     return sorted(lattice, key=lambda spot: (np.hypot(*spot), abs(spot[0])))[: len(enemies)]
 

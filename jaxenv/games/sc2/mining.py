@@ -7,7 +7,7 @@ import numpy as np
 from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, Kind, Verb
-from jaxenv.games.sc2.geometry import FAR, least, length
+from jaxenv.games.sc2.geometry import FAR, cheapest, least, length
 from jaxenv.games.sc2.state import NO_TAG, Order, SC2State, count, is_any, widened, with_block
 
 _INCOME_LOOPS = 10 * LOOPS_PER_SECOND  # over which the collection rate is averaged
@@ -21,11 +21,13 @@ def nearest_hall(state: SC2State) -> tuple[jax.Array, jax.Array]:
         is_any(units.kind[block], Kind.COMMAND_CENTER, Kind.ORBITAL_COMMAND)
         & state.finished[: scenario.buildings]
     )
-    dx, dy = (
-        units.x[: scenario.movers] - units.x[block, None],
-        units.y[: scenario.movers] - units.y[block, None],
-    )
-    return block.start + materialize(least(jnp.where(halls[:, None], dx * dx + dy * dy, FAR))[0]), halls.any()
+    if scenario.marines_only:
+        return jnp.full(scenario.movers, block.start, jnp.int32), halls[0]
+
+    def squared_distance(x: jax.Array, y: jax.Array) -> jax.Array:
+        return (units.x[: scenario.movers] - x) ** 2 + (units.y[: scenario.movers] - y) ** 2
+
+    return block.start + cheapest(squared_distance, halls, units.x[block], units.y[block]), halls.any()
 
 
 def mined(state: SC2State, at_goal: jax.Array) -> tuple[SC2State, jax.Array]:

@@ -10,7 +10,7 @@ from jax import lax
 from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
-from jaxenv.games.sc2.geometry import FAR, clamped, least, length
+from jaxenv.games.sc2.geometry import FAR, cheapest, clamped, length, over_rows
 from jaxenv.games.sc2.state import SC2State, is_any, with_block
 
 _TOUCH = 0.01  # a walk ends this far inside its reach, so that rounding cannot undo an arrival
@@ -25,6 +25,16 @@ class Goal(NamedTuple):
     reach: jax.Array  # float32[mover]; how near its centre must come
     walks: jax.Array  # bool[mover]; it goes there, unless it is within reach
     fights: jax.Array  # bool[mover]; the goal is a unit to attack
+
+
+class _Body(NamedTuple):
+    x: jax.Array  # float32[mover]
+    y: jax.Array  # float32[mover]
+    radius: jax.Array  # float32[mover]; negative if it pushes nothing
+    to_allies: jax.Array  # float32[mover]; how firmly it stands
+    to_enemies: jax.Array  # float32[mover]
+    own: jax.Array  # bool[mover]
+    hurt: jax.Array  # bool[mover]
 
 
 def within_reach(state: SC2State, goal: Goal) -> jax.Array:
@@ -42,7 +52,7 @@ def moved(state: SC2State, goal: Goal) -> tuple[SC2State, jax.Array]:
     )
     remaining = distance - goal.reach
     walking = goal.walks & (remaining > _TOUCH) & (kind != Kind.NONE)
-    speed = take(STATS.speed / LOOPS_PER_SECOND, kind)
+    speed = state.stat(STATS.speed / LOOPS_PER_SECOND, kind)
     if state.workers is not None:
         speed = jnp.where(
             kind == Kind.MARINE, speed, _worker_speed(state, speed, ahead_x, ahead_y, remaining)
@@ -94,11 +104,16 @@ def _round_buildings(
     """
     units, size, sites = state.units, state.scenario.movers, state.scenario.sites
     x, y, site_x, site_y = units.x[:size], units.y[:size], units.x[sites], units.y[sites]
-    radius = jnp.where(units.kind[sites] == Kind.NONE, -FAR, take(STATS.radius, units.kind[sites]))
-    from_edges = length(x - site_x[:, None], y - site_y[:, None]) + (STATS.radius.max() - radius[:, None])
-    nearest = materialize(least(from_edges)[0])
+    radius = jnp.where(units.kind[sites] == Kind.NONE, -FAR, state.stat(STATS.radius, units.kind[sites]))
+    # The resources go first, so that the empty plots come last.
+    site_x, site_y, radius = (jnp.roll(each, -state.scenario.buildings) for each in (site_x, site_y, radius))
+
+    def from_edge(site_x: jax.Array, site_y: jax.Array, radius: jax.Array) -> jax.Array:
+        return length(x - site_x, y - site_y) + (STATS.radius.max() - radius)
+
+    nearest = cheapest(from_edge, radius > 0, site_x, site_y, radius)
     site_x, site_y = take(site_x, nearest), take(site_y, nearest)
-    radius = take(radius, nearest) + take(STATS.radius, units.kind[:size])
+    radius = take(radius, nearest) + state.stat(STATS.radius, units.kind[:size])
     out_x, out_y = x - site_x + 1e-4, y - site_y
     distance = jnp.maximum(length(out_x, out_y), 1e-6)
     out_x, out_y, depth = out_x / distance, out_y / distance, radius - distance
@@ -120,7 +135,7 @@ def _crowding(
     scenario, movers = state.scenario, state.movers
     kind, slots = state.units.kind[: scenario.movers], np.arange(scenario.movers)
     solid = (kind != Kind.NONE) & ~is_any(movers.order.verb, Verb.GATHER, Verb.RETURN, Verb.BUILD)
-    radius = jnp.where(solid, take(STATS.radius, kind), -FAR)
+    radius = jnp.where(solid, state.stat(STATS.radius, kind), -FAR)
     to_allies = jnp.where(planted, 2, walking).astype(jnp.float32)
     to_enemies = (~walking).astype(jnp.float32)
     # Units on one spot would have no direction in which to part.
@@ -128,20 +143,24 @@ def _crowding(
         place + (1e-3 * turn(_GOLDEN_ANGLE * slots)).astype(np.float32)
         for place, turn in ((x, np.cos), (y, np.sin))
     )
-    x, y, radius, to_allies, to_enemies = materialize((x, y, radius, to_allies, to_enemies))
+    me = materialize(
+        _Body(x, y, radius, to_allies, to_enemies, jnp.asarray(slots < scenario.own), movers.hurt)
+    )
 
-    dx, dy = x - x[:, None], y - y[:, None]
-    squared = dx * dx + dy * dy
-    allies = (slots < scenario.own) == (slots < scenario.own)[:, None]
-    firmer = to_allies[:, None] - to_allies
-    if scenario.enemies:
-        firmer = jnp.where(allies, firmer, to_enemies[:, None] - to_enemies)
-    overlap = jnp.maximum((radius + radius[:, None]) * lax.rsqrt(squared + 1e-12) - 1, 0)
-    share = overlap * jnp.clip(0.5 + firmer, 0, 1)
-    push_x, push_y = (dx * share).sum(axis=0), (dy * share).sum(axis=0)
-    alarmed = movers.alarmed
-    if scenario.enemies:
-        alarmed = (allies & movers.hurt[:, None] & (squared <= config.CALL_FOR_HELP**2)).any(axis=0)
-    push_x, push_y, alarmed = materialize((push_x, push_y, alarmed))
+    def pairs(present: jax.Array, *fields: jax.Array) -> list[jax.Array]:
+        other = _Body(*fields)
+        dx, dy, allies = me.x - other.x, me.y - other.y, me.own == other.own
+        squared, firmer = dx * dx + dy * dy, other.to_allies - me.to_allies
+        if scenario.enemies:
+            firmer = jnp.where(allies, firmer, other.to_enemies - me.to_enemies)
+        overlap = jnp.maximum((me.radius + other.radius) * lax.rsqrt(squared + 1e-12) - 1, 0)
+        share = jnp.where(present, overlap * jnp.clip(0.5 + firmer, 0, 1), 0)
+        calls = [allies & other.hurt & (squared <= config.CALL_FOR_HELP**2)] if scenario.enemies else []
+        return [dx * share, dy * share, *calls]
+
+    # The enemies go first, so that the empty slots come last.
+    rows = (jnp.roll(field, -scenario.own) for field in (solid | movers.hurt, *me))
+    push_x, push_y, *calls = materialize(over_rows(pairs, jnp.add, 0, *rows))
+    alarmed = calls[0] if calls else movers.alarmed
     scale = config.LARGEST_PUSH / jnp.maximum(length(push_x, push_y), config.LARGEST_PUSH)
     return push_x * scale, push_y * scale, alarmed

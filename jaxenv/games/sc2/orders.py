@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2.config import Verb
 from jaxenv.games.sc2.state import NO_TAG, Movers, Order, SC2State, count, replaced
 
@@ -61,7 +62,7 @@ def advanced(state: SC2State, finished: jax.Array) -> SC2State:
     """Those who `finished` an order go on to the next, or stand idle."""
     movers = state.movers
     goes_on = finished & (movers.waiting > 0)
-    following = upcoming(state, 0).where(~goes_on, Order())
+    following = materialize(upcoming(state, 0)).where(~goes_on, Order())
     first = movers.first + goes_on
     movers = movers._replace(
         first=jnp.where(first == len(state.backlog.verb), 0, first), waiting=movers.waiting - goes_on
@@ -72,7 +73,8 @@ def advanced(state: SC2State, finished: jax.Array) -> SC2State:
 def upcoming(state: SC2State, ahead: int) -> Order:
     """An order of each backlog, which means nothing unless more than `ahead` are waiting."""
     place = state.movers.first if ahead == 0 else (state.movers.first + ahead) % len(state.backlog.verb)
-    return Order._make(jnp.take_along_axis(field, place[None], 0, mode="clip")[0] for field in state.backlog)
+    index = place * len(place) + np.arange(len(place), dtype=np.int32)
+    return Order._make(take(field.ravel(), index) for field in state.backlog)
 
 
 def pending(state: SC2State) -> jax.Array:

@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import trees
-from jaxenv.core.grids import materialize, take
+from jaxenv.core.grids import take
 from jaxenv.games.sc2 import config, orders
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
 from jaxenv.games.sc2.geometry import clamped, length, only_least
-from jaxenv.games.sc2.state import Order, SC2State, count, is_any, replaced, with_block
+from jaxenv.games.sc2.state import TAG_STEP, Order, SC2State, count, is_any, replaced, with_block
 
 # Units that are trained back to back come one loop sooner than their build time.
 TRAINING_LOOPS = STATS.build_time[STATS.trains] * LOOPS_PER_SECOND - 1
@@ -20,7 +20,9 @@ TRAINING_LOOPS = STATS.build_time[STATS.trains] * LOOPS_PER_SECOND - 1
 def supply_cap(state: SC2State) -> jax.Array:
     if state.sites is None:
         return jnp.int32(0)
-    provided = jnp.where(state.finished, take(STATS.provides, state.units.kind[state.scenario.sites]), 0)
+    provided = jnp.where(
+        state.finished, state.stat(STATS.provides, state.units.kind[state.scenario.sites]), 0
+    )
     return jnp.minimum(provided.sum(dtype=jnp.int32), config.MAX_SUPPLY)
 
 
@@ -29,7 +31,7 @@ def supply_of(state: SC2State, kind: Kind) -> jax.Array:
     used = count(state.units.kind[: state.scenario.own] == kind)
     if state.sites is None:
         return used
-    trains = take(STATS.trains, state.units.kind[state.scenario.sites])
+    trains = state.stat(STATS.trains, state.units.kind[state.scenario.sites])
     return used + count((trains == kind) & (state.sites.training > 0))
 
 
@@ -47,10 +49,10 @@ def can_stand(state: SC2State, kind: Any, x: jax.Array, y: jax.Array) -> jax.Arr
     """Whether a building fits at a `snapped` centre, among the others and the plans for more."""
     assert state.sites is not None
     block, area = state.scenario.sites, state.scenario.area
-    half = take(STATS.width, kind) / 2
+    half = state.stat(STATS.width, kind) / 2
     other = jnp.where(state.units.kind[block] == Kind.NONE, state.sites.planned, state.units.kind[block])
-    gap_x = jnp.abs(state.units.x[block] - x) - half - take(STATS.width, other) / 2
-    gap_y = jnp.abs(state.units.y[block] - y) - half - take(STATS.height, other) / 2
+    gap_x = jnp.abs(state.units.x[block] - x) - half - state.stat(STATS.width, other) / 2
+    gap_y = jnp.abs(state.units.y[block] - y) - half - state.stat(STATS.height, other) / 2
     crowds = (kind == Kind.COMMAND_CENTER) & (np.arange(len(other)) >= state.scenario.buildings)
     crowds &= length(jnp.maximum(gap_x, 0), jnp.maximum(gap_y, 0)) < config.RESOURCE_CLEARANCE
     blocked = (other != Kind.NONE) & (crowds | ((gap_x < 0) & (gap_y < 0)))
@@ -63,6 +65,13 @@ def can_stand(state: SC2State, kind: Any, x: jax.Array, y: jax.Array) -> jax.Arr
     return inside & ~blocked.any()
 
 
+def _targeted(state: SC2State, who: jax.Array, tags: jax.Array) -> jax.Array:
+    """`bool[site]`: those among the `tags` of `who`."""
+    newest = jnp.zeros_like(state.units.tag).at[tags & (TAG_STEP - 1)]
+    newest = newest.max(jnp.where(who, tags, 0), mode="promise_in_bounds", wrap_negative_indices=False)
+    return (newest == state.units.tag)[state.scenario.sites]
+
+
 def without_orphan_plans(state: SC2State) -> SC2State:
     """A building that no worker is on the way to begin is refunded."""
     assert state.sites is not None
@@ -71,10 +80,9 @@ def without_orphan_plans(state: SC2State) -> SC2State:
         [order.verb[None] == Verb.BUILD, orders.pending(state) & (backlog.verb == Verb.BUILD)]
     )
     builds &= state.units.kind[: state.scenario.own] == Kind.SCV
-    targets = materialize(jnp.where(builds, jnp.concatenate([order.target[None], backlog.target]), -1))
-    wanted = (targets.reshape(-1) == state.units.tag[state.scenario.sites, None]).any(axis=1)
+    wanted = _targeted(state, builds, jnp.concatenate([order.target[None], backlog.target]))
     state = state.replace(sites=state.sites._replace(planned=jnp.where(wanted, planned, Kind.NONE)))
-    return state.booked(minerals=jnp.where(wanted, 0, take(STATS.minerals, planned)).sum())
+    return state.booked(minerals=jnp.where(wanted, 0, state.stat(STATS.minerals, planned)).sum())
 
 
 def constructed(state: SC2State, at_goal: jax.Array) -> tuple[SC2State, jax.Array]:
@@ -82,11 +90,11 @@ def constructed(state: SC2State, at_goal: jax.Array) -> tuple[SC2State, jax.Arra
     assert state.sites is not None
     units, sites, order, block = state.units, state.sites, state.movers.order, state.scenario.sites
     builds = (order.verb == Verb.BUILD) & (units.kind[: state.scenario.own] == Kind.SCV)
-    worked = (jnp.where(builds & at_goal, order.target, -1) == units.tag[block, None]).any(axis=1)
-    begins = materialize(worked) & (sites.planned != Kind.NONE)
+    worked = _targeted(state, builds & at_goal, order.target)
+    begins = worked & (sites.planned != Kind.NONE)
     grows = worked & (units.kind[block] != Kind.NONE) & ~state.finished
     kind = jnp.where(begins, sites.planned, units.kind[block])
-    full, loops = take(STATS.health, kind), take(STATS.build_time, kind) * LOOPS_PER_SECOND
+    full, loops = state.stat(STATS.health, kind), state.stat(STATS.build_time, kind) * LOOPS_PER_SECOND
     growth = full * (1 - config.FIRST_HEALTH) / jnp.maximum(loops, 1)
     health = jnp.where(begins, full * config.FIRST_HEALTH, units.health[block])
     health = jnp.where(grows, jnp.minimum(health + growth, full), health)
@@ -129,15 +137,15 @@ def trained(state: SC2State) -> SC2State:
     assert state.sites is not None
     units, sites, block = state.units, state.sites, state.scenario.sites
     kind = units.kind[block]
-    delivers = only_least((sites.training > 0) & (sites.training >= take(TRAINING_LOOPS, kind)))
+    delivers = only_least((sites.training > 0) & (sites.training >= state.stat(TRAINING_LOOPS, kind)))
     site = delivers.argmax()
     rally = trees.index(sites.rally, site)
-    x, y, radius = units.x[block][site], units.y[block][site], take(STATS.drawn_radius, kind[site])
+    x, y, radius = units.x[block][site], units.y[block][site], state.stat(STATS.drawn_radius, kind[site])
     dx, dy = (
         jnp.where(rally.verb == Verb.IDLE, -1, end - start) for end, start in ((rally.x, x), (rally.y, y))
     )
     out = (radius + STATS.radius[Kind.MARINE]) / jnp.maximum(length(dx, dy), 1e-6)
-    newcomer = jnp.where(delivers.any(), take(STATS.trains, kind[site]), Kind.NONE)
+    newcomer = jnp.where(delivers.any(), state.stat(STATS.trains, kind[site]), Kind.NONE)
     sites = sites._replace(queued=sites.queued - delivers, training=jnp.where(delivers, 0, sites.training))
     state = born(state.replace(sites=sites), newcomer, x + out * dx, y + out * dy, rally)
 

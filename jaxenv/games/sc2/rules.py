@@ -47,7 +47,7 @@ def _loop(before: SC2State, dice: Dice) -> SC2State:
     state, finished = _travelled(state, arrived & ~goal.fights)
     finished |= target_is_gone
     if scenario.movers > 1:
-        state = combat.fought(state, dice, victim, goal.fights & in_reach)
+        state = combat.fought(state, dice, goal, victim, goal.fights & in_reach)
     if scenario.has_economy:
         state, mined_out = mining.mined(state, in_reach & goal.walks)
         state, built = production.constructed(state, in_reach)
@@ -82,7 +82,7 @@ def _goals(state: SC2State) -> tuple[Goal, jax.Array, jax.Array]:
     slot, exists = state.find(tag)
     is_gone = ~exists & (order.target != NO_TAG) & is_any(order.verb, Verb.MOVE, Verb.ATTACK)
     fights = exists & ((order.verb == Verb.ATTACK) | (order.target == NO_TAG))
-    gap = jnp.where(fights, take(STATS.range, kind), _FOLLOWING_GAP)
+    gap = jnp.where(fights, state.stat(STATS.range, kind), _FOLLOWING_GAP)
     solid = units.kind
     walks = jnp.where(fights, order.verb != Verb.HOLD, ~is_any(order.verb, Verb.IDLE, Verb.HOLD))
     walks &= movers.blow_in == 0
@@ -92,11 +92,12 @@ def _goals(state: SC2State) -> tuple[Goal, jax.Array, jax.Array]:
         slot, exists = jnp.where(returns, hall, slot), jnp.where(returns, has_hall, exists)
         gap, walks = jnp.where(works, config.WORK_REACH, gap), walks & (exists | ~works)
         solid = jnp.where(solid == Kind.NONE, state.on_units(state.sites.planned), solid)
-    radius = take(STATS.radius, solid)
+    radius = state.stat(STATS.radius, solid)
+    x, y, its_radius = materialize([take(field, slot) for field in (units.x, units.y, radius)])
     goal = Goal(
-        x=jnp.where(exists, take(units.x, slot), order.x),
-        y=jnp.where(exists, take(units.y, slot), order.y),
-        reach=jnp.where(exists, gap + radius[: len(kind)] + take(radius, slot), order.slack),
+        x=jnp.where(exists, x, order.x),
+        y=jnp.where(exists, y, order.y),
+        reach=jnp.where(exists, gap + radius[: len(kind)] + its_radius, order.slack),
         walks=walks & ~is_gone,
         fights=fights,
     )

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenv.core.grids import take
+from jaxenv.core.grids import materialize, take
 from jaxenv.core.state import State
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
 from jaxenv.games.sc2.scenarios import Scenario
@@ -118,7 +118,15 @@ class SC2State(State):
         if self.sites is not None:
             exists |= self.on_units(self.sites.planned != Kind.NONE)
         slot = tag & (TAG_STEP - 1)
-        return slot, take(jnp.where(exists, self.units.tag, -1), slot) == tag
+        return slot, materialize(take(jnp.where(exists, self.units.tag, -1), slot)) == tag
+
+    def stat(self, table: np.ndarray, kind: jax.Array) -> jax.Array:
+        """`table[kind]`. A few comparisons run in vector registers, which a gather does not."""
+        kinds = np.array(sorted(self.scenario.kinds))
+        values = jnp.full(jnp.shape(kind), table[Kind.NONE], table.dtype)
+        for value in np.setdiff1d(table[kinds], table[Kind.NONE]):
+            values = jnp.where(is_any(kind, *kinds[table[kinds] == value].tolist()), value, values)
+        return values
 
     def on_units(self, of_sites: jax.Array) -> jax.Array:
         """An array over the sites as one over all units, with zeros for the others."""
@@ -129,7 +137,9 @@ class SC2State(State):
         """`bool[site]`: what stands there is not under construction."""
         assert self.sites is not None
         kind = self.units.kind[self.scenario.sites]
-        return (kind != Kind.NONE) & (self.sites.progress >= take(STATS.build_time, kind) * LOOPS_PER_SECOND)
+        return (kind != Kind.NONE) & (
+            self.sites.progress >= self.stat(STATS.build_time, kind) * LOOPS_PER_SECOND
+        )
 
     def booked(self, **amounts: Any) -> Self:
         """With amounts added to the ledger."""
