@@ -69,28 +69,15 @@ _NAMES: dict[str, tuple[Names, ...]] = {
     "score_by_vital": (columns.VITAL_ROWS, columns.VITAL_COLUMNS),
 }
 _FLAT_WHEN_EMPTY = (*_UNIT_LISTS, "feature_effects", "raw_effects", "radar", "unit_counts")
+# fmt: off
 _ORDER = (
-    *_PANELS,
-    *(
-        "production_queue",
-        "last_actions",
-        "cargo_slots_available",
-        "home_race_requested",
-        "away_race_requested",
-    ),
-    *(
-        "map_name",
-        "feature_screen",
-        "feature_minimap",
-        "rgb_screen",
-        "rgb_minimap",
-        "action_result",
-        "alerts",
-    ),
-    *("game_loop", "score_cumulative", "score_by_category", "score_by_vital", "player", "control_groups"),
-    *("feature_units", "feature_effects", "raw_units", "raw_effects", "upgrades", "unit_counts"),
-    *("camera_position", "camera_size", "available_actions", "radar", "_response_observation"),
+    *_PANELS, "production_queue", "last_actions", "cargo_slots_available", "home_race_requested",
+    "away_race_requested", "map_name", "feature_screen", "feature_minimap", "rgb_screen", "rgb_minimap",
+    "action_result", "alerts", "game_loop", "score_cumulative", "score_by_category", "score_by_vital",
+    "player", "control_groups", "feature_units", "feature_effects", "raw_units", "raw_effects", "upgrades",
+    "unit_counts", "camera_position", "camera_size", "available_actions", "radar", "_response_observation",
 )
+# fmt: on
 
 
 def observation_spec(form: AgentInterfaceFormat) -> NamedDict:

@@ -68,8 +68,8 @@ class Game:
             raise ValueError(f"An action must be a FunctionCall, or a list of them, not {call!r:.80}")
         raw = self._form.use_raw_actions
         function = arguments.function_named(call.function, raw)
-        if ensure_available and not raw and function.id not in self._available:
-            raise ValueError(f"Function {function.id}/{function.name} is currently not available")
+        if ensure_available and not raw:
+            arguments.require_available(function, function.id in self._available)
         arguments.require_count(function, call.arguments)
         values = dict(zip(function.arguments, call.arguments, strict=True))
         for name in values.keys() & {"unit_tags", "target_unit_tag"}:

@@ -45,6 +45,11 @@ def numbers(function: Function, name: str, value: Any) -> np.ndarray:
     return np.floor(entries) if entries.dtype.kind == "f" else entries.astype(np.int64)
 
 
+def require_available(function: Function, available: Any) -> None:
+    if not available:
+        raise ValueError(f"Function {_title(function)} is currently not available")
+
+
 def require_count(function: Function, arguments: Any) -> None:
     if not hasattr(arguments, "__len__") or len(arguments) != len(function.arguments):
         raise ValueError(

@@ -144,11 +144,16 @@ class SC2(Environment):
         """Where in an action each of PySC2's arguments lies."""
         return dict(self.interface.columns)
 
-    def call(self, function: str | int, *args: Any) -> Any:
-        """The action, with its player axis, for a PySC2 function and its arguments. A bad one raises."""
-        action = arguments.packed(
-            self.interface, arguments.function_named(function, self.action_space == "raw"), args
-        )
+    def call(self, function: str | int, *args: Any, mask: Any = None) -> Any:
+        """The action, with its player axis, for a PySC2 function and its arguments.
+
+        A malformed call raises, and so does one that a given action `mask` does not offer.
+        """
+        named = arguments.function_named(function, self.action_space == "raw")
+        action = arguments.packed(self.interface, named, args)
+        if mask is not None:
+            offered = np.asarray(mask["call"] if isinstance(mask, dict) else mask)
+            arguments.require_available(named, offered[..., self.interface.functions.index(named)].all())
         return trees.index(action, None)
 
     @property

@@ -1,0 +1,119 @@
+"""Whole episodes, in batches and through the adapters."""
+
+from pathlib import Path
+
+import gymnasium
+import jax
+import numpy as np
+import pytest
+from gymnasium.utils import env_checker
+from pettingzoo.test import parallel_api_test
+from sb3_contrib import MaskablePPO
+
+import jaxenv
+from jaxenv import training
+from jaxenv.adapters import dm_env, pettingzoo, sb3
+from jaxenv.testing import check_env
+from jaxenv.viewer import load_replay
+from tests.helpers import KEY, assert_trees_equal, rollout
+from tests.sc2.games import small
+from tests.sc2.published import accepted, play
+
+SHORT = jaxenv.make("sc2", seconds=3)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        small("FindAndDefeatZerglings", screen=(12, 8), minimap=8),
+        small("CollectMineralsAndGas", screen=8, minimap=8, action_space="raw"),
+    ],
+    ids=lambda env: env.map,
+)
+def test_the_contract_holds(env):
+    check_env(env, max_steps=3)
+
+
+@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("MoveToBeacon", {}),
+        ("CollectMineralShards", {}),
+        ("DefeatRoaches", {"max_units": 40}),
+        ("DefeatZerglingsAndBanelings", {"max_units": 24}),
+    ],
+)
+def test_the_published_scripts_score_as_in_the_real_game(name, options):
+    low, high = accepted(name, "scripted")
+    scores = play(name, "scripted", 300, **options).episode_return
+    assert low <= scores.mean() <= high
+
+
+@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize(
+    ("name", "options", "least"),
+    [
+        ("FindAndDefeatZerglings", {}, 35),
+        ("CollectMineralsAndGas", {"action_space": "raw"}, 6000),
+        ("BuildMarines", {}, 125),
+    ],
+)
+def test_our_own_scripts_come_near_human_scores(name, options, least):
+    assert play(name, "scripted", 2, **options).episode_return.mean() >= least
+
+
+def test_defeat_terminates_and_two_devices_play_as_one():
+    env = jaxenv.make("sc2", map="DefeatZerglingsAndBanelings", max_units=13, screen=8, seconds=30)
+    _, one = rollout(jaxenv.Batch(env, 8), 70)
+    _, two = rollout(jaxenv.Batch(env, 8, devices=jax.devices()), 70)
+    assert_trees_equal((one.reward, one.done), (two.reward, two.done))
+    assert one.terminated.any()
+    assert one.truncated.any()
+    assert not one.truncated[:59].any()
+    assert not one.info["invalid_action"].any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_gymnasiums_checker_accepts_the_registered_ids():
+    env_checker.check_env(gymnasium.make("jaxenv/SC2-v0", seconds=3).unwrapped)
+    assert gymnasium.make("jaxenv/BuildMarines-v0").unwrapped.observation_space["player"].shape == (11,)
+
+
+def test_pettingzoo():
+    parallel_api_test(pettingzoo.ParallelEnv(SHORT), 20)
+
+
+def test_dm_env_keeps_the_discount_at_the_timer():
+    env = dm_env.Env(SHORT, seed=0)
+    env.reset()
+    steps = [env.step(SHORT.call("no_op")[0]) for _ in range(6)]
+    assert [step.last() for step in steps] == [False] * 5 + [True]
+    assert steps[-1].discount == 1
+
+
+def test_stable_baselines_keeps_to_the_available_functions():
+    model = MaskablePPO("MultiInputPolicy", sb3.VecEnv(SHORT, 1), n_steps=12, batch_size=12, device="cpu")
+    assert [episode["l"] for episode in model.learn(12).ep_info_buffer] == [6, 6]
+
+
+def test_ppo_trains_on_the_recipes_form(tmp_path):
+    changes = {"ppo.total_steps": 48, "ppo.num_envs": 4, "ppo.rollout_steps": 6, "ppo.minibatches": 2}
+    config = training.load_config("sc2", {**changes, "network.width": 8, "game.seconds": 3, "run.gif": False})
+    training.train(config, tmp_path / "run", progress=False)
+    assert [row["episode_length"] for row in training.read_metrics(tmp_path / "run")] == [6, 6]
+
+
+def test_a_stored_replay_still_plays():
+    replay = load_replay(Path(__file__).parent / "replays" / "format_1.replay")
+    *_, last = replay.moments()
+    assert (replay.steps, last.state.done.all()) == (40, True)
+    assert last.state.ledger.score > 0
+
+
+def test_ten_episodes_have_ten_starts_and_one_seed_repeats_them():
+    batch = jaxenv.Batch(SHORT, 1)
+    _, history = rollout(batch, 60, key=KEY)
+    starts = history.obs["feature_screen"][history.done[:, 0, 0]]
+    assert len(np.unique(starts, axis=0)) == 10
+    assert_trees_equal(history, rollout(batch, 60, key=KEY)[1])
