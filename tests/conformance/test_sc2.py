@@ -58,7 +58,7 @@ def test_the_mock_gives_the_recorded_specs_and_observation(path):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("recorded/*_obs_*.npz")), ids=lambda path: path.stem)
 def test_a_recorded_frame_is_drawn_exactly(path):
-    """A recording has each unit's pixel. That fixes an odd disc, and the even ones are the map's own fields."""
+    """A recording has each unit's pixel. That fixes an odd disc, and only the map's fields are even."""
     frame = np.load(path)
     shown = {"screen_layers": ("unit_density", "visibility_map"), "minimap_layers": "camera"}
     env = jaxenv.make("sc2", map="BuildMarines", screen=84, minimap=64, **shown)

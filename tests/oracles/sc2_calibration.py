@@ -25,5 +25,6 @@ if __name__ == "__main__":
             line += f" best {scores.max():<6.0f} steps {games.length.mean():<6.0f}"
             if (name, bot) in SCORES:
                 low, high = accepted(name, bot)
-                line += f" published {SCORES[name, bot]}: {'agrees' if low <= scores.mean() <= high else 'MISSES'}"
+                verdict = "agrees" if low <= scores.mean() <= high else "MISSES"
+                line += f" published {SCORES[name, bot]}: {verdict}"
             print(line, flush=True)

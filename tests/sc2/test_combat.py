@@ -55,7 +55,8 @@ def test_a_patrol_goes_to_and_fro():
 
 
 def test_marines_sent_to_one_point_come_to_rest_apart():
-    game = Game("DefeatRoaches").edit(slice(ROACH, None), x=44, y=20).order("Move", 26, 32).wait(200)
+    game = Game("DefeatRoaches").edit(slice(ROACH, None), x=44, y=20).edit(slice(9), x=23)
+    game.order("Move", 26, 32).wait(200)
     places = game.units.x[:9] + 1j * game.units.y[:9]
     assert (np.abs(places - places[:, None]) + np.eye(9)).min() > 0.7
     assert np.abs(places - (26 + 32j)).max() < 2.5

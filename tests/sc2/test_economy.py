@@ -79,7 +79,7 @@ def test_build_marines_cuts_the_commands_down():
     assert 42 not in Game("BuildMarines").select(0).funded(500).available
 
 
-@pytest.mark.parametrize("place", [(30, 28), (24, 26), (45.9, 30)])
+@pytest.mark.parametrize("place", [(30, 28), (24, 26), (30, 17)])
 def test_a_blocked_site_costs_nothing(place):
     game = Game("BuildMarines").select(0).funded(100)
     game.order("Build_SupplyDepot", *place, expect=Result.CANT_BUILD_LOCATION_INVALID)
@@ -96,12 +96,12 @@ def test_a_building_without_a_slot_is_counted():
 
 
 def test_a_plan_that_is_given_up_is_refunded_and_a_cancelled_building_in_part():
-    game = Game("CollectMineralsAndGas").select(0).funded(100).order("Build_SupplyDepot", 38, 33)
+    game = Game("CollectMineralsAndGas").select(0).funded(100).order("Build_SupplyDepot", 35, 33)
     assert game.wait(8).call("Stop_quick", "now").wait(1).minerals == 100
-    (depot,) = game.order("Build_SupplyDepot", 38, 33).wait(200).slots(Kind.SUPPLY_DEPOT)
+    (depot,) = game.order("Build_SupplyDepot", 35, 33).wait(200).slots(Kind.SUPPLY_DEPOT)
     progress = game.call("Halt_quick", "now").column("build_progress")[depot]
     assert game.wait(50).column("build_progress")[depot] == progress
-    assert game.order("Smart", 38, 33).wait(50).column("build_progress")[depot] > progress
+    assert game.order("Smart", 35, 33).wait(50).column("build_progress")[depot] > progress
     game.select(depot).call("Cancel_quick", "now")
     assert (game.minerals, game.slots(Kind.SUPPLY_DEPOT)) == (75, [])
 

@@ -31,7 +31,7 @@ def least(cost: jax.Array, axis: int = 0) -> tuple[jax.Array, jax.Array]:
 
 
 def cheapest(cost: Callable[..., jax.Array], used: jax.Array, *fields: jax.Array) -> jax.Array:
-    """For each mover, the `used` row of least `cost(*fields)`. It gets `[row, 1]` and gives `[row, mover]`."""
+    """For each mover, the `used` row of least `cost(*fields)`, which maps `[row, 1]` to `[row, mover]`."""
 
     def of_rows(used: jax.Array, index: jax.Array, *fields: jax.Array) -> jax.Array:
         return _ranked(jnp.where(used, cost(*fields), FAR), index)
