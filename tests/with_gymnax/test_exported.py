@@ -86,6 +86,14 @@ def test_neural_mmos_tables_and_nine_actions_fit_their_spaces():
     assert not info["invalid_action"].any()
 
 
+def test_a_mini_games_layers_fit_their_space_and_its_timer_truncates():
+    env = Env("sc2", seconds=2, screen=(8, 6))
+    obs, _, _, terminated, truncated, _ = play(env, env.default_params, 9)
+    assert env.observation_space().contains(obs)
+    assert truncated[:, 3::4].all()
+    assert not terminated.any()
+
+
 def test_the_mask_is_the_learners():
     env = Env(Fuses())
     assert env.action_mask(env.reset(KEY)[1]).tolist() == [False, True, True, True]

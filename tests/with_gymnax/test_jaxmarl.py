@@ -92,3 +92,10 @@ def test_neural_mmos_teams_are_its_agent_classes():
     _, _, _, dones, info = play(env, 7, lambda agent, key: env.action_space(agent).sample(key))
     assert env.agent_classes["team_2"] == ["player_4", "player_5"]
     assert set(info["metrics"]["lifetime"][dones["__all__"]].ravel().tolist()) == {3}
+
+
+def test_a_mini_game_has_one_agent_who_can_only_select_at_first():
+    env = MultiAgentEnv("sc2", seconds=2, screen=8, functions=["no_op", "select_army", "Move_screen"])
+    dones = play(env, 9, lambda agent, key: env.action_space(agent).sample(key))[3]
+    assert np.flatnonzero(dones["__all__"][0]).tolist() == [3, 7]
+    assert env.get_avail_actions(env.reset(KEY)[1])["player_0"][:3].tolist() == [True, True, False]
