@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenv.core.grids import materialize
 from jaxenv.core.slots import any_slot, varying_like
 from jaxenv.games.sc2.scenarios import Area
 
@@ -54,7 +55,7 @@ def over_rows(
         )
 
     def chunk_at(start: Any, size: int = _CHUNK) -> Any:
-        rows = pairs(*(lax.dynamic_slice_in_dim(column, start, size) for column in columns))
+        rows = pairs(*materialize([lax.dynamic_slice_in_dim(column, start, size) for column in columns]))
         return jax.tree.map(lambda each: functools.reduce(combine, each), rows)
 
     if len(used) <= _CHUNK:

@@ -154,7 +154,7 @@ def _crowding(
         if scenario.enemies:
             firmer = jnp.where(allies, firmer, other.to_enemies - me.to_enemies)
         overlap = jnp.maximum((me.radius + other.radius) * lax.rsqrt(squared + 1e-12) - 1, 0)
-        share = jnp.where(present, overlap * jnp.clip(0.5 + firmer, 0, 1), 0)
+        share = materialize(jnp.where(present, overlap * jnp.clip(0.5 + firmer, 0, 1), 0))
         calls = [allies & other.hurt & (squared <= config.CALL_FOR_HELP**2)] if scenario.enemies else []
         return [dx * share, dy * share, *calls]
 
