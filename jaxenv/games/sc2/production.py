@@ -67,8 +67,8 @@ def can_stand(state: SC2State, kind: Any, x: jax.Array, y: jax.Array) -> jax.Arr
 
 def _targeted(state: SC2State, who: jax.Array, tags: jax.Array) -> jax.Array:
     """`bool[site]`: those among the `tags` of `who`."""
-    newest = jnp.zeros_like(state.units.tag).at[tags & (TAG_STEP - 1)]
-    newest = newest.max(jnp.where(who, tags, 0), mode="promise_in_bounds", wrap_negative_indices=False)
+    by_slot = jnp.zeros_like(state.units.tag).at[tags & (TAG_STEP - 1)]
+    newest = by_slot.max(jnp.where(who, tags, 0), mode="promise_in_bounds", wrap_negative_indices=False)
     return (newest == state.units.tag)[state.scenario.sites]
 
 
