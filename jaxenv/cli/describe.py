@@ -27,10 +27,11 @@ def list_games(args: argparse.Namespace) -> None:
 def show_spec(args: argparse.Namespace) -> None:
     """Show a game's options, and the shapes of one player's observation and action."""
     env = jaxenv.make(args.game, **args.options)
-    print(f"{args.game}, version {env.version}: {env.num_players} players\n\nOptions")
+    players = "1 player" if env.num_players == 1 else f"{env.num_players} players"
+    print(f"{args.game}, version {env.version}: {players}\n\nOptions")
     for field in dataclasses.fields(env):
         print(f"  --{field.name.replace('_', '-'):24}{getattr(env, field.name)!r}")
     print(f"\nBots\n  {', '.join(env.bots)}\n\nSpecs")
     for name in ("observation", "action", "action_mask", "global_observation"):
         for path, spec in jax.tree.leaves_with_path(getattr(env, f"{name}_spec")):
-            print(f"  {name + jax.tree_util.keystr(path):34}{spec}")
+            print(f"  {name + jax.tree_util.keystr(path):33} {spec}")
