@@ -124,7 +124,7 @@ def _sample_in_place(batch: Batch, _previous: Any, key: jax.Array, ts: Any) -> A
 
 def _spread_positions(batch: Batch, key: jax.Array) -> tuple[Any, Any]:
     """A position and its episode's length so far for each slot, from all stages of a few random games."""
-    source = Batch(batch.env, _SOURCE_GAMES)
+    source = Batch(batch.env, min(batch.num_envs, _SOURCE_GAMES))
     steps = min(batch.env.max_steps, _LONGEST_WARM_UP)
     per_step = -(-batch.num_envs // steps)
 
@@ -132,9 +132,8 @@ def _spread_positions(batch: Batch, key: jax.Array) -> tuple[Any, Any]:
     def play(key: jax.Array, params: Any) -> Any:
         def step(carry: Any, index: jax.Array) -> Any:
             state, ts = carry
-            kept = trees.index(
-                (state.game, state.episode_length), (index * per_step + jnp.arange(per_step)) % _SOURCE_GAMES
-            )
+            games = (index * per_step + jnp.arange(per_step)) % source.num_envs
+            kept = trees.index((state.game, state.episode_length), games)
             return source.step(
                 state, source.sample_action(jax.random.fold_in(key, index), ts), params=params
             ), kept

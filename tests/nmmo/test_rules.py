@@ -7,10 +7,12 @@ import jax
 import numpy as np
 import pytest
 
-from jaxenv.games.nmmo import Cause, Direction, Item, Kind, Material, Skill, Style
+import jaxenv
+from jaxenv.games.nmmo import Cause, Direction, Item, Kind, Level, Material, Skill, Style
 from jaxenv.games.nmmo.combat import _damage_table
 from jaxenv.games.nmmo.pursuit import first_steps
 from tests.conformance.nmmo_trace import assert_replays
+from tests.helpers import KEY
 from tests.nmmo.worlds import APART, WORLD, Game
 
 MELEE = Style.MELEE
@@ -145,6 +147,22 @@ def test_what_does_not_fit_in_a_table_is_counted():
     ).step()
     assert game.ts.info["entities_left_out"].tolist() == [1] * 6
     assert game.ts.info["listings_left_out"] == 1
+
+
+@pytest.mark.parametrize("players", [20, 700])
+def test_views_list_who_is_near_and_then_who_is_in_sight(players):
+    env = jaxenv.make("nmmo", players=players, map_center=40, disabled=["terrain", "npc", "item"])
+    rng = np.random.default_rng(players)
+    places = env.map_border + rng.integers(0, 20 + players // 35, (players, 2), np.int32)
+    level = Level(np.full((env.map_size,) * 2, Material.GRASS, np.int8), places)
+    state = env.reset(KEY, level=level)[0]
+    apart = np.abs(places[:, None] - places).max(axis=2)
+    np.fill_diagonal(apart, env.vision + 1)
+    for player, view in enumerate(np.asarray(state.view)):
+        near = np.flatnonzero(apart[player] <= env.reach)
+        far = np.flatnonzero((apart[player] > env.reach) & (apart[player] <= env.vision))
+        assert view[view >= 0].tolist() == [player, *near, *far][: env.entity_rows]
+    np.testing.assert_array_equal(state.within_reach, (apart <= env.reach).sum(axis=1))
 
 
 def test_fog_rounds_halves_to_even_and_spares_the_centre():

@@ -1,6 +1,7 @@
 """What NPCs decide, and where new ones appear."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,7 @@ import numpy as np
 
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import CellList, take
+from jaxenv.core.slots import across_slots, chunk_for, update_slots
 from jaxenv.games.nmmo.chance import Births
 from jaxenv.games.nmmo.config import NOBODY, Direction, Item, Kind, Style
 from jaxenv.games.nmmo.geometry import distance, is_walkable, materials_around
@@ -16,6 +18,7 @@ from jaxenv.games.nmmo.pursuit import first_steps
 from jaxenv.games.nmmo.skills import SKILLS, level_at
 from jaxenv.games.nmmo.state import Entities, NMMOState, Traits
 
+_CPU_CHUNK = 64
 _WANDER_CYCLE = np.array([Direction.NORTH, Direction.SOUTH, Direction.WEST, Direction.EAST], np.int32)
 
 
@@ -38,14 +41,10 @@ def decide(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> I
     in_sight = take(players.alive, target) & (distance(npcs.row, npcs.col, *place_of(target)) <= game.vision)
     # An attacker is taken unseen, so an NPC may take one step towards a player who has died.
     target = jnp.where((target != NOBODY) & in_sight & (not game.immortal), target, npcs.attacker_id - 1)
-    apart = distance(players.row[:, None], players.col[:, None], npcs.row, npcs.col)
-    ranks = jnp.where(players.alive[:, None], apart, game.vision + 1) * game.players + (
-        players.id[:, None] - 1
-    )
-    nearest, player = jnp.divmod(ranks.min(axis=0), game.players)
-    target = jnp.where(
-        (target == NOBODY) & (npcs.kind == Kind.HOSTILE) & (nearest <= game.vision), player, target
-    )
+    hunts = npcs.alive & (npcs.kind == Kind.HOSTILE) & (target == NOBODY)
+    places = (npcs.row, npcs.col), (players.row, players.col)
+    prey = across_slots(partial(_nearest_in_sight, game.vision), (hunts, players.alive, *places), None)
+    target = jnp.where(hunts, prey, target)
     target = jnp.where(npcs.alive & (npcs.kind != Kind.PASSIVE), target, NOBODY)
 
     wander = params.given.wander
@@ -53,6 +52,23 @@ def decide(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> I
         wander = _wander(is_walkable(materials_around(state.tiles, npcs.row, npcs.col)), dice)
     pursuit = first_steps(state.tiles, target != NOBODY, jnp.stack([npcs.row, npcs.col]), place_of(target))
     return Intents(target, jnp.where(target != NOBODY, pursuit, wander))
+
+
+def _nearest_in_sight(vision: int, of_worlds: Any, _: None) -> jax.Array:
+    """`int32[world, npc]`: the lowest of the nearest players, or NOBODY. Only the few NPCs that hunt look."""
+    hunts, alive, npc_places, player_places = of_worlds
+    count = alive.shape[1]
+
+    def look(_old: jax.Array, chosen: jax.Array) -> jax.Array:
+        world = chosen // hunts.shape[1]
+        own = (take(each.ravel(), chosen)[:, None] for each in npc_places)
+        apart = distance(*own, *(each[world] for each in player_places))
+        ranks = jnp.where(alive[world], apart, vision + 1) * count + np.arange(count, dtype=np.int32)
+        nearest, player = jnp.divmod(ranks.min(axis=1), count)
+        return jnp.where(nearest <= vision, player, NOBODY)
+
+    nobody = jnp.full(hunts.size, NOBODY, jnp.int32)
+    return update_slots(hunts.ravel(), look, nobody, chunk_for(hunts.size, _CPU_CHUNK)).reshape(hunts.shape)
 
 
 def _wander(walkable: jax.Array, dice: Dice) -> jax.Array:

@@ -8,11 +8,11 @@ import numpy as np
 
 from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo import inventory, npcs, terrain
-from jaxenv.games.nmmo.config import EVENTS
+from jaxenv.games.nmmo.config import EVENTS, NOBODY
 from jaxenv.games.nmmo.levels import Level
 from jaxenv.games.nmmo.options import NMMOParams, Options
 from jaxenv.games.nmmo.state import Entities, NMMOState
-from jaxenv.games.nmmo.views import with_views
+from jaxenv.games.nmmo.views import with_entities_in_sight
 
 
 def first_state(game: Options, level: Level, dice: Dice, params: NMMOParams) -> NMMOState:
@@ -55,11 +55,11 @@ def first_state(game: Options, level: Level, dice: Dice, params: NMMOParams) -> 
         events=dict.fromkeys(EVENTS, zeros),
         view=unset,
         within_reach=unset,
-        market=None,
+        market=jnp.full(game.market_rows, NOBODY, jnp.int32) if game.has("exchange") else None,
     )
     if game.has("npc"):
         state = npcs.refill(game, state, dice, params)
-    return with_views(game, state, players.alive)[0]
+    return with_entities_in_sight(game, state, players.alive)[0]
 
 
 def _spawns(game: Options, dice: Dice) -> jax.Array:

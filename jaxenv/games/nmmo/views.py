@@ -23,14 +23,7 @@ _ROWS_AT_ONCE = 4
 
 def with_views(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, dict[str, jax.Array]]:
     """The state with its `view`, `within_reach` and `market`, and how much did not fit in their rows."""
-    near, far = _seen_by_players(game, state.entities, sees)
-    bits = materialize(jnp.concatenate([near, far]))
-    counts = lax.population_count(bits).astype(jnp.int32)
-    others = counts.sum(axis=0, dtype=jnp.int32)
-    state = state.replace(
-        view=_listed(game, bits, sees, others),
-        within_reach=counts[: len(near)].sum(axis=0, dtype=jnp.int32),
-    )
+    state, others = with_entities_in_sight(game, state, sees)
     overflow = {"entities_left_out": jnp.maximum(others + 1 - game.entity_rows, 0)}
     if game.has("exchange"):
         listings = CellList.of(state.inventory.price.ravel() > 0)
@@ -38,6 +31,15 @@ def with_views(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOSt
         state = state.replace(market=jnp.where(exists, item, NOBODY))
         overflow["listings_left_out"] = jnp.maximum(listings.length - game.market_rows, 0)
     return state, overflow
+
+
+def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, jax.Array]:
+    """The state with its `view` and `within_reach`, and how many others each player sees."""
+    near, far = _seen_by_players(game, state.entities, sees)
+    bits = materialize(jnp.concatenate([near, far]))
+    counts = materialize(lax.population_count(bits).astype(jnp.int32))
+    ends = materialize(lax.associative_scan(jnp.add, counts))
+    return state.replace(view=_listed(game, bits, ends, sees), within_reach=ends[len(near) - 1]), ends[-1]
 
 
 def _seen_by_players(game: Options, entities: Entities, sees: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -66,22 +68,29 @@ def _seen_by_players(game: Options, entities: Entities, sees: jax.Array) -> tupl
     return near, far_rows & far_cols & others & ~near
 
 
-def _listed(game: Options, bits: jax.Array, sees: jax.Array, others: jax.Array) -> jax.Array:
-    """`int16[player, row]`: the player, and then the set bits in order."""
-    half, players = len(bits) // 2, np.arange(game.players, dtype=np.int32)
-    counts = lax.population_count(bits).astype(jnp.int32)
-    earlier = np.tri(len(bits), dtype=bool)[:, :, None]
-    ends = materialize(jnp.where(earlier, counts, 0).sum(axis=1, dtype=jnp.int32))
+def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """By bisection, the word with each player's bit of that `rank`, and how many bits earlier words hold."""
+    words, players = ends.shape
+    word, skipped = jnp.zeros((2, *rank.shape), jnp.int32)
+    for power in reversed(range((words - 1).bit_length())):
+        further = jnp.minimum(word + 2**power, words - 1)
+        before = take(ends.ravel(), (further - 1) * players + np.arange(players, dtype=np.int32))
+        word, skipped = materialize(
+            (jnp.where(before <= rank, further, word), jnp.where(before <= rank, before, skipped))
+        )
+    return word, skipped
+
+
+def _listed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
+    """`int16[player, row]`: the player, and then the set bits in order. `ends` is their running count."""
+    half, players, others = len(bits) // 2, np.arange(game.players, dtype=np.int32), ends[-1]
     at_once = min(_ROWS_AT_ONCE, game.entity_rows)
 
     def next_rows(carry: Any) -> Any:
         first, view = carry
         first = jnp.minimum(first, game.entity_rows - at_once)
         rank = first - 1 + np.arange(at_once, dtype=np.int32)[:, None]
-        passed = ends[:, None] <= rank
-        word = passed.sum(axis=0, dtype=jnp.int32)
-        skipped = jnp.where(passed, ends[:, None], 0).max(axis=0)
-        word, skipped = materialize((word, skipped))
+        word, skipped = _word_with(ends, jnp.broadcast_to(rank, (at_once, game.players)))
         bit = nth_set_bit(take(bits.ravel(), word * game.players + players), rank - skipped)
         entity = jnp.where(rank < others, jnp.where(word < half, word, word - half) * _WORD + bit, NOBODY)
         entity = materialize(jnp.where((rank < 0) & sees, players, jnp.where(rank < 0, NOBODY, entity)))
