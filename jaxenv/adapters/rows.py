@@ -17,7 +17,7 @@ from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
 from jaxenv.core.keys import typed
 from jaxenv.core.samplers import Sampler, Uniform
-from jaxenv.core.specs import Categorical, PyTree
+from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
 
 Restart: TypeAlias = Literal["next_step", "same_step", "never"]
@@ -187,7 +187,7 @@ class _Program:
         )
         masks = env.expand_mask(jax.tree.map(lambda leaf: to_rows(leaf, 1), timestep.action_mask))
         if jax.tree.leaves(masks):
-            info["action_mask"] = _opened(env.action_spec, masks)
+            info["action_mask"] = _as_int8(actions.opened_masks(env.action_spec, masks))
         obs = jax.tree.map(to_rows, timestep.obs, layout.env_axes_of_spec(env.observation_spec))
         return Rows(obs, reward, terminated, truncated, info)
 
@@ -196,9 +196,9 @@ def _is_over(state: BatchState, learners: np.ndarray) -> jax.Array:
     return (state.game.done | state.game.scripted)[:, learners].all(axis=1)
 
 
-def _opened(spec: PyTree, mask: PyTree) -> PyTree:
-    """Masks as int8, in which a component that allows nothing allows its 0, as other libraries need."""
-    if isinstance(spec, Categorical):
-        return actions.with_defaults_open(mask, spec.sizes).astype(jnp.int8)
-    parts = spec.items() if isinstance(spec, dict) else enumerate(spec)
-    return {name: _opened(part, mask[name]) for name, part in parts if jax.tree.leaves(mask[name])}
+def _as_int8(mask: PyTree) -> PyTree:
+    """As Gymnasium needs: nested dicts of int8, without the parts that are continuous."""
+    if isinstance(mask, jax.Array):
+        return mask.astype(jnp.int8)
+    parts = mask.items() if isinstance(mask, dict) else enumerate(mask)
+    return {name: _as_int8(part) for name, part in parts if jax.tree.leaves(part)}

@@ -12,7 +12,7 @@ from jaxenv.adapters.rows import Rows
 from jaxenv.compat.window import Window
 from jaxenv.core.errors import require_int
 from jaxenv.core.levels import LevelPool
-from jaxenv.games.pistonball import Pistonball, Start, levels
+from jaxenv.games.pistonball import Level, Pistonball, levels
 
 __all__ = ["env", "parallel_env", "raw_env"]
 
@@ -35,7 +35,7 @@ class parallel_env(ParallelEnv):
         if seed is not None or self.np_random is None:
             self.np_random = np.random.default_rng(seed)
         game: Any = self.games.env
-        pool = LevelPool.of([_draw_start(self.np_random, game)])
+        pool = LevelPool.of([_draw_level(self.np_random, game)])
         self.games.params = dataclasses.replace(game.params, levels=pool).replace(max_steps=self.max_cycles)
         self.frames = 0
         return super().reset(0)
@@ -76,7 +76,7 @@ def env(**options: Any) -> Any:
 raw_env = env
 
 
-def _draw_start(generator: np.random.Generator, game: Pistonball) -> Start:
+def _draw_level(generator: np.random.Generator, game: Pistonball) -> Level:
     """With the original's draws in its order, so that a seed gives the same start."""
     strokes = generator.integers(levels.START_HEIGHTS, size=game.n_pistons)
     y, x = (
@@ -84,4 +84,4 @@ def _draw_start(generator: np.random.Generator, game: Pistonball) -> Start:
         for spread in (levels.Y_SPREAD, levels.X_SPREAD)
     )
     spin = generator.uniform(-levels.MOST_SPIN, levels.MOST_SPIN, 2)[1] if game.random_rotate else 0
-    return levels.start_from(strokes, x, y, spin)
+    return levels.level_from(strokes, x, y, spin)

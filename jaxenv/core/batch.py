@@ -283,10 +283,6 @@ class Batch:
             info={**feedback.info, **episode},
         )
         figures = self._sharding.constrain(layout.player_first(figures), layout.env_axis_of_figure)
-        sampler = self._sharding.constrain(state.sampler, self.sampler_axis)
+        sampler = self._sharding.constrain(state.sampler, partial(layout.env_axis_of_sampler, self.num_envs))
         state = self._sharding.constrain(state.replace(sampler=None), lambda _: 0).replace(sampler=sampler)
         return state, figures.replace(obs=obs, action_mask=action_mask)
-
-    def sampler_axis(self, leaf: jax.Array) -> int | None:
-        """The axis by which a leaf of the sampler's state is split over the devices, if it is."""
-        return 0 if leaf.shape[:1] == (self.num_envs,) else None

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, get_args, get_origin
 
 import jax
 import jax.numpy as jnp
@@ -49,15 +49,25 @@ class Environment(abc.ABC):
     view_options: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "max_steps", require_int("max_steps", self.max_steps, 1))
+        self._set_options(max_steps=require_int("max_steps", self.max_steps, 1))
         own = vars(type(self))
         options = {"__init__", *(field.name for field in dataclasses.fields(self))}
         if "__dataclass_fields__" not in own and options & own.keys():
             # Its options would be ignored, or left out of the hash by which jit finds compiled code.
             raise TypeError(f"{type(self).__name__} must be decorated with @dataclass(frozen=True)")
+        for field in dataclasses.fields(self):
+            if get_origin(field.type) is Literal:
+                require_choice(field.name, getattr(self, field.name), get_args(field.type))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "params"}
+        """Without what is cached, such as arrays on a device."""
+        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in cached}
+
+    def _set_options(self, **options: Any) -> None:
+        """For `__post_init__`, to keep options in their checked form."""
+        for name, value in options.items():
+            object.__setattr__(self, name, value)
 
     # What a game describes.
 

@@ -37,6 +37,11 @@ def env_axis_of_figure(leaf: Any) -> int:
     return min(leaf.ndim - 1, 1)
 
 
+def env_axis_of_sampler(num_envs: int, leaf: Any) -> int | None:
+    """The env axis of a leaf of a sampler's state, if it has one."""
+    return 0 if leaf.shape[:1] == (num_envs,) else None
+
+
 def player_first(figures: T) -> T:
     """Env-first rewards, flags or `info`, as `vmap` leaves them, in the layout of a TimeStep."""
     return jax.tree.map(lambda leaf: leaf.swapaxes(0, env_axis_of_figure(leaf)), figures)

@@ -21,9 +21,9 @@ _MINI_GAMES = (
 )
 
 BUILT_IN = {
-    "drive": BuiltIn("jaxenv.games.drive:Drive", "jaxenv/Drive-v0", "driver"),
+    "drive": BuiltIn("jaxenv.games.drive:Drive", "jaxenv/Drive-v0", "scripted"),
     "microrts": BuiltIn("jaxenv.games.microrts:MicroRTS", "jaxenv/MicroRTS-v0", "random_biased"),
     "nmmo": BuiltIn("jaxenv.games.nmmo:NMMO", "jaxenv/NMMO-v0", "mixture_team"),
-    "pistonball": BuiltIn("jaxenv.games.pistonball:Pistonball", "jaxenv/Pistonball-v0", "heuristic"),
+    "pistonball": BuiltIn("jaxenv.games.pistonball:Pistonball", "jaxenv/Pistonball-v0", "scripted"),
     "sc2": BuiltIn("jaxenv.games.sc2:SC2", "jaxenv/SC2-v0", None, _MINI_GAMES),
 }

@@ -116,7 +116,8 @@ class PPO:
         position = state.position
         obs_axes = layout.env_axes_of_spec(self.batch.env.observation_spec)
         sampler = jax.tree.map(
-            lambda leaf: self._sharding.placement(self.batch.sampler_axis(leaf)), position.batch.sampler
+            lambda leaf: self._sharding.placement(layout.env_axis_of_sampler(self.batch.num_envs, leaf)),
+            position.batch.sampler,
         )
         placed = Position(
             on_axis(0, position.batch).replace(sampler=sampler),

@@ -11,8 +11,9 @@ import numpy as np
 
 import jaxenv
 from jaxenv.core.policies import StateView
-from jaxenv.games.microrts import ActionType, InnerAction, Level, Unit, UnitType, make_order, words
+from jaxenv.games.microrts import ActionType, InnerAction, Level, Unit, UnitType, make_order
 from jaxenv.games.microrts.bots.rush import RushParams
+from jaxenv.games.microrts.state import words
 
 RUSHES = {
     f"{prefix}{army.name.capitalize()}Rush": RushParams(np.int32(army), np.bool_(prefix))
@@ -47,7 +48,7 @@ def _compare(env, games):
 
     states, memories = _start(env, np.arange(len(games)), params)
     for tick in range(max(game["ticks"] for game in games) + 1):
-        replayed = np.zeros((len(games), 2, *env.maps.shape), np.uint32)
+        replayed = np.zeros((len(games), 2, *env.map_set.shape), np.uint32)
         for index, player in np.argwhere(kinds == REPLAYED):
             _write_orders(replayed[index, player], [row for row in recorded[index][tick] if row[0] == player])
         before = jax.device_get(states)

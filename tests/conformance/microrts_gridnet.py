@@ -8,7 +8,7 @@ import numpy as np
 from flax import linen as nn
 
 import jaxenv
-from jaxenv.games.microrts.units import ACTION_SIZES
+from jaxenv.games.microrts.config.units import ACTION_SIZES
 
 
 class GridNet(nn.Module):

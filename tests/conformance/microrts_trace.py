@@ -8,8 +8,10 @@ import numpy as np
 import jaxenv
 from jaxenv.compat.microrts import MicroRTSGridModeVecEnv
 from jaxenv.games import microrts
-from jaxenv.games.microrts import ActionType, fog, geometry, words
+from jaxenv.games.microrts import ActionType
 from jaxenv.games.microrts.observation import GROUP_SIZES
+from jaxenv.games.microrts.rules import fog
+from jaxenv.games.microrts.state import geometry, words
 
 
 def replay_and_compare(path, pad_to=None):
@@ -43,7 +45,7 @@ def replay_and_compare(path, pad_to=None):
 
     first_maps = np.broadcast_to(settings["map_paths"], rows.shape[1])[rows[0] == 0]
     history = [batch.reset(jax.random.key(0), level_ids=first_maps, params=params)]
-    for action in (_order_lists if "orders" in trace else _grid_actions)(trace, meta, env.maps.shape):
+    for action in (_order_lists if "orders" in trace else _grid_actions)(trace, meta, env.map_set.shape):
         history.append(batch.step(history[-1][0], action, params=params))
     state, ts = jax.tree.map(lambda *leaves: np.stack(leaves), *jax.device_get(history))
 

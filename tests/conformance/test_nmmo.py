@@ -9,7 +9,7 @@ import pytest
 
 import jaxenv
 from jaxenv.games.nmmo import Kind, competition_score
-from jaxenv.games.nmmo.heights import height_field
+from jaxenv.games.nmmo.levels.heights import height_field
 from tests.conformance.nmmo_trace import assert_replays
 from tests.helpers import KEY
 from tests.nmmo.statistics import SETTINGS, play

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import jaxenv
-from jaxenv.games.pistonball import Start
+from jaxenv.games.pistonball import Level
 from tests.helpers import KEY
 from tests.pistonball.frames import assert_frames_agree
 
@@ -40,7 +40,7 @@ RUNS = [run for path in FOLDER.glob("statistics.json") for run in json.loads(pat
 def replay(episode, steps=None):
     env = jaxenv.make("pistonball", observation="vector", n_pistons=len(episode["piston_y0"]))
     x, y, *_, spin = episode["ball0"]
-    state, _ = env.reset(KEY, level=Start(x, y, spin, episode["piston_y0"]))
+    state, _ = env.reset(KEY, level=Level(x, y, spin, episode["piston_y0"]))
     for action in episode["actions"][:steps]:
         state, ts = env.step(KEY, state, action[:, None])
         yield state, ts

@@ -9,8 +9,9 @@ import pytest
 
 import jaxenv
 from jaxenv.compat import pysc2
-from jaxenv.games.sc2 import Kind, layers
+from jaxenv.games.sc2 import Kind
 from jaxenv.games.sc2.config import STATS
+from jaxenv.games.sc2.observation import layers
 from tests.helpers import KEY
 from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 from tests.sc2.games import Game

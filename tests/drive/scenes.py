@@ -9,7 +9,7 @@ import numpy as np
 
 import jaxenv
 from jaxenv.games.drive import OBJECT, ObjectType, RoadType, Scene
-from jaxenv.games.drive.roads import Capacity
+from jaxenv.games.drive.levels.roads import Capacity
 from tests.helpers import KEY
 
 COAST, LEFT = 45, 51  # classic actions

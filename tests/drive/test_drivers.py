@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import jaxenv
 from jaxenv import training, viewer
-from jaxenv.games.drive import Contact, ObjectType, Role, generate_scene, generator, logged_actions, render
-from jaxenv.games.drive.roads import Capacity
+from jaxenv.games.drive import Contact, ObjectType, Role, generate_scene, logged_actions, render
+from jaxenv.games.drive.levels import generator
+from jaxenv.games.drive.levels.roads import Capacity
 from tests.drive.scenes import assert_scenes_equal, car, params_with, parked, play_actions, scene, small
 from tests.helpers import KEY
 
@@ -38,13 +39,13 @@ def test_generated_scenes_have_turns_parked_cars_and_pedestrians():
     assert np.median(way[way > 0]) > 40
 
 
-@pytest.mark.parametrize(("bot", "least_score"), [("logged", 1), ("driver", 0.98)])
+@pytest.mark.parametrize(("bot", "least_score"), [("logged", 1), ("scripted", 0.98)])
 def test_the_bots_reach_their_goals_without_a_contact(bot, least_score):
     assert training.evaluate(GENERATED, bot, games=48).summary()["metrics"]["score"] >= least_score
 
 
 def test_the_driver_waits_behind_a_car_that_its_log_runs_through():
-    played = jaxenv.Opponents(small(), ["driver"], lineups=[[0] * 4])
+    played = jaxenv.Opponents(small(), ["scripted"], lineups=[[0] * 4])
     params = params_with(played.env, scene(parked(30), car(0, speed=8, goal=(70, 0))))
     state, _ = play_actions(
         played, np.zeros((90, 4), np.int32), params.replace(opponents=played.params.opponents)
@@ -95,7 +96,7 @@ def test_a_picture_shows_roads_goals_and_contacts_with_north_up():
 
 def test_a_replay_carries_its_scene(tmp_path):
     env = small(scenes=[scene(car(9)), scene(parked(9, 3), car(0, speed=5, goal=(8, 0)))])
-    viewer.record(env, ["driver"], level=1).save(tmp_path / "drive.replay")
+    viewer.record(env, ["scripted"], level=1).save(tmp_path / "drive.replay")
     for path in (tmp_path / "drive.replay", STORED_REPLAY):
         replay = viewer.load_replay(path)
         (_, first), (moment, last) = viewer.frames(replay, 2)

@@ -103,7 +103,7 @@ def test_a_packed_pool_holds_what_a_padded_one_does():
 
 
 def test_wrappers_share_the_games_pool_and_a_pickle_leaves_it_out():
-    pools = (env.params.levels.tables.rows for env in (GENERATED, jaxenv.Opponents(GENERATED, "driver")))
+    pools = (env.params.levels.tables.rows for env in (GENERATED, jaxenv.Opponents(GENERATED, "scripted")))
     assert len({pool.unsafe_buffer_pointer() for pool in pools}) == 1
     assert len(pickle.dumps(GENERATED)) < 2000
 

@@ -13,18 +13,11 @@ from hypothesis import strategies as st
 
 import jaxenv
 from jaxenv.cli.main import main
-from jaxenv.games.drive import (
-    ObjectType,
-    RoadType,
-    Scene,
-    convert_scenes,
-    generate_scene,
-    load_scene,
-    scene_files,
-)
-from jaxenv.games.drive.bin_scenes import parse_bin
-from jaxenv.games.drive.json_scenes import parse_json
-from jaxenv.games.drive.polylines import thinned
+from jaxenv.games.drive import ObjectType, RoadType, Scene, convert_scenes, generate_scene, load_scene
+from jaxenv.games.drive.levels import scene_files
+from jaxenv.games.drive.levels.bin_scenes import parse_bin
+from jaxenv.games.drive.levels.json_scenes import parse_json
+from jaxenv.games.drive.levels.polylines import thinned
 from tests.drive.scenes import as_bin, as_json, assert_scenes_equal, car, line, parked
 from tests.helpers import assert_trees_equal
 

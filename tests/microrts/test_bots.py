@@ -8,10 +8,11 @@ import pytest
 
 import jaxenv
 from jaxenv.core.policies import StateView
-from jaxenv.games.microrts import ActionType, GridLabels, InnerAction, RandomMaps, words
+from jaxenv.games.microrts import ActionType, GridLabels, InnerAction, RandomMaps
 from jaxenv.games.microrts.bots.search import NO_STEP, first_step
+from jaxenv.games.microrts.config.units import ACTION_SIZES
 from jaxenv.games.microrts.levels import bases_workers
-from jaxenv.games.microrts.units import ACTION_SIZES
+from jaxenv.games.microrts.state import words
 from jaxenv.testing import check_env
 from jaxenv.training import play_matches
 from tests.conformance.microrts_bot_games import replay_and_compare

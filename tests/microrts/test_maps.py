@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import jaxenv
 from jaxenv.games.microrts import BUILT_IN_MAPS, Level, RandomMaps, Unit, UnitType, load_map, parse_map
 from jaxenv.games.microrts.levels import bases_workers
-from jaxenv.games.microrts.map_files import MAX_BYTES
+from jaxenv.games.microrts.levels.map_files import MAX_BYTES
 from tests.helpers import KEY, assert_trees_equal
 
 MAP = """\

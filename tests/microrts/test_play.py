@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jaxenv
-from jaxenv.games.microrts import ActionType, Level, UnitType, geometry, words
-from jaxenv.games.microrts.orders import cost_of
+from jaxenv.games.microrts import ActionType, Level, UnitType
+from jaxenv.games.microrts.rules.orders import cost_of
+from jaxenv.games.microrts.state import geometry, words
 from tests.conformance.microrts_trace import replay_and_compare
 from tests.helpers import KEY, assert_trees_equal, rollout, slots
 from tests.microrts.positions import Game, level_of

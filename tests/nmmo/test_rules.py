@@ -9,8 +9,8 @@ import pytest
 
 import jaxenv
 from jaxenv.games.nmmo import Cause, Direction, Item, Kind, Level, Material, Skill, Style
-from jaxenv.games.nmmo.combat import _damage_table
-from jaxenv.games.nmmo.pursuit import first_steps
+from jaxenv.games.nmmo.rules.combat import _damage_table
+from jaxenv.games.nmmo.rules.pursuit import first_steps
 from tests.conformance.nmmo_trace import assert_replays
 from tests.helpers import KEY
 from tests.nmmo.worlds import APART, WORLD, Game

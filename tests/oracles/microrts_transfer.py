@@ -42,7 +42,7 @@ def play_in_java(policy, bot, games, seed):
     pipe, theirs = multiprocessing.Pipe()
     settings = (
         theirs.fileno(),
-        JAVA_MAPS[policy.env.maps.names[0]],
+        JAVA_MAPS[policy.env.map_set.names[0]],
         JAVA_BOTS[bot],
         games,
         policy.env.max_steps,
@@ -68,7 +68,11 @@ def main():
     args = parser.parse_args()
     policy = load_policy(args.run)
     env = policy.env
-    if env.observation == "rich" or env.fog != "off" or env.maps.names not in [(name,) for name in JAVA_MAPS]:
+    if (
+        env.observation == "rich"
+        or env.fog != "off"
+        or env.map_set.names not in [(name,) for name in JAVA_MAPS]
+    ):
         parser.error(
             f"the policy must have been trained on the original's planes, on one of {list(JAVA_MAPS)}"
         )

@@ -6,7 +6,7 @@ python -m tests.oracles.sc2_calibration [--episodes N] [--bots BOT ...] [MAP ...
 import argparse
 
 from jaxenv.cli.options import use_all_cores
-from jaxenv.games.sc2.scenarios import SCENARIOS
+from jaxenv.games.sc2.config.scenarios import SCENARIOS
 from tests.sc2.published import SCORES, accepted, play
 
 if __name__ == "__main__":

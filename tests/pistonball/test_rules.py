@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import jaxenv
 from jaxenv import viewer
-from jaxenv.games.pistonball import Start
+from jaxenv.games.pistonball import Level
 from jaxenv.testing import check_env
 from jaxenv.wrappers import Grayscale, Resize
 from tests.helpers import KEY
@@ -24,26 +24,26 @@ def play(start, moves, game=GAME, params=None):
 
 
 def test_a_step_is_one_substep_for_each_piston_and_the_ball_moves_before_it_speeds_up():
-    ball = play(Start(140, 100, 2, FLAT), [0])[0].ball
+    ball = play(Level(140, 100, 2, FLAT), [0])[0].ball
     np.testing.assert_allclose(ball, [140, 100 + 37.5 * 0.05 * 10, 0, 5 * 37.5, 0.5, 2], rtol=1e-6)
 
 
 def test_the_ball_does_not_bounce():
-    state, ts = play(Start(140, 300, 0, FLAT), [0] * 12)
+    state, ts = play(Level(140, 300, 0, FLAT), [0] * 12)
     np.testing.assert_allclose(state.ball[:4], [140, RESTING_Y, 0, 0], atol=0.02)
     np.testing.assert_allclose(ts.reward, -0.1, rtol=1e-6)
 
 
 def test_pistons_lift_the_ball_without_throwing_it_and_stop_at_both_ends():
-    state = play(Start(140, RESTING_Y, 0, FLAT), [1] * 20)[0]
+    state = play(Level(140, RESTING_Y, 0, FLAT), [1] * 20)[0]
     assert (state.pistons == 427).all()
     assert abs(state.ball.y - (RESTING_Y - 64)) < 0.1
-    assert (play(Start(140, 100, 0, FLAT), [-1])[0].pistons == 491).all()
-    assert (play(Start(140, 100, 0, FLAT), [7, 0.25])[0].pistons == 486).all()
+    assert (play(Level(140, 100, 0, FLAT), [-1])[0].pistons == 491).all()
+    assert (play(Level(140, 100, 0, FLAT), [7, 0.25])[0].pistons == 486).all()
 
 
 def test_friction_turns_spin_into_rolling_and_is_a_parameter():
-    start = Start(140, RESTING_Y, -1, FLAT)
+    start = Level(140, RESTING_Y, -1, FLAT)
     ball = play(start, [0])[0].ball
     np.testing.assert_allclose([ball.vx, 40 * ball.spin], -40 / 3, rtol=1e-3)
     assert play(start, [0], params=GAME.params.replace(ball_friction=0))[0].ball.vx == 0
@@ -51,7 +51,7 @@ def test_friction_turns_spin_into_rolling_and_is_a_parameter():
 
 def test_a_crossing_pays_100_and_its_last_step_has_no_penalty():
     slope = 491 - 16 * np.arange(5.0)
-    state, ts = GAME.reset(KEY, level=Start(190, 390, 0, slope))
+    state, ts = GAME.reset(KEY, level=Level(190, 390, 0, slope))
     total = 0
     while not ts.done.all():
         state, ts = GAME.step(KEY, state, np.zeros((5, 1), np.float32))
@@ -64,7 +64,7 @@ def test_a_crossing_pays_100_and_its_last_step_has_no_penalty():
 def test_discrete_actions_are_down_still_and_up_and_a_bad_one_is_still():
     game = jaxenv.make("pistonball", n_pistons=5, observation="vector", continuous=False)
     state, ts = game.step(
-        KEY, game.reset(KEY, level=Start(140, 100, 0, FLAT - 8))[0], np.array([0, 1, 2, 99, -1])
+        KEY, game.reset(KEY, level=Level(140, 100, 0, FLAT - 8))[0], np.array([0, 1, 2, 99, -1])
     )
     assert state.pistons.tolist() == [487, 483, 479, 483, 483]
     assert ts.info["invalid_action"].tolist() == [False, False, False, True, True]
@@ -92,14 +92,14 @@ def test_the_ball_stays_above_the_pistons_and_between_the_walls(seed):
 
 
 def test_the_vector_tells_of_the_neighbours_and_the_ball():
-    obs = play(Start(140, 446 - 32, 2.5, 491 - 16 * np.arange(5.0)), [])[1].obs
+    obs = play(Level(140, 446 - 32, 2.5, 491 - 16 * np.arange(5.0)), [])[1].obs
     np.testing.assert_allclose(obs[0], [1, 0, 0.25, 0.1, 0.4, np.tanh(2), 0.5, 0, 0, 1], rtol=1e-5)
     np.testing.assert_allclose(obs[2, :6], [0.25, 0.5, 0.75, 0.5, 0, 0], atol=1e-6)
 
 
 def test_each_piston_sees_its_strip_of_the_screen():
     game = jaxenv.make("pistonball", n_pistons=5)
-    state, ts = game.reset(KEY, level=Start(140, 300, 0, FLAT - 20))
+    state, ts = game.reset(KEY, level=Level(140, 300, 0, FLAT - 20))
     screen = game.render(state)
     np.testing.assert_array_equal(screen, game.global_observation(state))
     np.testing.assert_array_equal(ts.obs, [screen[40:497, left : left + 120] for left in range(0, 200, 40)])
@@ -133,8 +133,8 @@ def test_other_forms_keep_the_contract(options):
     check_env(jaxenv.make("pistonball", n_pistons=3, **options), max_steps=4)
 
 
-def test_the_heuristic_wins_and_its_replay_is_stored(tmp_path):
-    viewer.record(jaxenv.make("pistonball", n_pistons=5), ["heuristic"]).save(tmp_path / "game.replay")
+def test_the_scripted_pistons_win_and_its_replay_is_stored(tmp_path):
+    viewer.record(jaxenv.make("pistonball", n_pistons=5), ["scripted"]).save(tmp_path / "game.replay")
     *_, end = viewer.load_replay(tmp_path / "game.replay").moments()
     assert end.returns.min() > 90
 

@@ -9,8 +9,9 @@ import numpy as np
 import jaxenv
 from jaxenv.core import trees
 from jaxenv.core.dice import Dice
-from jaxenv.games.sc2 import PLAYER_COLUMNS, UNIT_COLUMNS, Kind, Result, layers, rules
+from jaxenv.games.sc2 import PLAYER_COLUMNS, UNIT_COLUMNS, Kind, Result, rules
 from jaxenv.games.sc2.config import STATS
+from jaxenv.games.sc2.observation import layers
 
 CAPACITIES = {
     "DefeatRoaches": {"max_units": 16},

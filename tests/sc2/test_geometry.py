@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxenv.games.sc2.geometry import cheapest, over_rows
+from jaxenv.games.sc2.state.geometry import cheapest, over_rows
 
 
 @pytest.mark.parametrize("backend", ["cpu", "gpu"])

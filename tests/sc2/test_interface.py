@@ -6,7 +6,7 @@ import pytest
 
 import jaxenv
 from jaxenv.games.sc2 import Kind, Result
-from jaxenv.games.sc2.functions import function_table
+from jaxenv.games.sc2.config.functions import function_table
 from tests.helpers import KEY, assert_trees_equal
 from tests.sc2.games import Game, small
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jaxenv.games.sc2 import Kind, rules
-from jaxenv.games.sc2.scenarios import SCENARIOS
+from jaxenv.games.sc2.config.scenarios import SCENARIOS
 from tests.helpers import KEY
 from tests.sc2.games import Game, small
 

@@ -62,8 +62,8 @@ def test_gymnaxs_own_step_agrees_with_ours():
     [
         Env(Drift(), seat=2),
         StickyActionWrapper(FlattenObservationWrapper(Env(Dot())), 0.5),
-        Env("pistonball", opponent="heuristic", n_pistons=3, observation="vector", max_steps=3),
-        Env("drive", opponent="driver", scenes="generated:2", max_controlled=3, road_rows=8, max_steps=3),
+        Env("pistonball", opponent="scripted", n_pistons=3, observation="vector", max_steps=3),
+        Env("drive", opponent="scripted", scenes="generated:2", max_controlled=3, road_rows=8, max_steps=3),
         Env(jaxenv.mock("microrts", 3, map="basesWorkers4x4")),
     ],
     ids=["parts", "wrappers", "pistonball", "drive", "mock"],
@@ -113,7 +113,7 @@ def test_the_five_value_form_can_be_copied_and_has_one_flag():
 def test_rejax_trains_on_it(continuous):
     game = jaxenv.make("pistonball", n_pistons=3, observation="vector", continuous=continuous, max_steps=4)
     sizes = {"total_timesteps": 32, "eval_freq": 32, "num_envs": 4, "num_steps": 8, "num_minibatches": 2}
-    algorithm = rejax.PPO.create(env=FiveValueEnv(game, opponent="heuristic"), **sizes)
+    algorithm = rejax.PPO.create(env=FiveValueEnv(game, opponent="scripted"), **sizes)
     state, (lengths, returns) = jax.jit(algorithm.train)(jax.random.PRNGKey(0))
     assert state.global_step == 32
     assert lengths.max() == 4

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxenv.games.microrts.units import PRODUCER, UnitTable, UnitType
+from jaxenv.games.microrts.config.units import PRODUCER, UnitTable, UnitType
 
 
 def unit_json(table: UnitTable) -> dict[str, Any]:

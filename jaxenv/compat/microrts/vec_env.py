@@ -13,9 +13,9 @@ from jaxenv.compat.microrts.games import Games, Packed
 from jaxenv.compat.microrts.unit_json import unit_json
 from jaxenv.compat.window import Window
 from jaxenv.core.errors import require_choice, require_int
-from jaxenv.games.microrts.masks import expand_mask
+from jaxenv.games.microrts.config.units import ACTION_SIZES, READ_BY, REWARD_NAMES
 from jaxenv.games.microrts.observation import GROUP_SIZES
-from jaxenv.games.microrts.units import ACTION_SIZES, READ_BY, REWARD_NAMES
+from jaxenv.games.microrts.observation.masks import expand_mask
 
 # The original's default is a file that it no longer ships.
 _DEFAULT_MAPS = ("maps/16x16/basesWorkers16x16.xml",)
@@ -76,7 +76,7 @@ class _VecEnv:
             seats, first_maps, cycle_maps, seed, max_steps=max_steps, fog="stale" if partial_obs else "off"
         )
         self._window = Window("microRTS")
-        self.height, self.width = self._games.env.maps.shape
+        self.height, self.width = self._games.env.map_set.shape
         self.utt = unit_json(self._games.env.table)
         self.rfs = [f"{name}RewardFunction" for name in _REWARD_FUNCTIONS]
         self.metadata = {"render.modes": ["human", "rgb_array"], "video.frames_per_second": 150}

@@ -4,7 +4,7 @@ from typing import Any
 
 from jaxenv.core.errors import unknown
 from jaxenv.games.nmmo import NMMO
-from jaxenv.games.nmmo.options import PRESETS
+from jaxenv.games.nmmo.config.options import PRESETS
 
 TABLE_ROWS = 170  # of the kit's Item and Market tables; it has as many tokens
 

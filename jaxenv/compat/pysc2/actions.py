@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
-from jaxenv.games.sc2 import arguments
-from jaxenv.games.sc2.functions import function_table
-from jaxenv.games.sc2.interface import CHOICE_SIZES, CHOICES
+from jaxenv.games.sc2.config.functions import function_table
+from jaxenv.games.sc2.rules import arguments
+from jaxenv.games.sc2.rules.interface import CHOICE_SIZES, CHOICES
 
 MAX_TAGS = 512
 

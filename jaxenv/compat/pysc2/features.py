@@ -9,8 +9,9 @@ import numpy as np
 from jaxenv.compat.pysc2 import actions
 from jaxenv.compat.pysc2.formats import AgentInterfaceFormat, Dimensions, parse_agent_interface_format
 from jaxenv.compat.pysc2.named_array import NamedDict, NamedNumpyArray, Names
-from jaxenv.games.sc2 import columns, layers
 from jaxenv.games.sc2.config import Alliance as PlayerRelative
+from jaxenv.games.sc2.config import columns
+from jaxenv.games.sc2.observation import layers
 
 __all__ = [
     "MINIMAP_FEATURES",

@@ -12,11 +12,13 @@ from jaxenv.compat.pysc2.named_array import NamedDict
 from jaxenv.core import keys, trees
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import take
-from jaxenv.games.sc2 import SC2, arguments, layers, rules, tables
+from jaxenv.games.sc2 import SC2, rules
 from jaxenv.games.sc2.config import STATS, Alliance, Kind, Result
-from jaxenv.games.sc2.functions import Command, Function, function_table
+from jaxenv.games.sc2.config.functions import Command, Function, function_table
+from jaxenv.games.sc2.observation import layers, tables
+from jaxenv.games.sc2.observation.traits import Traits
+from jaxenv.games.sc2.rules import arguments
 from jaxenv.games.sc2.state import SC2State
-from jaxenv.games.sc2.traits import Traits
 
 _TRAINING_ABILITIES = {Kind.MARINE: 560, Kind.SCV: 524}
 _TAG = features.FeatureUnit["tag"]

@@ -14,7 +14,7 @@ from jaxenv.compat.pysc2.named_array import NamedDict
 from jaxenv.compat.pysc2.players import Agent, Race, agents_among, race_of
 from jaxenv.compat.pysc2.sc2_env import SC2Env
 from jaxenv.core.errors import unknown
-from jaxenv.games.sc2.columns import UNIT_COLUMNS
+from jaxenv.games.sc2.config.columns import UNIT_COLUMNS
 
 _MAP_SIZE, _UNIT_PLACE = 256, 10
 _UNIT = {

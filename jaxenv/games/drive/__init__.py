@@ -1,13 +1,13 @@
 """Multi-agent driving, as PufferDrive 2.0 plays it."""
 
+from jaxenv.games.drive.bots.labels import logged_actions
 from jaxenv.games.drive.config import Contact, ObjectType, RoadType, Role
-from jaxenv.games.drive.conversion import convert_scenes
 from jaxenv.games.drive.env import Drive
-from jaxenv.games.drive.generator import generate_scene
-from jaxenv.games.drive.labels import logged_actions
 from jaxenv.games.drive.levels import Level
-from jaxenv.games.drive.scene import OBJECT, Scene
-from jaxenv.games.drive.scene_files import load_scene
+from jaxenv.games.drive.levels.conversion import convert_scenes
+from jaxenv.games.drive.levels.generator import generate_scene
+from jaxenv.games.drive.levels.scene import OBJECT, Scene
+from jaxenv.games.drive.levels.scene_files import load_scene
 from jaxenv.games.drive.state import DriveParams, DriveState
 
 __all__ = [

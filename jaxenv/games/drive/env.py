@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -11,21 +11,22 @@ import numpy as np
 
 from jaxenv.core import specs, trees
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
+from jaxenv.core.errors import require_bool, require_int, require_number
 from jaxenv.core.grids import materialize
 from jaxenv.core.levels import LevelStore
 from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
-from jaxenv.games.drive import config, dynamics, goals, metrics
-from jaxenv.games.drive.bots import Driver, Logged
+from jaxenv.games.drive import config
+from jaxenv.games.drive.bots import Logged, Scripted
 from jaxenv.games.drive.config import MAX_ROAD_ROWS, MAX_SLOTS, SAMPLES, Contact, Role
-from jaxenv.games.drive.contact import resolve_contacts
 from jaxenv.games.drive.levels import Casting, Level
+from jaxenv.games.drive.levels.pool import PackedScenes, RoadPool
+from jaxenv.games.drive.levels.scene_sets import SceneSet, SceneSource
 from jaxenv.games.drive.observation import Observer
-from jaxenv.games.drive.pool import PackedScenes, RoadPool
 from jaxenv.games.drive.render import render
-from jaxenv.games.drive.scene_sets import SceneSet, SceneSource
+from jaxenv.games.drive.rules import dynamics, goals, metrics
+from jaxenv.games.drive.rules.contact import resolve_contacts
 from jaxenv.games.drive.state import Boxes, DriveParams, DriveState, Motion
 
 _SMOOTHNESS = 0.0002  # the cost of each m/s² under the classic dynamics
@@ -75,9 +76,6 @@ class Drive(Environment):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, annotation in Drive.__annotations__.items():
-            if all(isinstance(keyword, str) for keyword in get_args(annotation) or [None]):
-                require_choice(name, getattr(self, name), get_args(annotation))
         checked: dict[str, Any] = {
             "init_steps": require_int("init_steps", self.init_steps, 0, SAMPLES - 1),
             "max_objects": require_int("max_objects", self.max_objects, 2, MAX_SLOTS),
@@ -93,12 +91,8 @@ class Drive(Environment):
             checked[name] = require_number(name, getattr(self, name), 0, 1e9)
         for name in (name for name in DriveParams.__annotations__ if name.startswith("reward_")):
             checked[name] = require_number(name, getattr(self, name), -1e9, 1e9)
-        for name, value in (*checked.items(), ("scenes", SceneSet.of(self.scenes))):
-            object.__setattr__(self, name, value)
+        self._set_options(**checked, scenes=SceneSet.of(self.scenes))
         self.scene_set.check(self.casting)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
 
     @property
     def scene_set(self) -> SceneSet:
@@ -133,7 +127,7 @@ class Drive(Environment):
     @property
     def bots(self) -> dict[str, Policy]:
         steering = self.dynamics, self.continuous
-        return {**super().bots, "driver": Driver(*steering), "logged": Logged(*steering)}
+        return {**super().bots, "scripted": Scripted(*steering), "logged": Logged(*steering)}
 
     @property
     def level_store(self) -> LevelStore:

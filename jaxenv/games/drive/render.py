@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from jaxenv.games.drive.config import Contact, RoadType, Role
 from jaxenv.games.drive.levels import Level
-from jaxenv.games.drive.roads import Line
+from jaxenv.games.drive.levels.roads import Line
 from jaxenv.games.drive.state import Boxes, DriveState
 
 SIZE = 640

@@ -1,15 +1,15 @@
 """microRTS, as MicroRTS-Py plays it."""
 
 from jaxenv.games.microrts.bots import GridLabels
+from jaxenv.games.microrts.config.units import REWARD_NAMES, ActionType, UnitType
 from jaxenv.games.microrts.env import MicroRTS
-from jaxenv.games.microrts.generator import RandomMaps
 from jaxenv.games.microrts.levels import BUILT_IN_MAPS, Level, Unit
-from jaxenv.games.microrts.map_files import load_map, parse_map
-from jaxenv.games.microrts.masks import expand_mask
+from jaxenv.games.microrts.levels.generator import RandomMaps
+from jaxenv.games.microrts.levels.map_files import load_map, parse_map
 from jaxenv.games.microrts.observation import expand_observation
-from jaxenv.games.microrts.orders import InnerAction, make_order
+from jaxenv.games.microrts.observation.masks import expand_mask
+from jaxenv.games.microrts.rules.orders import InnerAction, make_order
 from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState
-from jaxenv.games.microrts.units import REWARD_NAMES, ActionType, UnitType
 
 __all__ = [
     "BUILT_IN_MAPS",

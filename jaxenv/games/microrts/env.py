@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -16,20 +16,29 @@ from jaxenv.core.grids import materialize
 from jaxenv.core.policies import Policy, RandomPolicy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
-from jaxenv.games.microrts import fog, masks, observation, rewards, words
-from jaxenv.games.microrts.admission import issue_orders
+from jaxenv.games.microrts import observation
 from jaxenv.games.microrts.bots import bots_for
-from jaxenv.games.microrts.completion import complete
 from jaxenv.games.microrts.config import Contested, Fog, Observation
-from jaxenv.games.microrts.geometry import players_before
+from jaxenv.games.microrts.config.units import (
+    ACTION_SIZES,
+    READS,
+    REWARD_NAMES,
+    UNIT_TABLES,
+    UnitTable,
+    lookup,
+)
 from jaxenv.games.microrts.levels import Level
-from jaxenv.games.microrts.map_sets import MapSet, MapSource
-from jaxenv.games.microrts.mirror import HALF_TURN
-from jaxenv.games.microrts.orders import InnerAction
+from jaxenv.games.microrts.levels.map_sets import MapSet, MapSource
+from jaxenv.games.microrts.observation import masks
+from jaxenv.games.microrts.observation.mirror import HALF_TURN
+from jaxenv.games.microrts.observation.sampling import sample_actions
 from jaxenv.games.microrts.render import render
-from jaxenv.games.microrts.sampling import sample_actions
-from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState, StaleView
-from jaxenv.games.microrts.units import ACTION_SIZES, READS, REWARD_NAMES, UNIT_TABLES, UnitTable, lookup
+from jaxenv.games.microrts.rules import fog, rewards
+from jaxenv.games.microrts.rules.admission import issue_orders
+from jaxenv.games.microrts.rules.completion import complete
+from jaxenv.games.microrts.rules.orders import InnerAction
+from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState, StaleView, words
+from jaxenv.games.microrts.state.geometry import players_before
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +59,6 @@ class MicroRTS(Environment):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("observation", self.observation, get_args(Observation))
-        require_choice("fog", self.fog, get_args(Fog))
-        require_choice("contested", self.contested, get_args(Contested))
         require_choice("unit_table", self.unit_table, UNIT_TABLES)
         weights = np.asarray(self.reward_weight)
         if (
@@ -63,11 +69,10 @@ class MicroRTS(Environment):
             raise ValueError(
                 f"reward_weight needs a finite number for each of {REWARD_NAMES}, not {self.reward_weight}"
             )
-        object.__setattr__(self, "reward_weight", tuple(weights.astype(float).tolist()))
-        object.__setattr__(self, "map", MapSet.of(self.map))
+        self._set_options(reward_weight=tuple(weights.astype(float).tolist()), map=MapSet.of(self.map))
 
     @property
-    def maps(self) -> MapSet:
+    def map_set(self) -> MapSet:
         assert isinstance(self.map, MapSet)
         return self.map
 
@@ -86,19 +91,19 @@ class MicroRTS(Environment):
     @property
     def observation_spec(self) -> PyTree:
         if self.observation == "rich":
-            return observation.rich_spec(self.maps.shape, self.num_planes)
+            return observation.rich_spec(self.map_set.shape, self.num_planes)
         if self.observation == "compact":
-            return specs.Box(0, 2**self.num_planes - 1, self.maps.shape, np.uint32)
-        return specs.Box(0, 1, (*self.maps.shape, self.num_planes), np.uint8)
+            return specs.Box(0, 2**self.num_planes - 1, self.map_set.shape, np.uint32)
+        return specs.Box(0, 1, (*self.map_set.shape, self.num_planes), np.uint8)
 
     @property
     def action_spec(self) -> specs.MultiDiscrete:
-        return specs.MultiDiscrete(ACTION_SIZES, self.maps.shape, reads=READS)
+        return specs.MultiDiscrete(ACTION_SIZES, self.map_set.shape, reads=READS)
 
     @property
     def action_mask_spec(self) -> PyTree:
         if self.observation == "compact":
-            return specs.Box(0, 2**29 - 1, (*self.maps.shape, 2), np.uint32)
+            return specs.Box(0, 2**29 - 1, (*self.map_set.shape, 2), np.uint32)
         return super().action_mask_spec
 
     @property
@@ -110,10 +115,10 @@ class MicroRTS(Environment):
     def make_params(self) -> MicroRTSParams:
         weights: Any = np.array(self.reward_weight, np.float32)
         cancel: Any = np.bool_(self.contested == "cancel_both")
-        return MicroRTSParams(weights, cancel, levels=self.maps.source())
+        return MicroRTSParams(weights, cancel, levels=self.map_set.source())
 
     def start(self, key: jax.Array, level: Level, params: Any = None) -> MicroRTSState:
-        height, width = self.maps.shape
+        height, width = self.map_set.shape
         level = jax.tree.map(jnp.asarray, level).padded(width, height)
         full_health = words.HP.replace(level.units, lookup(self.table.hp, level.unit_type))
         units = jnp.where((level.unit_type >= 0) & (level.hp == 0), full_health, level.units)
@@ -183,7 +188,7 @@ class MicroRTS(Environment):
     def checked_action(self, action: Any, *env_axes: int) -> Any:
         if not isinstance(action, InnerAction):
             return super().checked_action(action, *env_axes)
-        action.check_shapes(self.maps.shape, env_axes)
+        action.check_shapes(self.map_set.shape, env_axes)
         return (
             action
             if action.action is None
@@ -210,16 +215,16 @@ class MicroRTS(Environment):
         return action * (state.idle & (state.owner == players_before(state.units)))[..., None]
 
     def portable_options(self) -> dict[str, Any]:
-        height, width = self.maps.shape
+        height, width = self.map_set.shape
         return {**super().portable_options(), "map": f"empty{width}x{height}"}
 
     @property
     def bots(self) -> dict[str, Policy]:
-        return {**bots_for(self.maps.shape), "uniform": RandomPolicy(self)}
+        return {**bots_for(self.map_set.shape), "uniform": RandomPolicy(self)}
 
     @property
     def inner_action_spec(self) -> specs.Box:
-        return specs.Box(0, 2**31 - 1, self.maps.shape, np.uint32)
+        return specs.Box(0, 2**31 - 1, self.map_set.shape, np.uint32)
 
     def with_inner_action(self, action: jax.Array, inner_action: jax.Array, seats: jax.Array) -> InnerAction:
         return InnerAction(inner_action, seats, action)

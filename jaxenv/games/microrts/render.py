@@ -7,9 +7,7 @@ import jax
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from jaxenv.games.microrts import words
-from jaxenv.games.microrts.state import MicroRTSState
-from jaxenv.games.microrts.units import (
+from jaxenv.games.microrts.config.units import (
     ATTACK_DX,
     ATTACK_DY,
     DX,
@@ -19,6 +17,7 @@ from jaxenv.games.microrts.units import (
     UnitTable,
     UnitType,
 )
+from jaxenv.games.microrts.state import MicroRTSState, words
 
 Colour = tuple[int, int, int]
 

@@ -1,7 +1,6 @@
 """Neural MMO, as version 2.1.2 plays it."""
 
 from jaxenv.games.nmmo.bots import Scripted
-from jaxenv.games.nmmo.chance import Births, Chance
 from jaxenv.games.nmmo.config import (
     COMMUNICATION_COLUMNS,
     ENTITY_COLUMNS,
@@ -16,12 +15,13 @@ from jaxenv.games.nmmo.config import (
     Skill,
     Style,
 )
+from jaxenv.games.nmmo.config.chance import Births, Chance
+from jaxenv.games.nmmo.config.options import NMMOParams
 from jaxenv.games.nmmo.env import NMMO
 from jaxenv.games.nmmo.levels import Level
 from jaxenv.games.nmmo.observation import row_of
-from jaxenv.games.nmmo.options import NMMOParams
-from jaxenv.games.nmmo.rewards import Count, Task
-from jaxenv.games.nmmo.scoring import competition_score
+from jaxenv.games.nmmo.rules.rewards import Count, Task
+from jaxenv.games.nmmo.rules.scoring import competition_score
 from jaxenv.games.nmmo.state import NMMOState
 
 __all__ = [

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -17,18 +17,18 @@ from jaxenv.core.layout import env_axes_of_spec
 from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
-from jaxenv.games.nmmo import actions, compact, levels, masks, observation, rules
+from jaxenv.games.nmmo import levels, observation, rules
 from jaxenv.games.nmmo.bots import ROSTERS, Scripted
-from jaxenv.games.nmmo.config import MAX_VALUE
+from jaxenv.games.nmmo.config import MAX_VALUE, Observation
+from jaxenv.games.nmmo.config.options import PRESETS, NMMOParams, Options, Preset
 from jaxenv.games.nmmo.levels import Level, MapSource
-from jaxenv.games.nmmo.options import PRESETS, NMMOParams, Options, Preset
+from jaxenv.games.nmmo.observation import compact, masks
 from jaxenv.games.nmmo.render import render
-from jaxenv.games.nmmo.rewards import REWARDS, Reward
-from jaxenv.games.nmmo.spawning import first_state
+from jaxenv.games.nmmo.rules import actions
+from jaxenv.games.nmmo.rules.rewards import REWARDS, Reward
+from jaxenv.games.nmmo.rules.spawning import first_state
+from jaxenv.games.nmmo.rules.views import with_views
 from jaxenv.games.nmmo.state import NMMOState
-from jaxenv.games.nmmo.views import with_views
-
-Observation: TypeAlias = Literal["tables", "compact"]
 
 T = TypeVar("T")
 
@@ -64,11 +64,10 @@ class NMMO(Options, Environment):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_int("max_steps", self.max_steps, 1, MAX_VALUE)
-        require_choice("observation", self.observation, get_args(Observation))
         if not callable(self.reward):
             require_choice("reward", self.reward, REWARDS)
         self._check_options()
-        object.__setattr__(self, "map", levels.checked_maps(self, self.map))
+        self._set_options(map=levels.checked_maps(self, self.map))
 
     @property
     def num_players(self) -> int:
@@ -159,9 +158,6 @@ class NMMO(Options, Environment):
 
     def render(self, state: NMMOState, *, params: Any = None) -> np.ndarray:
         return render(self, jax.device_get(state), self.params_or_default(params))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_pool"}
 
     @functools.cached_property
     def _pool(self) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from jaxenv.games.nmmo.config import Kind, Material
-from jaxenv.games.nmmo.fog import fog_damage
-from jaxenv.games.nmmo.options import NMMOParams, Options
+from jaxenv.games.nmmo.config.options import NMMOParams, Options
+from jaxenv.games.nmmo.rules.fog import fog_damage
 from jaxenv.games.nmmo.state import NMMOState
 
 LEAST_SIZE = 640

@@ -1,7 +1,7 @@
 """Pistonball, as PettingZoo's `pistonball_v6` plays it."""
 
 from jaxenv.games.pistonball.env import Pistonball
-from jaxenv.games.pistonball.levels import Start
+from jaxenv.games.pistonball.levels import Level
 from jaxenv.games.pistonball.state import Ball, PistonballParams, PistonballState
 
-__all__ = ["Ball", "Pistonball", "PistonballParams", "PistonballState", "Start"]
+__all__ = ["Ball", "Level", "Pistonball", "PistonballParams", "PistonballState"]

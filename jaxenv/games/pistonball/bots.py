@@ -15,7 +15,7 @@ def _as_action(move: jax.Array, continuous: bool) -> jax.Array:
 
 
 @dataclass(frozen=True)
-class Heuristic(Policy):
+class Scripted(Policy):
     """Rises if it stands to the right of the ball, and otherwise sinks."""
 
     continuous: bool

@@ -1,7 +1,7 @@
 """Pistonball as an Environment."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -9,11 +9,11 @@ import numpy as np
 
 from jaxenv.core import specs
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
+from jaxenv.core.errors import require_bool, require_int, require_number
 from jaxenv.core.policies import Policy
 from jaxenv.core.timestep import Feedback
-from jaxenv.games.pistonball import observation, physics
-from jaxenv.games.pistonball.bots import Heuristic, Still
+from jaxenv.games.pistonball import observation, rules
+from jaxenv.games.pistonball.bots import Scripted, Still
 from jaxenv.games.pistonball.config import (
     BALL_RADIUS,
     HIGHEST,
@@ -25,7 +25,7 @@ from jaxenv.games.pistonball.config import (
     WALL,
     Observation,
 )
-from jaxenv.games.pistonball.levels import Start, random_start
+from jaxenv.games.pistonball.levels import Level, random_level
 from jaxenv.games.pistonball.observation import BALL_FIGURES, VECTOR_LIMIT, VECTOR_SIZE, screen_size
 from jaxenv.games.pistonball.state import Ball, PistonballParams, PistonballState
 
@@ -51,7 +51,6 @@ class Pistonball(Environment):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("observation", self.observation, get_args(Observation))
         if np.shape(self.size) != (2,):
             raise ValueError(f"size must be a height and a width, not {self.size!r}")
         checked = {
@@ -64,8 +63,7 @@ class Pistonball(Environment):
         }
         for name in ("continuous", "random_drop", "random_rotate"):
             checked[name] = require_bool(name, getattr(self, name))
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        self._set_options(**checked)
         if self.observation == "vector" and self.size != VIEW_SIZE:
             raise ValueError('size is for pixels, and observation is "vector"')
 
@@ -98,29 +96,27 @@ class Pistonball(Environment):
 
     @property
     def bots(self) -> dict[str, Policy]:
-        return {**super().bots, "heuristic": Heuristic(self.continuous), "still": Still(self.continuous)}
+        return {**super().bots, "scripted": Scripted(self.continuous), "still": Still(self.continuous)}
 
     def make_params(self) -> PistonballParams:
         values: Any = np.array([self.time_penalty, self.ball_friction], np.float32)
         return PistonballParams(*values)
 
-    def start(self, key: jax.Array, level: Start | None, params: Any) -> PistonballState:
+    def start(self, key: jax.Array, level: Level | None, params: Any) -> PistonballState:
         if level is None:
-            level = random_start(key, self.n_pistons, self.random_drop, self.random_rotate)
+            level = random_level(key, self.n_pistons, self.random_drop, self.random_rotate)
         x, y, spin, pistons = (jnp.asarray(value, jnp.float32) for value in level)
         if pistons.shape != (self.n_pistons,):
-            raise ValueError(f"The start's pistons must have shape {(self.n_pistons,)}, not {pistons.shape}")
+            raise ValueError(f"The level's pistons must have shape {(self.n_pistons,)}, not {pistons.shape}")
         zero, distance = jnp.float32(0), jnp.maximum(_left_edge(x) - WALL, 1)
-        return PistonballState(Ball(x, y, zero, zero, zero, spin), pistons, physics.no_contacts(), distance)
+        return PistonballState(Ball(x, y, zero, zero, zero, spin), pistons, rules.no_contacts(), distance)
 
     def transition(
         self, key: jax.Array, state: PistonballState, action: jax.Array, params: PistonballParams
     ) -> tuple[PistonballState, Feedback]:
         lift = action[:, 0] if self.continuous else (action - 1).astype(jnp.float32)
         pistons = jnp.clip(state.pistons - STROKE * lift, HIGHEST, LOWEST)
-        ball, contacts = physics.roll(
-            state.ball, state.contacts, state.pistons, pistons, params.ball_friction
-        )
+        ball, contacts = rules.roll(state.ball, state.contacts, state.pistons, pistons, params.ball_friction)
         edge = _left_edge(ball.x)
         arrived = edge + ball.vx * SUBSTEP_SECONDS <= WALL + 1
         progress = 100 * (_left_edge(state.ball.x) - edge) / state.distance

@@ -17,16 +17,18 @@ from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
 from jaxenv.core.policies import Policy
 from jaxenv.core.timestep import Feedback
-from jaxenv.games.sc2 import arguments, layers, levels, rules, sight
+from jaxenv.games.sc2 import levels, rules
 from jaxenv.games.sc2.bots import Scripted
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS
-from jaxenv.games.sc2.functions import playable
-from jaxenv.games.sc2.interface import FeatureInterface, Interface, RawInterface
-from jaxenv.games.sc2.layers import LAYERS, Canvas
-from jaxenv.games.sc2.scenarios import SCENARIOS, MapName, Scenario
+from jaxenv.games.sc2.config.functions import playable
+from jaxenv.games.sc2.config.scenarios import SCENARIOS, MapName, Scenario
+from jaxenv.games.sc2.observation import layers
+from jaxenv.games.sc2.observation.layers import LAYERS, Canvas
+from jaxenv.games.sc2.observation.tables import TABLES, shapes
+from jaxenv.games.sc2.rules import arguments, sight
+from jaxenv.games.sc2.rules.interface import FeatureInterface, Interface, RawInterface
 from jaxenv.games.sc2.state import SC2State
-from jaxenv.games.sc2.tables import TABLES, shapes
-from jaxenv.games.sc2.views import WHOLE_MAP, View
+from jaxenv.games.sc2.state.views import WHOLE_MAP, View
 
 ActionSpace = Literal["features", "raw"]
 Size = int | tuple[int, int]  # a side, or a width and a height
@@ -90,12 +92,9 @@ class SC2(Environment):
                 checked[name] = require_int(name, getattr(self, name), low, high)
         if self.functions is not None:
             checked["functions"] = self._checked_functions(self.functions)
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        self._set_options(**checked)
         if self.max_steps is None:
-            object.__setattr__(
-                self, "max_steps", math.ceil(self.scenario.seconds * LOOPS_PER_SECOND / self.step_mul)
-            )
+            self._set_options(max_steps=math.ceil(self.scenario.seconds * LOOPS_PER_SECOND / self.step_mul))
         super().__post_init__()
         if not self.observation_spec:
             raise ValueError("There is nothing to observe: choose screen_layers, minimap_layers or tables")

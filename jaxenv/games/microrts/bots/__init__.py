@@ -5,7 +5,7 @@ from jaxenv.games.microrts.bots.random_bots import RandomBot
 from jaxenv.games.microrts.bots.rush import Rush
 from jaxenv.games.microrts.bots.scene import Bot, Passive
 from jaxenv.games.microrts.bots.tactician import Tactician
-from jaxenv.games.microrts.units import UnitType
+from jaxenv.games.microrts.config.units import UnitType
 
 __all__ = ["Bot", "GridLabels", "bots_for"]
 

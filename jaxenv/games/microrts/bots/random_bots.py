@@ -13,10 +13,10 @@ from jaxenv.core.grids import materialize, nth_set_bit, take
 from jaxenv.core.policies import StateView
 from jaxenv.core.slots import repeat_while
 from jaxenv.games.microrts.bots.scene import LONG_WAIT, Bot, Scene, first_cell, is_cell, table_of, waiting
-from jaxenv.games.microrts.geometry import cell_at
-from jaxenv.games.microrts.masks import FIRST_COLUMNS, REACHABLE, unit_options
-from jaxenv.games.microrts.orders import make_order
-from jaxenv.games.microrts.units import DX, DY, ActionType, UnitTable, UnitType, lookup
+from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, UnitType, lookup
+from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, REACHABLE, unit_options
+from jaxenv.games.microrts.rules.orders import make_order
+from jaxenv.games.microrts.state.geometry import cell_at
 
 _BIAS = 5
 _FAVOURED = np.isin(list(ActionType), [ActionType.HARVEST, ActionType.RETURN, ActionType.ATTACK])

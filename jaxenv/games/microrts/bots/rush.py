@@ -11,7 +11,6 @@ import numpy as np
 from jaxenv.core.grids import materialize, take
 from jaxenv.core.policies import StateView
 from jaxenv.core.slots import rarely, repeat_while
-from jaxenv.games.microrts import words
 from jaxenv.games.microrts.bots.rush_plans import Plan, Task, make_plans, no_plans
 from jaxenv.games.microrts.bots.scene import (
     NOWHERE,
@@ -26,9 +25,10 @@ from jaxenv.games.microrts.bots.scene import (
     waiting,
 )
 from jaxenv.games.microrts.bots.search import NO_STEP, first_step
-from jaxenv.games.microrts.geometry import cell_at, direction_of, step_of
-from jaxenv.games.microrts.orders import make_order
-from jaxenv.games.microrts.units import DX, DY, ActionType, UnitTable, UnitType, lookup
+from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, UnitType, lookup
+from jaxenv.games.microrts.rules.orders import make_order
+from jaxenv.games.microrts.state import words
+from jaxenv.games.microrts.state.geometry import cell_at, direction_of, step_of
 
 
 class RushParams(NamedTuple):

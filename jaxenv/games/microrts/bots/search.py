@@ -15,8 +15,8 @@ import numpy as np
 from jaxenv.core.grids import materialize, put, take
 from jaxenv.core.slots import rarely, repeat_while
 from jaxenv.games.microrts.bots.scene import count
-from jaxenv.games.microrts.geometry import AROUND_DX, AROUND_DY, cell_at, coordinates
-from jaxenv.games.microrts.units import DX, DY
+from jaxenv.games.microrts.config.units import DX, DY
+from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, cell_at, coordinates
 
 NO_STEP = -1
 _QUICK_POPS = 24  # most searches end within this, and only the rest go on

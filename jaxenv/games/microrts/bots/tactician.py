@@ -16,7 +16,6 @@ import numpy as np
 from jaxenv.core.grids import materialize, take
 from jaxenv.core.policies import StateView
 from jaxenv.core.slots import repeat_while
-from jaxenv.games.microrts import words
 from jaxenv.games.microrts.bots.scene import (
     Bot,
     Scene,
@@ -27,9 +26,10 @@ from jaxenv.games.microrts.bots.scene import (
     table_of,
 )
 from jaxenv.games.microrts.bots.strategy import FAR, THROUGH_UNIT, Strategy, plan_strategy
-from jaxenv.games.microrts.geometry import AROUND_DX, AROUND_DY, aimed_cells, cell_at, offset_of
-from jaxenv.games.microrts.orders import make_order
-from jaxenv.games.microrts.units import DX, DY, ActionType, UnitTable, UnitType, lookup
+from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, UnitType, lookup
+from jaxenv.games.microrts.rules.orders import make_order
+from jaxenv.games.microrts.state import words
+from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, aimed_cells, cell_at, offset_of
 
 _STRIKE_TICKS = 5
 _PATIENCE = 128  # about this many ticks

@@ -7,14 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.dice import Dice
-from jaxenv.games.nmmo.actions import action_spec
 from jaxenv.games.nmmo.bots.search import EXPANSIONS, Routes, Wishes, search
 from jaxenv.games.nmmo.bots.senses import Role, Senses
 from jaxenv.games.nmmo.bots.shopping import shop
 from jaxenv.games.nmmo.config import NOBODY, Direction, Kind, Material, Style
-from jaxenv.games.nmmo.fog import fog_depth
-from jaxenv.games.nmmo.geometry import distance
-from jaxenv.games.nmmo.options import Numbers, Options
+from jaxenv.games.nmmo.config.options import Numbers, Options
+from jaxenv.games.nmmo.rules.actions import action_spec
+from jaxenv.games.nmmo.rules.fog import fog_depth
+from jaxenv.games.nmmo.state.geometry import distance
 
 _SOUGHT = {
     Role.FISHER: Material.FISH,

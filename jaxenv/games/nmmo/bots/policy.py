@@ -14,10 +14,10 @@ from jaxenv.core.dice import Dice
 from jaxenv.core.errors import require_choice
 from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.slots import across_slots, chunk_for, update_slots
-from jaxenv.games.nmmo.actions import action_spec
 from jaxenv.games.nmmo.bots.decisions import Mind, decide
 from jaxenv.games.nmmo.bots.senses import Role, senses_of
-from jaxenv.games.nmmo.options import Options
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.rules.actions import action_spec
 
 _PROFESSIONS = (*tuple(Role)[Role.FISHER : Role.FORAGE], Role.MELEE, Role.RANGE, Role.MAGE)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import COL_STEP, ROW_STEP, Direction, Material
-from jaxenv.games.nmmo.geometry import is_walkable
+from jaxenv.games.nmmo.state.geometry import is_walkable
 
 EXPANSIONS = 99  # of the originals' searches
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.grids import take
-from jaxenv.games.nmmo import inventory
 from jaxenv.games.nmmo.config import NOBODY, Style
-from jaxenv.games.nmmo.options import Options
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.state import NMMOState
 
 

@@ -1,0 +1,100 @@
+"""Preparing a folder of scene files, in several processes."""
+
+import multiprocessing
+import os
+import signal
+import tempfile
+from collections.abc import Callable, Generator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxenv.core.errors import require_choice, require_int
+from jaxenv.games.drive.env import Drive
+from jaxenv.games.drive.levels import Casting
+from jaxenv.games.drive.levels.prepared import INDEX, Entry, packed, scene_path, write_index
+from jaxenv.games.drive.levels.scene_files import load_scene, scene_files_in
+
+_FILES_PER_TASK = 4
+
+
+class Conversion(NamedTuple):
+    kept: list[Path]
+    refused: list[str]  # a message for each bad file, which names it and the cause
+
+
+def convert_scenes(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    workers: int = 1,
+    on_progress: Callable[[int, int], object] | None = None,
+    **options: Any,
+) -> Conversion:
+    """Prepare a folder's good scenes into the new folder `out`, which appears whole or not at all.
+
+    A scene with nobody to control under `options` of the game is bad. `on_progress` gets the number of files
+    done, and the number of all.
+    """
+    for name in options:
+        require_choice("option", name, ("control", "init_steps", "max_objects"))
+    casting, workers = Drive(**options).casting, require_int("workers", workers, 1)
+    source, out = Path(source).expanduser(), Path(out).expanduser().resolve()
+    if not source.exists():
+        raise ValueError(f"There is no file or folder {source}")
+    if (source / INDEX).exists():
+        raise ValueError(f"{source} is prepared already")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise ValueError(f"{out} exists and is not an empty folder; choose another")
+    files = scene_files_in(source) if source.is_dir() else [source]
+    conversion = Conversion([], [])
+    entries: list[Entry] = []
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch,
+        closing(_prepare_all(casting, files, workers)) as results,
+    ):
+        (draft := Path(scratch, "draft")).mkdir()
+        for done, (path, result) in enumerate(zip(files, results, strict=True), 1):
+            if isinstance(result, str):
+                conversion.refused.append(result)
+            else:
+                scene_path(draft, len(entries)).write_bytes(result[1])
+                entries.append(result[0])
+                conversion.kept.append(path)
+            if on_progress:
+                on_progress(done, len(files))
+        if entries:
+            write_index(draft, entries)
+            if out.exists():
+                out.rmdir()
+            draft.rename(out)
+    return conversion
+
+
+def _prepare_all(
+    casting: Casting, files: list[Path], workers: int
+) -> Generator[tuple[Entry, bytes] | str, None, None]:
+    workers = min(workers, len(files) // _FILES_PER_TASK)
+    if workers <= 1:
+        yield from map(partial(_prepare, casting), files)
+        return
+    # Started afresh, because a fork would copy JAX's threads in mid-flight. Ctrl-C is for this process alone.
+    context, ignore = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
+    with ProcessPoolExecutor(workers, context, signal.signal, ignore) as pool:
+        yield from pool.map(partial(_prepare, casting), files, chunksize=_FILES_PER_TASK)
+
+
+def _prepare(casting: Casting, path: Path) -> tuple[Entry, bytes] | str:
+    """A file's entry and its `.npz`, or what is wrong with it."""
+    try:
+        scene = load_scene(path).centred()
+    except ValueError as error:
+        return str(error)
+    try:
+        casting.cast(scene)
+    except ValueError as error:
+        return f"{path}: {error}"
+    return packed(path.name, scene)

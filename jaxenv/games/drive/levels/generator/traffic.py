@@ -1,0 +1,84 @@
+"""Logs for a layout: parked cars, pedestrians and drivers, no two of which ever touch."""
+
+import numpy as np
+
+from jaxenv.games.drive.config import SAMPLE_SECONDS, SAMPLES, ObjectType
+from jaxenv.games.drive.levels.generator.layouts import Layout
+from jaxenv.games.drive.levels.polylines import distances_along, headings_along, unit
+from jaxenv.games.drive.levels.scene import OBJECT
+
+_ACCELERATION, _LATERAL_ACCELERATION = 1.5, 2.0
+_GAP_AHEAD, _GAP_ASIDE = 2.0, 0.3
+_TRIES_PER_DRIVER = 3
+
+
+def traffic(rng: np.random.Generator, layout: Layout) -> np.ndarray:
+    """`OBJECT` records, with the drivers last, so that PufferDrive's rules leave the parked cars static."""
+    objects = np.zeros(0, OBJECT)
+    for strips, kind, most in (
+        (layout.parking, ObjectType.VEHICLE, 8),
+        (layout.pavements, ObjectType.PEDESTRIAN, 3),
+    ):
+        for _ in range(rng.integers(most + 1) if strips else 0):
+            objects = _with_room_for(_bystander(rng, strips[rng.integers(len(strips))], kind), objects)
+    wanted = len(objects) + rng.integers(4, 15)
+    for _ in range(_TRIES_PER_DRIVER * (wanted - len(objects))):
+        if len(objects) < wanted:
+            route = layout.routes[rng.integers(len(layout.routes))]
+            objects = _with_room_for(_driver(rng, route, layout.speed_limit), objects)
+    objects["id"] = np.arange(len(objects))
+    return objects
+
+
+def _bystander(rng: np.random.Generator, strip: np.ndarray, kind: ObjectType) -> np.ndarray:
+    walks = kind == ObjectType.PEDESTRIAN
+    start = rng.uniform(5, distances_along(strip)[-1] - 20)
+    record = _following(
+        rng, strip, start + walks * rng.uniform(0.8, 1.6) * SAMPLE_SECONDS * np.arange(SAMPLES)
+    )
+    if walks:
+        record["type"], record["length"], record["width"], record["expert"] = kind, 0.8, 0.8, True
+    return record
+
+
+def _driver(rng: np.random.Generator, route: np.ndarray, speed_limit: float) -> np.ndarray:
+    """It slows for bends, and stops short of the route's end."""
+    along = distances_along(route)
+    bend = np.abs(np.gradient(headings_along(route), along)) + 1e-6
+    cruise, first = speed_limit * rng.uniform(0.55, 1), rng.integers(2, int(0.45 * len(route)))
+    along, squared = along[first:-3], np.minimum(cruise**2, _LATERAL_ACCELERATION / bend)[first:-3]
+    squared[0], squared[-1] = min(squared[0], (cruise * rng.uniform(0.2, 1.3)) ** 2), 0.25
+    gain = 2 * _ACCELERATION * along
+    squared = np.minimum.accumulate(squared - gain) + gain
+    speed = np.sqrt(np.minimum.accumulate((squared + gain)[::-1])[::-1] - gain)
+    seconds = np.append(0, (2 * np.diff(along) / (speed[1:] + speed[:-1])).cumsum())
+    speeds = np.interp(SAMPLE_SECONDS * np.arange(SAMPLES), seconds, speed, right=0)
+    return _following(rng, route, along[0] + SAMPLE_SECONDS * (speeds.cumsum() - speeds[0]))
+
+
+def _following(rng: np.random.Generator, route: np.ndarray, travelled: np.ndarray) -> np.ndarray:
+    """A car that is so far along a route at each sample."""
+    record, along = np.zeros((), OBJECT), distances_along(route)
+    x, y, heading = (np.interp(travelled, along, column) for column in (*route.T, headings_along(route)))
+    record["type"], record["valid"], record["position"] = ObjectType.VEHICLE, True, np.column_stack([x, y])
+    record["heading"], record["goal"] = (heading + np.pi) % (2 * np.pi) - np.pi, (x[-1], y[-1])
+    record["velocity"] = np.gradient(travelled, SAMPLE_SECONDS)[:, None] * unit(heading)
+    size = rng.random() ** 2
+    record["length"], record["width"] = 4.2 + 1.8 * size, 1.85 + 0.35 * size
+    return record
+
+
+def _with_room_for(record: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """`objects` and `record`, unless some other box comes too near to its box, in its own frame."""
+    offset, (cos, sin) = objects["position"] - record["position"], unit(record["heading"]).T
+    ahead, aside = offset[..., 0] * cos + offset[..., 1] * sin, offset[..., 1] * cos - offset[..., 0] * sin
+    turn, length, width = (
+        objects["heading"] - record["heading"],
+        objects["length"][:, None],
+        objects["width"][:, None],
+    )
+    along, across = abs(np.cos(turn)), abs(np.sin(turn))
+    too_near = (abs(ahead) < (record["length"] + length * along + width * across) / 2 + _GAP_AHEAD) & (
+        abs(aside) < (record["width"] + length * across + width * along) / 2 + _GAP_ASIDE
+    )
+    return objects if too_near.any() else np.append(objects, record)

@@ -1,0 +1,183 @@
+"""The `scenes` option: files, folders, scenes or seeds, resolved to one numbered data set."""
+
+import bisect
+import hashlib
+import itertools
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeAlias
+
+import numpy as np
+
+from jaxenv.core.errors import one_or_more, require_int
+from jaxenv.games.drive.config import RoadType
+from jaxenv.games.drive.levels import Casting, Level, generator
+from jaxenv.games.drive.levels.prepared import INDEX, PreparedScenes
+from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
+from jaxenv.games.drive.levels.scene import OBJECT, Scene
+from jaxenv.games.drive.levels.scene_files import load_scene, scene_files_in
+
+SceneSource: TypeAlias = str | os.PathLike[str] | Scene
+
+DEFAULT_GENERATED, MAX_GENERATED = 128, 100_000
+
+_GENERATED = re.compile(r"generated(?::(?:([0-9]{1,10})-)?([0-9]{1,10}))?")
+_BLANK = re.compile(r"blank:([0-9]{1,10}),([0-9]{1,10}),([0-9]{1,10})")
+
+
+class _Part(Protocol):
+    @property
+    def digest(self) -> bytes: ...
+
+    @property
+    def capacity(self) -> Capacity: ...
+
+    def __len__(self) -> int: ...
+
+    def name(self, index: int) -> str: ...
+
+    def scene(self, index: int) -> Scene: ...
+
+
+@dataclass(frozen=True)
+class _One:
+    label: str
+    centred: Scene
+    capacity: Capacity
+
+    @classmethod
+    def of(cls, label: str, scene: Scene) -> Self:
+        scene = scene.centred()
+        return cls(label, scene, Capacity.of(scene))
+
+    @property
+    def digest(self) -> bytes:
+        arrays = (*vars(self.centred).values(), self.capacity)
+        return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
+
+    def __len__(self) -> int:
+        return 1
+
+    def name(self, index: int) -> str:
+        return self.label
+
+    def scene(self, index: int) -> Scene:
+        return self.centred
+
+
+@dataclass(frozen=True)
+class _Generated:
+    seeds: range
+
+    @property
+    def digest(self) -> bytes:
+        return repr(self.seeds).encode()
+
+    @property
+    def capacity(self) -> Capacity:
+        return generator.CAPACITY
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def name(self, index: int) -> str:
+        return f"generated scene {self.seeds[index]}"
+
+    def scene(self, index: int) -> Scene:
+        return generator.generate_scene(self.seeds[index])
+
+
+@dataclass(frozen=True, repr=False)
+class SceneSet:
+    """Scenes that compare by content. Files are read at once; prepared and generated ones when asked for."""
+
+    digest: bytes
+    sources: tuple[str, ...] = field(compare=False)
+    parts: tuple[_Part, ...] = field(compare=False)
+
+    @classmethod
+    def of(cls, option: Any) -> Self:
+        if isinstance(option, cls):
+            return option
+        sources = one_or_more("scenes", option, "scene")
+        parts = tuple(part for index, source in enumerate(sources) for part in _resolve(source, index))
+        digest = hashlib.sha256(b"".join(part.digest for part in parts)).digest()
+        return cls(digest, tuple(map(str, sources)), parts)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __repr__(self) -> str:
+        return repr(self.sources[0] if len(self.sources) == 1 else list(self.sources))
+
+    @cached_property
+    def capacity(self) -> Capacity:
+        return Capacity.holding([part.capacity for part in self.parts])
+
+    def name(self, index: int) -> str:
+        part, within = self._locate(index)
+        return part.name(within)
+
+    def scene(self, index: int) -> Scene:
+        part, within = self._locate(index)
+        return part.scene(within)
+
+    def check(self, casting: Casting) -> None:
+        """Raise if a scene that has been read has nobody to control."""
+        for part in (part for part in self.parts if isinstance(part, _One)):
+            try:
+                casting.cast(part.centred)
+            except ValueError as error:
+                raise ValueError(f"{part.label}: {error}") from None
+
+    def level(self, index: int, casting: Casting, padded: bool = True) -> Level:
+        scene = self.scene(index)
+        try:
+            return (casting.level if padded else casting.unpadded_level)(scene, self.capacity)
+        except ValueError as error:
+            raise ValueError(f"{self.name(index)}: {error}") from None
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(itertools.accumulate(map(len, self.parts), initial=0))
+
+    def _locate(self, index: int) -> tuple[_Part, int]:
+        part = bisect.bisect(self._starts, require_int("A scene's index", index, 0, len(self) - 1)) - 1
+        return self.parts[part], index - self._starts[part]
+
+
+def _resolve(source: SceneSource, index: int) -> list[_Part]:
+    if isinstance(source, Scene):
+        return [_One.of(f"scenes[{index}]", source)]
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f'A scene is a path, a Scene or "generated", not {source!r}')
+    keyword = "".join(source.split()).lower() if isinstance(source, str) else ""
+    if seeds := _GENERATED.fullmatch(keyword):
+        first, last = seeds.groups()
+        count = int(last or DEFAULT_GENERATED) if first is None else int(last) - int(first) + 1
+        count = require_int("The number of generated scenes", count, 1, MAX_GENERATED)
+        return [_Generated(range(int(first or 0), int(first or 0) + count))]
+    if sizes := _BLANK.fullmatch(keyword):
+        return [_blank(*map(int, sizes.groups()))]
+    path = Path(source).expanduser()
+    if not path.exists() or not os.fspath(source):
+        raise ValueError(
+            f'{source}: there is no such file or folder. Without files, scenes may be "generated", '
+            '"generated:COUNT" or "generated:FIRST-LAST".'
+        )
+    if (path / INDEX).is_file():
+        return [PreparedScenes.open(path)]
+    return [
+        _One.of(str(file), load_scene(file)) for file in (scene_files_in(path) if path.is_dir() else [path])
+    ]
+
+
+def _blank(*sizes: int) -> _One:
+    """One car on a short line, padded to these sizes. It gives a replay's own scene a place to go."""
+    capacity = Capacity(*map(require_int, Capacity._fields, sizes, (1, 1, 1), MOST_CAPACITY))
+    car = np.zeros(1, OBJECT)
+    car["type"], car["valid"], car["length"], car["goal"] = 1, True, 1, 3
+    return _One("blank", Scene.build(car, [(RoadType.LINE, [(0, 0), (1, 0)])], sdc=0).centred(), capacity)

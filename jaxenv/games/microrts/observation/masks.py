@@ -1,0 +1,125 @@
+"""The 78-column action mask.
+
+Packed, a cell's mask is two uint32: columns 0 to 28 as the bits of the first, and in the second one bit for
+each of the 28 attack targets that any unit can reach, in column order.
+"""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenv.core.grids import CellList, materialize, reduce_together, take
+from jaxenv.core.slots import rarely, repeat_while
+from jaxenv.games.microrts.config.units import (
+    ACTION_SIZES,
+    ATTACK_DISTANCE2,
+    ATTACK_DX,
+    ATTACK_DY,
+    DX,
+    DY,
+    MAX_RANGE,
+    PRODUCER,
+    UnitTable,
+    UnitType,
+)
+from jaxenv.games.microrts.rules.orders import can_harvest, can_move, can_return, is_enemy
+from jaxenv.games.microrts.state import MicroRTSState, words
+from jaxenv.games.microrts.state.geometry import CHUNK, EACH_DIRECTION, coordinates, read_unit, step_of
+
+NUM_COLUMNS = sum(ACTION_SIZES)
+FIRST_COLUMNS = np.cumsum((0, *ACTION_SIZES[:-1])).tolist()  # of each component
+REACHABLE = np.flatnonzero((ATTACK_DISTANCE2 > 0) & (ATTACK_DISTANCE2 <= MAX_RANGE**2)).astype(np.int32)
+
+# Each column's bit in the first word and in the second.
+LOW_BITS, HIGH_BITS = np.zeros((2, NUM_COLUMNS), np.uint32)
+LOW_BITS[: FIRST_COLUMNS[-1]] = 1 << np.arange(FIRST_COLUMNS[-1])
+HIGH_BITS[FIRST_COLUMNS[-1] + REACHABLE] = 1 << np.arange(len(REACHABLE))
+
+_TARGET_BITS = HIGH_BITS[FIRST_COLUMNS[-1] :]
+_NEIGHBOUR_BITS = _TARGET_BITS.reshape(7, 7)[MAX_RANGE + DY, MAX_RANGE + DX]
+
+
+def expand_mask(packed: jax.Array) -> jax.Array:
+    """A compact mask `uint32[..., 2]` as the original's `bool[..., 78]`."""
+    return (packed[..., :1] & LOW_BITS | packed[..., 1:] & HIGH_BITS) != 0
+
+
+@partial(jax.jit, static_argnames=("table", "compact"))
+def action_masks(table: UnitTable, states: MicroRTSState, compact: bool) -> jax.Array:
+    """The masks of env-first states, as `[player, env, H, W, 78 or 2]`.
+
+    A mask is most of a tick's bytes, so the rows of idle units are written into zeros in that final layout.
+    """
+    num_envs, height, width = states.units.shape
+    idle = jax.vmap(lambda state: CellList.of(state.idle.ravel()))(states)
+    slots = np.arange(num_envs, dtype=np.int32)[:, None]
+
+    def rows_of(state: MicroRTSState, idle: CellList, start: jax.Array) -> tuple[jax.Array, ...]:
+        _, cell, present = idle.chunk(start, CHUNK)
+        owner = words.OWNER.get(take(state.units.ravel(), cell))
+        return jnp.where(present, owner, 2), cell, unit_options(table, state.units, state.stock, cell)
+
+    def next_chunk(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        start, mask = carry
+        player, cell, packed = jax.vmap(rows_of, (0, 0, None))(states, idle, start)
+        rows = packed if compact else expand_mask(packed)
+        row = (player * num_envs + slots) * (height * width) + cell
+        return start + CHUNK, mask.at[row].set(rows, mode="drop", wrap_negative_indices=False)
+
+    columns, dtype = (2, jnp.uint32) if compact else (NUM_COLUMNS, jnp.bool_)
+    start = (jnp.int32(0), jnp.zeros((2 * num_envs * height * width, columns), dtype))
+    _, mask = repeat_while(lambda carry: carry[0] < idle.length.max(), next_chunk, start, states)
+    return mask.reshape(2, num_envs, height, width, columns)
+
+
+def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: jax.Array) -> jax.Array:
+    """The packed masks of listed idle units, `uint32[unit, 2]`."""
+    (x, y), (dx, dy) = coordinates(cell, units.shape[1]), step_of(EACH_DIRECTION)
+    unit, neighbours = take(units.ravel(), cell), read_unit(units, x + dx, y + dy)
+    unit_type = words.TYPE.get(unit)
+
+    def directions(allowed: jax.Array) -> jax.Array:
+        return _bits(list(allowed))
+
+    stock = jnp.where(words.OWNER.get(unit) == 1, stocks[1], stocks[0])
+    products = _bits(
+        [(unit_type == maker) & (stock >= cost) for maker, cost in zip(PRODUCER, table.cost, strict=True)]
+    )
+    moves, harvests, returns = (
+        directions(may(unit, neighbours)) for may in (can_move, can_harvest, can_return)
+    )
+    sites = directions(neighbours == 0) * (products != 0)
+
+    adjacent = is_enemy(unit, neighbours) & (unit_type >= UnitType.WORKER)
+    targets = sum(enemy * bit for enemy, bit in zip(adjacent, _NEIGHBOUR_BITS, strict=True))
+    targets = rarely((unit_type == UnitType.RANGED).any(), _with_far_targets, targets, units, cell, one_in=16)
+
+    parameters = (moves, harvests, returns, sites, products * (sites != 0))
+    low = _bits([jnp.bool_(True), *(options != 0 for options in (moves, harvests, returns, sites, targets))])
+    for column, options in zip(FIRST_COLUMNS[1:-1], parameters, strict=True):
+        low |= options << column
+    return jnp.stack(materialize((low, targets)), axis=-1)
+
+
+def _with_far_targets(targets: jax.Array, units: jax.Array, cell: jax.Array) -> jax.Array:
+    """Only Ranged units reach past their neighbours."""
+    x, y = coordinates(cell[:, None], units.shape[1])
+    unit, others = (
+        take(units.ravel(), cell),
+        read_unit(units, x + ATTACK_DX[REACHABLE], y + ATTACK_DY[REACHABLE]),
+    )
+    (in_range,) = reduce_together(
+        [is_enemy(unit[:, None], others) * _TARGET_BITS[REACHABLE]], 0, lax.bitwise_or
+    )
+    return jnp.where(words.TYPE.get(unit) == UnitType.RANGED, in_range, targets)
+
+
+def _bits(flags: list[Any]) -> jax.Array:
+    word = jnp.uint32(0)
+    for place, flag in enumerate(flags):
+        word |= flag.astype(jnp.uint32) << place
+    return word

@@ -1,0 +1,60 @@
+"""The board turned half round, which puts each player of a symmetric map in the other's place.
+
+Padding turns with the board, and so comes to lie at the left and the top.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core.environment import Mirror
+from jaxenv.core.specs import PyTree
+from jaxenv.games.microrts.config.units import ACTION_SIZES
+from jaxenv.games.microrts.observation import NUM_RICH_PLANES
+from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, NUM_COLUMNS, REACHABLE
+
+_DIRECTIONS = slice(FIRST_COLUMNS[1], FIRST_COLUMNS[5])
+_UP_AND_RIGHT = np.uint32(sum(3 << first for first in FIRST_COLUMNS[1:5]))
+
+_TURNED_COLUMNS = np.arange(NUM_COLUMNS)
+_TURNED_COLUMNS[_DIRECTIONS] = np.roll(_TURNED_COLUMNS[_DIRECTIONS].reshape(4, 4), 2, axis=1).ravel()
+_TURNED_COLUMNS[FIRST_COLUMNS[-1] :] = _TURNED_COLUMNS[FIRST_COLUMNS[-1] :][::-1]
+
+
+def _turn_observation(obs: PyTree) -> PyTree:
+    if not isinstance(obs, dict):
+        return jnp.flip(obs, (-2, -1) if obs.dtype == jnp.uint32 else (-3, -2))
+    order = np.arange(obs["planes"].shape[-1])
+    order[-NUM_RICH_PLANES:][:4] = np.roll(order[-NUM_RICH_PLANES:][:4], 2)
+    return {
+        **obs,
+        "planes": jnp.flip(obs["planes"], (-3, -2))[..., order],
+        "target": -jnp.flip(obs["target"], (-3, -2)),
+        "ticks_left": jnp.flip(obs["ticks_left"], (-2, -1)),
+    }
+
+
+def _turn_mask(mask: jax.Array) -> jax.Array:
+    mask = jnp.flip(mask, (-3, -2))
+    if mask.shape[-1] == NUM_COLUMNS:
+        return mask[..., _TURNED_COLUMNS]
+    low, targets = mask[..., 0], mask[..., 1]
+    others = low & ~(_UP_AND_RIGHT | _UP_AND_RIGHT << 2)
+    low = others | (low & _UP_AND_RIGHT) << 2 | low >> 2 & _UP_AND_RIGHT
+    return jnp.stack([low, _reversed_bits(targets) >> 32 - len(REACHABLE)], axis=-1)
+
+
+def _reversed_bits(word: jax.Array) -> jax.Array:
+    for width in (16, 8, 4, 2, 1):
+        lower_halves = np.uint32((2**32 - 1) // (2**width + 1))
+        word = (word & lower_halves) << width | word >> width & lower_halves
+    return word
+
+
+def _turn_action(action: jax.Array) -> jax.Array:
+    action, component = jnp.flip(action, (-3, -2)), np.arange(len(ACTION_SIZES))
+    turned = jnp.where((component >= 1) & (component <= 4), action ^ 2, action)
+    return jnp.where(component == component[-1], ACTION_SIZES[-1] - 1 - action, turned)
+
+
+HALF_TURN = Mirror(_turn_observation, _turn_mask, _turn_action)

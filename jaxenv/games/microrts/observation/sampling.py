@@ -1,0 +1,48 @@
+"""Random legal actions. Only idle units draw, which is far cheaper than a draw for every cell."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenv.core.grids import CellList, materialize, nth_set_bit, put, reduce_together, take
+from jaxenv.core.slots import repeat_while
+from jaxenv.games.microrts.config.units import ACTION_SIZES, lookup
+from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, HIGH_BITS, LOW_BITS, REACHABLE
+from jaxenv.games.microrts.state.geometry import CHUNK
+
+
+@jax.jit
+def sample_actions(keys: jax.Array, masks: jax.Array) -> jax.Array:
+    """`int32[2, env, H, W, 7]` from masks in either form, with each component uniform over its columns."""
+    _, num_envs, height, width, columns = masks.shape
+    rows = masks.reshape(-1, columns)
+    # Waiting is always allowed, so the first column marks the units that act.
+    idle = jax.vmap(CellList.of)(*materialize(rows[:, 0] != 0).reshape(2, num_envs, -1))
+    slots = np.arange(num_envs, dtype=np.int32)[:, None]
+
+    def next_chunk(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        start, actions = carry
+        player, cell, present = jax.vmap(lambda idle: idle.chunk(start, CHUNK, 2))(idle)
+        row = (player * num_envs + slots) * (height * width) + cell
+        chosen = jax.vmap(_choose, (0, None, 0))(keys, start, materialize(take(rows, row)))
+        return start + CHUNK, put(actions, row, chosen, present)
+
+    start = (jnp.int32(0), jnp.zeros((len(rows), len(ACTION_SIZES)), jnp.int32))
+    _, actions = repeat_while(lambda carry: carry[0] < idle.length.max(), next_chunk, start, keys, masks)
+    return actions.reshape(2, num_envs, height, width, -1)
+
+
+def _choose(key: jax.Array, start: jax.Array, rows: jax.Array) -> jax.Array:
+    if rows.shape[-1] == 2:
+        low, high = rows.T
+    else:
+        low, high = reduce_together([(rows != 0) * LOW_BITS, (rows != 0) * HIGH_BITS], 0, lax.bitwise_or)
+    firsts = np.array(FIRST_COLUMNS, np.uint32)[:, None]
+    widths = np.array([2**size - 1 for size in ACTION_SIZES[:-1]] + [0], np.uint32)[:, None]
+    is_target = widths == 0
+    options = jnp.where(is_target, high, low >> firsts & widths)
+    draws = jax.random.bits(jax.random.fold_in(key, start), options.shape, jnp.uint32)
+    rank = (draws >> 8) * lax.population_count(options) >> 24
+    choice = materialize(jnp.where(options == 0, -1, nth_set_bit(options, rank.astype(jnp.int32))))
+    return jnp.where(choice < 0, 0, jnp.where(is_target, lookup(REACHABLE, choice), choice)).T

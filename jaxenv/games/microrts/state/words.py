@@ -1,0 +1,62 @@
+"""How a cell's unit and its running action are each packed into one uint32.
+
+The functions work on NumPy and JAX arrays alike.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxenv.games.microrts.config.units import ActionType
+
+
+class Field(NamedTuple):
+    """A run of bits that holds `value - least`."""
+
+    shift: int
+    bits: int
+    least: int = 0
+
+    @property
+    def most(self) -> int:
+        return self.least + 2**self.bits - 1
+
+    def get(self, word: Any) -> Any:
+        return ((word >> self.shift) & (2**self.bits - 1)).astype(np.int32) + self.least
+
+    def put(self, value: Any) -> Any:
+        if isinstance(value, int):
+            return np.uint32((value - self.least) << self.shift)
+        return (value.astype(np.int32) - self.least).astype(np.uint32) << self.shift
+
+    def replace(self, word: Any, value: Any) -> Any:
+        return word & ~self.put(self.most) | self.put(value)
+
+
+# A unit word. Zero is an open cell.
+TYPE = Field(0, 3, least=-1)  # a UnitType, or -1 for no unit
+OWNER = Field(3, 2, least=-1)  # -1 for a pile and for no unit
+WALL = Field(5, 1)
+HP = Field(6, 10)
+CARRIED = Field(16, 16)  # a worker's load, or what is left of a pile
+
+# An order word. Zero is no order, so the unit is idle.
+TICKS_LEFT = Field(0, 8)
+ACTION = Field(8, 3)
+TARGET = Field(11, 6)  # of an attack; other actions use these bits for the three fields below
+DIRECTION = Field(11, 2)
+PRODUCT = Field(13, 3)
+HOLDS_TARGET = Field(16, 1)  # an illegal move or produce, now a wait, blocks its target during admission
+POSITION = Field(17, 14)  # the place in its owner's list of the tick on which it was issued
+FRESH = Field(31, 1)  # issued on this tick
+
+
+def claims_cell(order: Any) -> Any:
+    """Whether the order reserves its destination."""
+    action = ACTION.get(order)
+    return (action == ActionType.MOVE) | (action == ActionType.PRODUCE)
+
+
+def queue_place(unit: Any, order: Any) -> Any:
+    """Sorts orders issued on one tick: player 0's list, then player 1's. It takes 15 bits."""
+    return (OWNER.get(unit) == 1).astype(np.int32) << POSITION.bits | POSITION.get(order)

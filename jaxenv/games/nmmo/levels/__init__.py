@@ -1,0 +1,91 @@
+"""Levels: generated ones, and the original's `map.npy` files."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+from flax import struct
+
+from jaxenv.core.dice import Dice
+from jaxenv.core.errors import one_or_more, require_int
+from jaxenv.core.levels import LevelPool
+from jaxenv.games.nmmo.config import Material
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.levels import terrain
+
+MapSource: TypeAlias = str | os.PathLike[str]
+
+MAX_POOL_TILES = 2**28
+
+
+class Level(struct.PyTreeNode):
+    """Where an episode starts. The game draws the border over its tiles."""
+
+    tiles: Any  # int8[row, col]; Material
+    spawns: Any = None  # int32[player, 2]; rows and columns; by default the game chooses
+    is_bare: bool = struct.field(pytree_node=False, default=False)  # each episode adds its own resources
+
+
+def checked_maps(game: Options, source: MapSource | Sequence[MapSource]) -> str | tuple[str, ...]:
+    """The option `map` as "generated:N", or as the paths of files that have been read once."""
+    sources = one_or_more("map", source, "map")
+    if not all(isinstance(each, str | os.PathLike) for each in sources):
+        raise ValueError(f'map must be "generated", "generated:N", or paths of .npy files, not {source!r}')
+    generated = re.fullmatch(r"\s*generated\s*(?::\s*(\d+)\s*)?", str(sources[0]), re.IGNORECASE)
+    most = MAX_POOL_TILES // game.map_size**2
+    if generated and len(sources) == 1:
+        return f"generated:{require_int('The number of maps', int(generated[1] or 1), 1, most)}"
+    files = [file for each in sources for file in _files_at(Path(each).expanduser())]
+    require_int("The number of maps", len(files), 1, most)
+    for file in files:
+        load_map(file, game.map_size)
+    return tuple(map(str, files))
+
+
+def load_map(path: MapSource, size: int) -> np.ndarray:
+    """`int8[size, size]`. The file is mapped, so one of another size is refused before it is read."""
+    try:
+        tiles = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise ValueError(f"{path}: cannot read the map: {error.strerror or error}") from None
+    except Exception as error:  # the header's parser raises many kinds
+        raise ValueError(f"{path}: not a whole .npy file of numbers: {error}") from None
+    if tiles.shape != (size, size):
+        raise ValueError(
+            f"{path}: its shape is {tiles.shape}, but map_center and map_border make {size, size}"
+        )
+    if tiles.dtype.kind not in "iuf":
+        raise ValueError(f"{path}: a map holds the numbers of materials, not {tiles.dtype}")
+    for row, col in np.argwhere(~np.isin(tiles, list(Material)))[:1]:
+        raise ValueError(f"{path}: row {row}, column {col} is {tiles[row, col]}, and materials are 0 to 15")
+    return np.array(tiles, np.int8)
+
+
+def pool_of(game: Options, maps: str | tuple[str, ...]) -> LevelPool:
+    if not isinstance(maps, str):
+        return LevelPool.of([Level(load_map(path, game.map_size)) for path in maps])
+    count = int(maps.partition(":")[2])
+    tiles = [terrain.bare_terrain(game, index, count) for index in range(count)]
+    if not game.redraw_resources:
+        tiles = [np.asarray(_finished(game, each, np.int32(index))) for index, each in enumerate(tiles)]
+    return LevelPool.of([Level(each, is_bare=game.redraw_resources) for each in tiles])
+
+
+@partial(jax.jit, static_argnums=0)
+def _finished(game: Options, tiles: jax.Array, index: jax.Array) -> jax.Array:
+    return terrain.with_resources(game, tiles, Dice.of(jax.random.key(index, impl="threefry2x32")))
+
+
+def _files_at(path: Path) -> list[Path]:
+    """A folder stands for the original's `map1/map.npy`, `map2/map.npy` and so on."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(path.glob("*/map.npy"), key=lambda file: (len(str(file)), file))
+    if not files:
+        raise ValueError(f"{path}: the folder has no */map.npy")
+    return files

@@ -1,0 +1,166 @@
+"""Attacks, by the players in order and then by the NPCs from the oldest."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core.dice import Dice
+from jaxenv.core.grids import materialize, take
+from jaxenv.games.nmmo.config import NOBODY, Cause, Item, Style
+from jaxenv.games.nmmo.config.options import NMMOParams, Options
+from jaxenv.games.nmmo.rules import inventory
+from jaxenv.games.nmmo.rules.loot import loot
+from jaxenv.games.nmmo.rules.skills import trained, with_skills
+from jaxenv.games.nmmo.rules.turns import Round, in_turn
+from jaxenv.games.nmmo.state import Entities, NMMOState
+from jaxenv.games.nmmo.state.geometry import distance, first_true, pick
+
+_TABLED = 512  # offences and defences
+
+
+class _Fight(NamedTuple):
+    """`[entity]`."""
+
+    health: jax.Array
+    damage: jax.Array
+    taken: jax.Array
+    last_attacker: jax.Array  # an index
+    attacked: jax.Array  # bool
+
+
+def attack(
+    game: Options, state: NMMOState, style: jax.Array, target: jax.Array, dice: Dice, params: NMMOParams
+) -> NMMOState:
+    """`style` and `target` are `[entity]`."""
+    entities, players = state.entities, game.players
+    index = jnp.arange(len(target), dtype=jnp.int32)
+    gear = (
+        inventory.attack_and_defense(state.inventory, style[:players], params)
+        if game.has("equipment")
+        else (0, 0)
+    )
+    # A player who has attacked has learnt from it, and so may be harder to hurt later in the step.
+    learnt = state.players
+    if game.has("progression"):
+        learnt = trained(learnt, style[:players], params.combat_xp, params)
+    offense = _offense(game, state, style, gear[0], params)
+    before, after = (
+        _damage(game, offense, style, *_guard(game, state.replace(players=each), target, gear[1], params))
+        for each in (state.players, learnt)
+    )
+    wants, before, after = materialize((_may_attack(game, entities, target, params), before, after))
+
+    def strike(fight: _Fight, now: Round) -> tuple[_Fight, Any]:
+        lands = now.acts & (fight.health > 0) & (take(fight.health, target) > 0)
+        source = now.at_targets(lands)
+        hit = source != NOBODY
+        hurt = hit & (index >= players * game.immortal)
+        amount = hurt * jnp.where(fight.attacked, take(after, source), take(before, source))
+        return _Fight(
+            health=jnp.maximum(fight.health - amount, 0),
+            damage=jnp.where(hurt, amount, fight.damage),
+            taken=fight.taken + amount,
+            last_attacker=jnp.where(hit, source, fight.last_attacker),
+            attacked=fight.attacked | lands,
+        ), True
+
+    nobody = jnp.full_like(index, NOBODY)
+    fight = _Fight(entities.health, entities.damage, jnp.zeros_like(index), nobody, jnp.zeros_like(wants))
+    fight = in_turn(wants, jnp.where(index < players, index, players - entities.id), target, strike, fight)
+
+    hit = fight.last_attacker != NOBODY
+    killer = jnp.where(entities.alive & (fight.health == 0), fight.last_attacker, NOBODY)
+    state = state.with_entities(
+        entities._replace(
+            health=fight.health,
+            damage=fight.damage,
+            attacker_id=jnp.where(hit, take(entities.id, fight.last_attacker), entities.attacker_id),
+            latest_combat_tick=jnp.where(hit | fight.attacked, state.steps + 1, entities.latest_combat_tick),
+        )
+    )
+    victim = jnp.where(take(killer, target) == index, target, NOBODY)
+    slain_by = jnp.where(killer < players, Cause.PLAYER, Cause.NPC)
+    state = state.replace(cause=jnp.where(killer != NOBODY, slain_by, 0)[:players] + state.cause).counting(
+        score_hit=fight.attacked[:players],
+        damage_taken=fight.taken[:players],
+        kill_player=((victim != NOBODY) & (victim < players))[:players],
+        kill_npc=victim[:players] >= players,
+    )
+    state = with_skills(state, learnt, fight.attacked[:players])
+    if game.has("equipment"):
+        state = _fire(state, style[:players], fight.attacked[:players], params)
+    return loot(game, state, killer, victim, dice, params) if game.has("item") else state
+
+
+def _may_attack(game: Options, entities: Entities, target: jax.Array, params: NMMOParams) -> jax.Array:
+    index = np.arange(len(target), dtype=np.int32)
+    apart = distance(entities.row, entities.col, take(entities.row, target), take(entities.col, target))
+    protected = take(entities.time_alive, target) < params.spawn_immunity
+    if not game.friendly_fire:
+        protected |= index // game.team_size == target // game.team_size
+    spared = (target < game.players) & jnp.where(index < game.players, protected, game.immortal)
+    return entities.alive & (target != NOBODY) & (target != index) & (apart <= game.reach) & ~spared
+
+
+def _offense(game: Options, state: NMMOState, style: jax.Array, gear: Any, params: NMMOParams) -> jax.Array:
+    base, own = take(params.base_damage, style), style[: game.players]
+    offense = base[: game.players] + take(params.level_damage, own) * pick(state.players.level, own) + gear
+    if state.traits is None:
+        return offense
+    return jnp.concatenate([offense, state.traits.offense if game.has("equipment") else base[game.players :]])
+
+
+def _guard(
+    game: Options, state: NMMOState, target: jax.Array, gear: Any, params: NMMOParams
+) -> tuple[jax.Array, ...]:
+    """The defence of each target, and the style that beats it, if any."""
+    defense = (
+        game.has("progression") * (params.base_defense + params.level_defense * state.players.overall_level)
+        + gear
+    )
+    if state.traits is not None:
+        defense = jnp.concatenate([defense, state.traits.defense])
+    experience = state.entities.experience[: len(Style)]
+    is_main = experience == experience.max(axis=0)
+    weakness = jnp.where(is_main.all(axis=0), NOBODY, (first_true(is_main) - 1) % len(Style))
+    return tuple(take(each, target) for each in materialize((defense, weakness)))
+
+
+def _damage(
+    game: Options, offense: jax.Array, style: jax.Array, defense: jax.Array, weakness: jax.Array
+) -> jax.Array:
+    """The original rounds down a float64, which float32 would sometimes miss by 1. Hence the table."""
+    formula, beats = (
+        (game.damage_formula, game.weakness_multiplier, game.least_damage_share),
+        style == weakness,
+    )
+    is_tabled = (jnp.minimum(offense, defense) >= 0) & (jnp.maximum(offense, defense) < _TABLED)
+    tabled = take(_damage_table(*formula), (beats * _TABLED + offense) * _TABLED + defense)
+    return jnp.where(is_tabled, tabled, _by_formula(jnp, *formula, beats, offense, defense))
+
+
+@cache
+def _damage_table(*formula: Any) -> np.ndarray:
+    return _by_formula(np, *formula, *np.indices((2, _TABLED, _TABLED))).ravel().astype(np.uint16)
+
+
+def _by_formula(
+    xp: Any, name: str, weakness: float, least: float, beats: Any, offense: Any, defense: Any
+) -> Any:
+    multiplier = xp.where(beats, weakness, 1.0)
+    if name == "ratio":
+        damage = multiplier * (offense * (15 / (15 + defense)))
+    else:
+        damage = xp.maximum(multiplier * offense - defense, offense * least)
+    return xp.maximum(damage, 0).astype(np.int32)
+
+
+def _fire(state: NMMOState, style: jax.Array, attacked: jax.Array, params: NMMOParams) -> NMMOState:
+    items = state.inventory
+    fired = attacked & items.equipped & (items.type == Item.WHETSTONE + style)
+    fired &= inventory.strength(items.type, items.level, params) > 0
+    items = inventory.without(items._replace(quantity=items.quantity - fired), fired & (items.quantity == 1))
+    return state.replace(items=items).counting(fire_ammo=fired.any(axis=0))

@@ -1,0 +1,101 @@
+"""Which entity and which listing each row of the observation stands for.
+
+Who sees whom is a product of bit sets, one for each row of the map and one for each column, so that the work
+for a player hardly grows with their number.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenv.core.grids import CellList, materialize, nth_set_bit, take
+from jaxenv.core.slots import repeat_while
+from jaxenv.games.nmmo.config import NOBODY
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.state import Entities, NMMOState
+
+_WORD = 32
+_ROWS_AT_ONCE = 4
+
+
+def with_views(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, dict[str, jax.Array]]:
+    """The state with its `view`, `within_reach` and `market`, and how much did not fit in their rows."""
+    state, others = with_entities_in_sight(game, state, sees)
+    overflow = {"entities_left_out": jnp.maximum(others + 1 - game.entity_rows, 0)}
+    if game.has("exchange"):
+        listings = CellList.of(state.inventory.price.ravel() > 0)
+        _, item, exists = listings.chunk(jnp.int32(0), game.market_rows)
+        state = state.replace(market=jnp.where(exists, item, NOBODY))
+        overflow["listings_left_out"] = jnp.maximum(listings.length - game.market_rows, 0)
+    return state, overflow
+
+
+def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, jax.Array]:
+    """The state with its `view` and `within_reach`, and how many others each player sees."""
+    near, far = _seen_by_players(game, state.entities, sees)
+    bits = materialize(jnp.concatenate([near, far]))
+    counts = materialize(lax.population_count(bits).astype(jnp.int32))
+    ends = materialize(lax.associative_scan(jnp.add, counts))
+    return state.replace(view=_listed(game, bits, ends, sees), within_reach=ends[len(near) - 1]), ends[-1]
+
+
+def _seen_by_players(game: Options, entities: Entities, sees: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """`uint32[word, player]`: the others within reach, and those in sight beyond it."""
+    index = np.arange(len(entities.id), dtype=np.int32)
+    word, bit = index // _WORD, np.uint32(1) << (index % _WORD).astype(np.uint32)
+    words, own = np.arange(word[-1] + 1)[:, None], slice(game.players)
+
+    def bands(coordinate: jax.Array) -> list[jax.Array]:
+        lines = jnp.zeros((game.map_size, len(words)), jnp.uint32)
+        lines = lines.at[coordinate, word].add(jnp.where(entities.alive, bit, 0))
+        # Index i then holds the lines from i to i + 2 * radius.
+        result = []
+        for radius in (game.reach, game.vision):
+            width, span = 2 * radius + 1, 1
+            band = lines
+            while span < width:
+                shift = min(span, width - span)
+                band, span = band[:-shift] | band[shift:], span + shift
+            result.append(materialize(take(materialize(band), coordinate[own] - radius)).T)
+        return result
+
+    (near_rows, far_rows), (near_cols, far_cols) = bands(entities.row), bands(entities.col)
+    others = jnp.where(sees, ~np.where(words == word[own], bit[own], np.uint32(0)), 0)
+    near = near_rows & near_cols & others
+    return near, far_rows & far_cols & others & ~near
+
+
+def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """By bisection, the word with each player's bit of that `rank`, and how many bits earlier words hold."""
+    words, players = ends.shape
+    word, skipped = jnp.zeros((2, *rank.shape), jnp.int32)
+    for power in reversed(range((words - 1).bit_length())):
+        further = jnp.minimum(word + 2**power, words - 1)
+        before = take(ends.ravel(), (further - 1) * players + np.arange(players, dtype=np.int32))
+        word, skipped = materialize(
+            (jnp.where(before <= rank, further, word), jnp.where(before <= rank, before, skipped))
+        )
+    return word, skipped
+
+
+def _listed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
+    """`int16[player, row]`: the player, and then the set bits in order. `ends` is their running count."""
+    half, players, others = len(bits) // 2, np.arange(game.players, dtype=np.int32), ends[-1]
+    at_once = min(_ROWS_AT_ONCE, game.entity_rows)
+
+    def next_rows(carry: Any) -> Any:
+        first, view = carry
+        first = jnp.minimum(first, game.entity_rows - at_once)
+        rank = first - 1 + np.arange(at_once, dtype=np.int32)[:, None]
+        word, skipped = _word_with(ends, jnp.broadcast_to(rank, (at_once, game.players)))
+        bit = nth_set_bit(take(bits.ravel(), word * game.players + players), rank - skipped)
+        entity = jnp.where(rank < others, jnp.where(word < half, word, word - half) * _WORD + bit, NOBODY)
+        entity = materialize(jnp.where((rank < 0) & sees, players, jnp.where(rank < 0, NOBODY, entity)))
+        return first + at_once, lax.dynamic_update_slice_in_dim(view, entity.T.astype(jnp.int16), first, 1)
+
+    start = jnp.int32(0), jnp.full((game.players, game.entity_rows), NOBODY, jnp.int16)
+    needed = jnp.minimum(others.max() + 1, game.entity_rows)
+    return repeat_while(lambda carry: carry[0] < needed, next_rows, start, bits)[1]
