@@ -54,6 +54,6 @@ __all__ = [
 
 for _name, _game in _BUILT_IN.items():
     register(_name, _game.factory)
-    _register_gymnasium_id(_game.gymnasium_id, _name, _game.opponent)
+    _register_gymnasium_id(_game.gymnasium_id, _name, _game.bot)
     for _map in _game.maps_with_ids:
-        _register_gymnasium_id(f"jaxenv/{_map}-v0", _name, _game.opponent, map=_map)
+        _register_gymnasium_id(f"jaxenv/{_map}-v0", _name, _game.bot, map=_map)

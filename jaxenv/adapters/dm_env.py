@@ -16,6 +16,8 @@ with needs_extra("dm-env"):
     import dm_env
     from dm_env import specs
 
+__all__ = ["Env"]
+
 
 class Env(dm_env.Environment):
     """One game. With several learners, every array has a first axis for them, the reward and discount too.

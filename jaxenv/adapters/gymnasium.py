@@ -19,6 +19,8 @@ from jaxenv.core.errors import require_bool, require_choice
 from jaxenv.core.registry import as_environment
 from jaxenv.core.samplers import Sampler
 
+__all__ = ["Env", "VectorEnv"]
+
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 30}
 _RESTART: dict[AutoresetMode, Restart] = {
     AutoresetMode.NEXT_STEP: "next_step",

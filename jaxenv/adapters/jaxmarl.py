@@ -21,6 +21,8 @@ from jaxenv.core.registry import as_environment
 with needs_extra("jaxmarl"):
     from jaxmarl.environments import multi_agent_env, spaces
 
+__all__ = ["MultiAgentEnv"]
+
 
 class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
     """Agents are `player_0`, `player_1` and so on. An agent's `done` stays true until the episode restarts.

@@ -21,6 +21,8 @@ with needs_extra("pettingzoo"):
 
 from jaxenv.adapters.spaces import as_sampling_mask, element_of_space, to_space
 
+__all__ = ["ParallelEnv"]
+
 
 class ParallelEnv(pettingzoo.ParallelEnv):
     """One game, whose agents are `player_0`, `player_1` and so on.

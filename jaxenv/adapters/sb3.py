@@ -21,6 +21,8 @@ with needs_extra("sb3"):
 
 from jaxenv.adapters.spaces import in_space_dtypes, to_space
 
+__all__ = ["VecEnv"]
+
 
 class VecEnv(vec_env.VecEnv):
     """`num_envs` games, in the rows of the Gymnasium `VectorEnv`. It also serves `MaskablePPO`.

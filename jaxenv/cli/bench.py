@@ -2,13 +2,14 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
 import jax
 
 import jaxenv
-from jaxenv.cli import timing
+from jaxenv.cli import suite, timing
 from jaxenv.cli.options import (
     add_batch_arguments,
     add_game_command,
@@ -25,7 +26,7 @@ from jaxenv.training.snapshots import load_snapshot
 
 
 def add_commands(commands: Any) -> None:
-    parser = add_game_command(commands, "bench", bench, metavar="GAME_OR_RUN")
+    parser = add_game_command(commands, "bench", bench, metavar="GAME_OR_RUN", nargs="?")
     add_batch_arguments(parser)
     parser.add_argument("--steps", type=positive, default=20, help="steps in each timed run (%(default)s)")
     parser.add_argument(
@@ -34,16 +35,35 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--reset-cost", action="store_true", help="also measure what auto-reset adds to a step"
     )
+    parser.add_argument(
+        "--no-last-obs", action="store_true", help="write the rows of padding and of the dead on every step"
+    )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    every = parser.add_argument_group("the standard cases")
+    every.add_argument(
+        "--all",
+        nargs="*",
+        choices=suite.CASES,
+        metavar="CASE",
+        help=f"all, or some of {', '.join(suite.CASES)}",
+    )
+    every.add_argument("--out", type=Path, metavar="FOLDER", help="for bench.md, .png and .json (bench)")
+    every.add_argument("--no-sweep", action="store_true", help="time each case at its usual batch size only")
 
 
 def bench(args: argparse.Namespace) -> None:
     """Time the step, with auto-reset and every observation and mask written to memory, or a run's updates."""
+    if args.all is not None:
+        _bench_all(args)
+        return
+    if args.game is None or args.out or args.no_sweep:
+        raise ValueError("bench needs a game, a run's folder or --all; --out and --no-sweep go with --all")
     if args.game not in jaxenv.registered() and Path(args.game).is_dir():
         _bench_training(args)
         return
     batch = make_batch(args)
-    result = timing.measure(batch, jax.random.key(args.seed), args.steps, args.runs, args.reset_cost)
+    method = {"with_reset_cost": args.reset_cost, "with_last_obs": not args.no_last_obs}
+    result = timing.measure(batch, jax.random.key(args.seed), args.steps, args.runs, **method)
     if args.json:
         setting = {
             "game": args.game,
@@ -65,8 +85,26 @@ def bench(args: argparse.Namespace) -> None:
         print(f"{result.reset_cost:12.1%} added by auto-reset")
 
 
+def _bench_all(args: argparse.Namespace) -> None:
+    if args.game or args.options or args.opponent or args.num_envs or args.reset_cost or args.no_last_obs:
+        raise ValueError("--all fixes its own games, opponents, batch sizes and method")
+    folder, rows = (args.out or Path("bench")).expanduser(), []
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in args.all or suite.CASES:
+        for row in suite.measure_case(
+            name, jax.random.key(args.seed), args.steps, args.runs, not args.no_sweep
+        ):
+            print(
+                f"{name}, {row['num_envs']:,} games: {row['rate']:,.0f} steps/s", file=sys.stderr, flush=True
+            )
+            rows.append(row)
+            suite.save(rows, folder)  # at once, so that Ctrl-C loses nothing
+        jax.clear_caches()  # a process has room for only so much compiled code
+    print(json.dumps(rows, indent=2) if args.json else f"{suite.as_table(rows)}\nSaved in {folder}")
+
+
 def _bench_training(args: argparse.Namespace) -> None:
-    if args.options or args.opponent or args.reset_cost:
+    if args.options or args.opponent or args.reset_cost or args.no_last_obs:
         raise ValueError("A run fixes its own game and opponents, and takes only --runs and --json")
     checkpoint = Checkpoint.open(args.game)
     ppo = make_trainer(checkpoint.config, devices_for(checkpoint.config.ppo.num_envs))

@@ -9,10 +9,9 @@ from typing import Any
 from tqdm import tqdm
 
 from jaxenv.cli.options import add_command, describe_record, positive, seed
-from jaxenv.core import registry
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.evaluation import evaluate
-from jaxenv.training.loading import find_player, load_policy
+from jaxenv.training.loading import find_player, game_of_run, load_policy
 
 _OPTIONS_HELP = "Any other --name VALUE changes an option of the run's game, as in --map basesWorkers16x16."
 
@@ -30,8 +29,7 @@ def add_commands(commands: Any) -> None:
 def evaluate_run(args: argparse.Namespace) -> None:
     """Play a trained policy in fresh games, each to its end, and print how it did."""
     checkpoint = Checkpoint.open(args.run)
-    game = checkpoint.config.game
-    env = registry.make_from_plain(game.name, game.options | args.options)
+    env = game_of_run(checkpoint.path, args.options)
     policy = load_policy(checkpoint.path, env)
     opponent = None if args.opponent is None else find_player(env, args.opponent)
     with tqdm(total=args.games, unit="game") as progress:

@@ -15,6 +15,8 @@ from jaxenv.core import specs
 from jaxenv.core.sharding import devices_for
 from jaxenv.training.loading import find_player
 
+MOST_PLAYERS_LISTED = 4
+
 _OPTIONS_HELP = (
     "Any other --name VALUE is an option of the game, as in --max-steps 500. Several values make a list. "
     "`jaxenv spec GAME` shows the options."
@@ -33,10 +35,10 @@ def add_command(
 
 
 def add_game_command(
-    commands: Any, name: str, command: Callable[[argparse.Namespace], None], metavar: str = "GAME"
+    commands: Any, name: str, command: Callable[[argparse.Namespace], None], **game: Any
 ) -> argparse.ArgumentParser:
     parser = add_command(commands, name, command, _OPTIONS_HELP)
-    parser.add_argument("game", metavar=metavar)
+    parser.add_argument("game", **{"metavar": "GAME", **game})
     return parser
 
 

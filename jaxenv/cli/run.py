@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 import jaxenv
 from jaxenv.cli.options import (
+    MOST_PLAYERS_LISTED,
     add_batch_arguments,
     add_game_command,
     describe_devices,
@@ -81,7 +82,8 @@ def run(args: argparse.Namespace) -> None:
 def _play(batch: jaxenv.Batch, carry: Any, key: jax.Array, start: int, stop: int, params: Any) -> Any:
     def step(index: jax.Array, carry: Any) -> Any:
         state, ts, totals = carry
-        state, ts = batch.step(state, batch.sample_action(jax.random.fold_in(key, index), ts), params=params)
+        action = batch.sample_action(jax.random.fold_in(key, index), ts)
+        state, ts = batch.step(state, action, last_obs=ts.obs, params=params)
         ended = ts.done.all(axis=0)
         won = ts.info.get("outcome", 0) > 0
         now = _Totals(
@@ -104,6 +106,9 @@ def _report(totals: _Totals, has_winners: bool) -> None:
     if not episodes:
         return
     print(f"mean length {np.sum(totals.steps) / episodes:,.1f}")
+    if len(totals.returns) > MOST_PLAYERS_LISTED:
+        print(f"mean return of a seat {np.mean(totals.returns.sum(axis=1)) / episodes:,.2f}")
+        return
     for player, (returns, wins) in enumerate(zip(totals.returns, totals.wins, strict=True)):
         record = f", {np.sum(wins):,} wins" if has_winners else ""
         print(f"player {player}: mean return {np.sum(returns) / episodes:,.2f}{record}")

@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxenv.core import trees
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.environment import Environment
 from jaxenv.core.grids import materialize
 
 _SOURCE_GAMES = 64
@@ -39,16 +40,25 @@ class _NeverRestarts(Batch):
 
 
 def measure(
-    batch: Batch, key: jax.Array, steps: int, runs: int, with_reset_cost: bool = False
+    batch: Batch,
+    key: jax.Array,
+    steps: int,
+    runs: int,
+    *,
+    with_reset_cost: bool = False,
+    with_last_obs: bool = True,
+    positions: Any = None,
 ) -> Measurement:
+    """`positions`, from `spread_positions`, lets batches of several sizes share their warm-up."""
     reset_key, warm_up_key, action_key = jax.random.split(key, 3)
     state, ts = batch.reset(reset_key)
     action = batch.sample_action(action_key, ts)
     started = time.perf_counter()
-    step = _step_in_place.lower(batch, state, ts, action, batch.params).compile()
+    step = _step_in_place.lower(batch, with_last_obs, state, ts, action, batch.params).compile()
     compile_seconds = time.perf_counter() - started
 
-    game, lengths = _spread_positions(batch, warm_up_key)
+    positions = positions or spread_positions(batch.env, warm_up_key, batch.num_envs)
+    game, lengths = trees.index(positions, np.arange(batch.num_envs) % len(positions[1]))
     placed = jax.tree.map(
         lambda new, old: jax.device_put(new, old.sharding),
         (game, lengths),
@@ -74,7 +84,9 @@ def measure(
     memory: Any = step.memory_analysis()
     per_device = memory.argument_size_in_bytes + memory.output_size_in_bytes + memory.temp_size_in_bytes
     memory_bytes = (per_device - memory.alias_size_in_bytes) * len(batch.devices or [None])
-    reset_cost = _reset_cost(batch, action_key, state, ts, action, steps * runs) if with_reset_cost else None
+    reset_cost = None
+    if with_reset_cost:
+        reset_cost = _reset_cost(batch, with_last_obs, action_key, state, ts, action, steps * runs)
     return Measurement(
         median(rates),
         median(rates) * agents_per_game,
@@ -86,7 +98,9 @@ def measure(
     )
 
 
-def _reset_cost(batch: Batch, key: jax.Array, state: BatchState, ts: Any, action: Any, steps: int) -> float:
+def _reset_cost(
+    batch: Batch, with_last_obs: bool, key: jax.Array, state: BatchState, ts: Any, action: Any, steps: int
+) -> float:
     """Times each step of the same games with and without restarts, taking turns at going first."""
     batches = (
         batch,
@@ -99,7 +113,7 @@ def _reset_cost(batch: Batch, key: jax.Array, state: BatchState, ts: Any, action
         action = _sample_in_place(batch, action, jax.random.fold_in(key, 2 * index + first), ts)
         states = jax.block_until_ready(jax.tree.map(jnp.copy, (state, state)))
         for which in (first, 1 - first):
-            arguments = batches[which], states[which], results[which][1], action, batch.params
+            arguments = batches[which], with_last_obs, states[which], results[which][1], action, batch.params
             results[which], seconds[index, first, which] = _timed(_step_in_place, *arguments)
     with_restarts, without = seconds[1:].sum(axis=1).T
     return float(np.median(with_restarts / without)) - 1
@@ -112,9 +126,11 @@ def _timed(function: Any, *args: Any) -> tuple[Any, float]:
 
 
 # The previous results are donated, so that each call writes over them as a step inside `scan` does.
-@partial(jax.jit, static_argnums=0, donate_argnums=(1, 2), keep_unused=True)
-def _step_in_place(batch: Batch, state: BatchState, _previous: Any, action: Any, params: Any) -> Any:
-    return batch.step(state, action, params=params)
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=(2, 3), keep_unused=True)
+def _step_in_place(
+    batch: Batch, with_last_obs: bool, state: BatchState, previous: Any, action: Any, params: Any
+) -> Any:
+    return batch.step(state, action, last_obs=previous.obs if with_last_obs else None, params=params)
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1, keep_unused=True)
@@ -122,11 +138,11 @@ def _sample_in_place(batch: Batch, _previous: Any, key: jax.Array, ts: Any) -> A
     return batch.sample_action(key, ts)
 
 
-def _spread_positions(batch: Batch, key: jax.Array) -> tuple[Any, Any]:
-    """A position and its episode's length so far for each slot, from all stages of a few random games."""
-    source = Batch(batch.env, min(batch.num_envs, _SOURCE_GAMES))
-    steps = min(batch.env.max_steps, _LONGEST_WARM_UP)
-    per_step = -(-batch.num_envs // steps)
+def spread_positions(env: Environment, key: jax.Array, count: int) -> tuple[Any, Any]:
+    """Positions and their episodes' lengths so far, from all stages of a few random games."""
+    source = Batch(env, min(max(count // 4, 1), _SOURCE_GAMES))
+    steps = min(env.max_steps, _LONGEST_WARM_UP)
+    per_step = -(-count // steps)
 
     @jax.jit
     def play(key: jax.Array, params: Any) -> Any:
@@ -140,5 +156,5 @@ def _spread_positions(batch: Batch, key: jax.Array) -> tuple[Any, Any]:
 
         return jax.lax.scan(step, source.reset(key, params=params), jnp.arange(steps))[1]
 
-    chosen = np.random.default_rng(0).permutation(steps * per_step)[: batch.num_envs]
+    chosen = np.random.default_rng(0).permutation(steps * per_step)[:count]
     return trees.index(jax.device_get(play(key, source.params)), np.divmod(chosen, per_step))

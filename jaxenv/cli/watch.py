@@ -4,16 +4,22 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import jaxenv
 from jaxenv import viewer
-from jaxenv.cli.options import add_game_command, output_path, positive, seed
-from jaxenv.training.loading import find_player
+from jaxenv.cli.options import MOST_PLAYERS_LISTED, add_game_command, output_path, positive, seed
+from jaxenv.games import BUILT_IN
+from jaxenv.training.loading import find_player, game_of_run
 from jaxenv.viewer.page import MAX_FRAMES
 
 
 def add_commands(commands: Any) -> None:
-    parser = add_game_command(commands, "watch", watch, metavar="GAME_OR_REPLAY")
-    parser.add_argument("--players", nargs="+", metavar="NAME", help="a bot or a run for each seat")
+    parser = add_game_command(commands, "watch", watch, metavar="GAME_RUN_OR_REPLAY")
+    parser.add_argument(
+        "--players", nargs="+", metavar="NAME", help="a bot or a run for each seat, for each team, or for all"
+    )
+    parser.add_argument("--opponent", metavar="NAME", help="a bot or a run for every team but the first")
     parser.add_argument(
         "--out", type=output_path, default="watch.html", metavar="FILE", help=".html or .gif (%(default)s)"
     )
@@ -23,7 +29,7 @@ def add_commands(commands: Any) -> None:
 
 
 def watch(args: argparse.Namespace) -> None:
-    """Play bots or runs against each other, or a saved replay, into a web page or a GIF."""
+    """Play a game's bots, a trained run or a saved replay into a web page or a GIF."""
     kind = args.out.suffix.lower()
     if kind not in (".html", ".htm", ".gif"):
         raise ValueError(f"--out must end in .html or .gif, unlike {args.out}")
@@ -36,20 +42,34 @@ def watch(args: argparse.Namespace) -> None:
         viewer.save_gif((frame for _, frame in viewer.frames(replay, args.max_frames)), args.out)
     else:
         viewer.save_html(replay, args.out, args.max_frames)
-    # Teammates who share a name and a return appear once.
-    results = dict.fromkeys(zip(replay.env.teams, replay.players, replay.returns, strict=True))
-    scores = ", ".join(f"{name} {value:.6g}" for _, name, value in results)
-    print(f"{replay.steps:,} steps; returns: {scores}\nSaved {args.out}")
+    print(f"{replay.steps:,} steps; returns: {_returns(replay)}\nSaved {args.out}")
+
+
+def _returns(replay: viewer.Replay) -> str:
+    """Each player's, or in a crowd the mean of those who share a name."""
+    if len(replay.players) <= MOST_PLAYERS_LISTED:
+        return ", ".join(
+            f"{name} {value:.6g}" for name, value in zip(replay.players, replay.returns, strict=True)
+        )
+    means = {name: replay.returns[np.equal(replay.players, name)].mean() for name in replay.players}
+    return ", ".join(f"{name} {mean:.6g} on average" for name, mean in means.items())
 
 
 def _replay(args: argparse.Namespace) -> viewer.Replay:
-    path = Path(args.game)
-    if args.game not in jaxenv.registered() and (path.exists() or path.suffix or len(path.parts) > 1):
-        if args.players or args.options or args.seed is not None:
-            raise ValueError("A replay fixes its own players, options and seed")
+    path = Path(args.game).expanduser()
+    if args.game in jaxenv.registered() or not (path.exists() or path.suffix or len(path.parts) > 1):
+        env = jaxenv.make(args.game, **args.options)
+        names = args.players or [BUILT_IN[args.game].bot if args.game in BUILT_IN else "random"]
+    elif path.is_dir():
+        env = game_of_run(path, args.options)
+        names = args.players or [args.game]
+    elif args.players or args.opponent or args.options or args.seed is not None:
+        raise ValueError("A replay fixes its own players, options and seed")
+    else:
         return viewer.load_replay(path)
-    env = jaxenv.make(args.game, **args.options)
-    if not args.players:
-        raise ValueError(f"--players needs a bot for each seat, from: {', '.join(env.bots)}")
-    players = {name: find_player(env, name) for name in args.players}
-    return viewer.record(env, [players[name] for name in args.players], args.seed or 0, names=args.players)
+    if args.opponent:
+        if len(names) > 1 or len(set(env.teams)) == 1:
+            raise ValueError("--opponent needs a game with several teams, and at most one of --players")
+        names = [*names, *[args.opponent] * (len(set(env.teams)) - 1)]
+    players = {name: find_player(env, name) for name in names}
+    return viewer.record(env, [players[name] for name in names], args.seed or 0, names=names)

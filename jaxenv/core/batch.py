@@ -10,14 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenv.core import keys, layout, trees
+from jaxenv.core import keys, layout, specs, trees
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_int
 from jaxenv.core.final import OnEnd, call_on_end
 from jaxenv.core.levels import LevelGenerator, checked_ids, count_levels
 from jaxenv.core.samplers import MAX_TRACKED_LEVELS, Sampler, Uniform
 from jaxenv.core.sharding import SlotSharding
-from jaxenv.core.slots import update_slots
+from jaxenv.core.slots import chunk_for, update_slots
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback, TimeStep
 
@@ -92,17 +92,23 @@ class Batch:
         *,
         on_end: OnEnd | None = None,
         end_args: PyTree = None,
+        last_obs: PyTree = None,
         params: Any = None,
     ) -> tuple[BatchState, TimeStep]:
         """Play one step in every slot, with `action` as `[player, env, ...]`.
 
         `on_end(obs, global_obs, args)` gets the final observations of one slot that ends now, with its slice
         of `end_args`. Its results are `info["final"]`, and zero for the other slots.
+
+        `last_obs` is the `obs` that came with `state`, unchanged. It changes no result: in a loop's carry it
+        saves writing the rows of padding and of the dead again.
         """
         if on_end is None and end_args is not None:
             raise ValueError("end_args is only of use with on_end")
         action = self.env.checked_action(action, self.num_envs)
-        return self._step(on_end, state, action, end_args, self._params(params, state))
+        if last_obs is not None:
+            self._check_last_obs(last_obs)
+        return self._step(on_end, state, action, end_args, last_obs, self._params(params, state))
 
     def reset_where(
         self, state: BatchState, mask: Any, *, level_ids: Any = None, params: Any = None
@@ -134,7 +140,8 @@ class Batch:
 
     @property
     def _chunk(self) -> int:
-        return self.reset_chunk or max(4, self.num_envs // len(self.devices or [None]) // 256)
+        on_device = self.num_envs // len(self.devices or [None])
+        return self.reset_chunk or chunk_for(on_device, max(4, on_device // 256), one_in=32)
 
     def _params(self, params: Any, state: BatchState | None = None) -> Any:
         params = self.params if params is None else params
@@ -146,6 +153,14 @@ class Batch:
                 f"{count_levels(params.levels)}. Pass the same params to every call."
             )
         return params
+
+    def _check_last_obs(self, obs: PyTree) -> None:
+        expected = specs.abstract(self.env.observation_spec, self.env.num_players, self.num_envs)
+        forms = [
+            jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", each) for each in (expected, obs)
+        ]
+        if forms[0] != forms[1]:
+            raise ValueError(f"last_obs must be this batch's obs, {forms[0]}, not {forms[1]}")
 
     def _checked_ids(self, level_ids: Any, params: Any) -> jax.Array | None:
         if level_ids is None:
@@ -183,9 +198,15 @@ class Batch:
 
     @partial(jax.jit, static_argnums=(0, 1))
     def _step(
-        self, on_end: OnEnd | None, state: BatchState, action: PyTree, end_args: PyTree, params: Any
+        self,
+        on_end: OnEnd | None,
+        state: BatchState,
+        action: PyTree,
+        end_args: PyTree,
+        last_obs: PyTree,
+        params: Any,
     ) -> tuple[BatchState, TimeStep]:
-        was_running = ~state.game.done.all(axis=1)
+        was_running, last = ~state.game.done.all(axis=1), None if last_obs is None else (state.game, last_obs)
         # With auto-reset no slot starts a step finished, which saves a pass over the whole state.
         advance = self.env.advance if self.auto_reset else self.env.advance_or_freeze
 
@@ -205,7 +226,7 @@ class Batch:
         )
         played = self._update_sampler(played, ended)
         state = self._restart(played, slot_keys, finished, None, params) if self.auto_reset else played
-        state, timestep = self._report(played, state, feedback, params)
+        state, timestep = self._report(played, state, feedback, params, last)
         if on_end is not None:
             final = call_on_end(self.env, self._sharding, self._chunk, on_end, game, ended, end_args, params)
             timestep = timestep.replace(info={**timestep.info, "final": final})
@@ -256,16 +277,21 @@ class Batch:
         return jax.vmap(self.env.no_feedback, (0, None))(state.game, params)
 
     def _report(
-        self, played: BatchState, state: BatchState, feedback: Feedback, params: Any
+        self, played: BatchState, state: BatchState, feedback: Feedback, params: Any, last: Any = None
     ) -> tuple[BatchState, TimeStep]:
         """The TimeStep: results from `played`, and what to act on from `state`, which has the restarts."""
 
-        def look(game: Any, params: Any) -> tuple[PyTree, PyTree]:
-            obs = trees.strongly_typed(self.env.observe_batch(game, params))
-            return obs, self.env.action_mask_batch(game, params)
+        def look(game: Any, params: Any, last: Any) -> tuple[PyTree, PyTree]:
+            obs = (
+                self.env.reobserve_batch(game, params, *last)
+                if last
+                else self.env.observe_batch(game, params)
+            )
+            return trees.strongly_typed(obs), self.env.action_mask_batch(game, params)
 
         obs_axes = layout.env_axes_of_spec(self.env.observation_spec)
-        obs, action_mask = self._sharding.map(look, (0, None), (obs_axes, 1))(state.game, params)
+        look_on_devices = self._sharding.map(look, (0, None, last and (0, obs_axes)), (obs_axes, 1))
+        obs, action_mask = look_on_devices(state.game, params, last)
         episode = {
             "episode_return": played.episode_return,
             "episode_length": played.episode_length,

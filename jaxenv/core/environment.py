@@ -136,6 +136,10 @@ class Environment(abc.ABC):
         axes = env_axes_of_spec(self.observation_spec)
         return jax.vmap(self.observe, in_axes=(0, None), out_axes=axes)(states, params)
 
+    def reobserve_batch(self, states: Any, params: Any, before: Any, obs: PyTree) -> PyTree:
+        """`observe_batch`, given the `obs` of the states `before`. Override it to skip what stays blank."""
+        return self.observe_batch(states, params)
+
     def action_mask_batch(self, states: Any, params: Any) -> PyTree:
         """`action_mask` for env-first states, as `[player, env, ...]`."""
         return jax.vmap(self.action_mask, in_axes=(0, None), out_axes=1)(states, params)

@@ -74,16 +74,33 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
     return lax.while_loop(lambda carry: any_slot(carry[0] < count), next_chunk, start)[1]
 
 
+def on_accelerator() -> bool:
+    """There, launching kernels and waiting for a loop's condition cost more than work for idle slots does."""
+    return jax.default_backend() != "cpu"
+
+
 def chunk_for(size: int, on_cpu: int, one_in: int = 4) -> int:
     """A chunk for `update_slots`: on a CPU what fits its cache, and elsewhere enough for few turns."""
-    return on_cpu if jax.default_backend() == "cpu" else max(on_cpu, -(-size // one_in))
+    return max(on_cpu, -(-size // one_in)) if on_accelerator() else on_cpu
 
 
-def rarely(flag: jax.Array, update: Callable[..., T], value: T, *args: Any, one_in: int = 32) -> T:
+def update_cheaply(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T, cpu_chunk: int) -> T:
+    """`update_slots` for what is cheap and safe in any row. An accelerator does all rows, with no loop."""
+    if on_accelerator():
+        return trees.select(flags, update(tree, jnp.arange(len(flags), dtype=jnp.int32)), tree)
+    return update_slots(flags, update, tree, cpu_chunk)
+
+
+def rarely(
+    flag: jax.Array, update: Callable[..., T], value: T, *args: Any, one_in: int = 32, cheap: bool = False
+) -> T:
     """`update(value, *args)` if `flag`, else `value`. Under `vmap` only flagged slots pay for it.
 
     They are gathered into chunks of the batch size over `one_in`. `update` must not close over traced values.
+    If it is `cheap`, and safe in any slot, an accelerator runs it for all of them instead.
     """
+    if cheap and on_accelerator():
+        return trees.select(flag, update(value, *args), value)
 
     @custom_vmap
     def run(flag: jax.Array, value: T, args: tuple[Any, ...]) -> T:
@@ -98,7 +115,9 @@ def rarely(flag: jax.Array, update: Callable[..., T], value: T, *args: Any, one_
         def update_chunk(rows: T, slots: jax.Array) -> T:
             return update_rows(rows, *_of_slots(slots, args, batched[2]))
 
-        value = update_slots(flag, update_chunk, value, max(-(-size // one_in), _LEAST_CHUNK))
+        value = update_slots(
+            flag, update_chunk, value, chunk_for(size, max(-(-size // one_in), _LEAST_CHUNK))
+        )
         return value, jax.tree.map(lambda _: True, value)
 
     return run(flag, varying_like(value, flag, args), args)

@@ -118,6 +118,11 @@ class Wrapper(Environment):
             return super().observe_batch(states, params)
         return self.env.observe_batch(self.inner(states), params)
 
+    def reobserve_batch(self, states: Any, params: Any, before: Any, obs: PyTree) -> PyTree:
+        if type(self).observe is not Wrapper.observe or type(self).observe_batch is not Wrapper.observe_batch:
+            return self.observe_batch(states, params)
+        return self.env.reobserve_batch(self.inner(states), params, self.inner(before), obs)
+
     def action_mask(self, state: Any, params: Any = None) -> PyTree:
         return self.env.action_mask(self.inner(state), self.params_or_default(params))
 

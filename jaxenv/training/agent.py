@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxenv.core import trees
 from jaxenv.core.environment import Environment
+from jaxenv.core.slots import on_accelerator
 from jaxenv.core.specs import PyTree
 from jaxenv.training.config import NetworkConfig
 from jaxenv.training.distributions import distribution_of
@@ -98,7 +99,7 @@ class Agent:
 
     @property
     def _dtype(self) -> Any:
-        automatic = "float32" if jax.default_backend() == "cpu" else "bfloat16"
+        automatic = "bfloat16" if on_accelerator() else "float32"
         return jnp.dtype(automatic if self.config.precision == "auto" else self.config.precision)
 
     @property

@@ -15,6 +15,7 @@ import optax
 
 from jaxenv.core import keys, trees
 from jaxenv.core.sharding import SlotSharding
+from jaxenv.core.slots import on_accelerator
 from jaxenv.core.specs import PyTree
 from jaxenv.training.agent import Decision, Sight
 from jaxenv.training.config import PPOConfig
@@ -154,7 +155,7 @@ class Learner:
         self, weights: PyTree, samples: Samples, memories: PyTree, order: jax.Array, start: Any, end: Any
     ) -> tuple[PyTree, Losses]:
         """Of the mean loss over `order[start:end]` on all devices."""
-        default = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
+        default = _ACCELERATOR_CHUNK if on_accelerator() else _CPU_CHUNK
         chunk = max(1, (self.config.chunk_steps or default) // self.sequence_steps)
         chunk = min(chunk, -(-len(order) // self.config.minibatches))
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,12 @@ from jaxenv.training.ppo import PPO
 
 def make_game(config: Config) -> Environment:
     return registry.make_from_plain(config.game.name, config.game.options)
+
+
+def game_of_run(run: str | os.PathLike[str], changes: Mapping[str, Any]) -> Environment:
+    """The game that a run was trained on, with some options changed."""
+    game = Checkpoint.open(run).config.game
+    return registry.make_from_plain(game.name, {**game.options, **changes})
 
 
 def streams(env: Environment) -> bool:

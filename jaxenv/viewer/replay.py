@@ -50,7 +50,7 @@ class Replay:
     actions: tuple[Sparse, ...]  # one for each leaf of `action_shapes`
 
     def __repr__(self) -> str:
-        return f"Replay({' against '.join(self.players)}, {self.steps} steps)"
+        return f"Replay({' against '.join(dict.fromkeys(self.players))}, {self.steps} steps)"
 
     def moments(self) -> Iterator[Moment]:
         """The start, and the position after each step."""
@@ -97,14 +97,11 @@ def record(
     names: Sequence[str] | None = None,
     level: int | None = None,
 ) -> Replay:
-    """Play one episode. `players` has a Policy or a bot's name for each player, or for each team.
-
-    Among more than two teams, one may also play them all.
-    """
+    """Play one episode. `players` has a Policy or a bot's name for each player, for each team, or for all."""
     if env is not env.unwrapped:
         raise ValueError("record takes the game itself, without wrappers")
     teams = sorted(set(env.teams))
-    if len(players) == 1 and len(teams) > 2:
+    if len(players) == 1:
         players, names = [*players] * len(teams), names and [*names] * len(teams)
     if len(players) not in (env.num_players, len(teams)) or len(names or players) != len(players):
         raise ValueError(

@@ -5,6 +5,7 @@ from jaxenv.wrappers.normalizers import Moments, NormalizeObservation, Normalize
 from jaxenv.wrappers.observations import (
     AgentIndicator,
     Cast,
+    Expand,
     Flatten,
     Grayscale,
     ObservationWrapper,
@@ -18,6 +19,7 @@ __all__ = [
     "AgentIndicator",
     "Cast",
     "ClipReward",
+    "Expand",
     "Flatten",
     "FrameStack",
     "Grayscale",

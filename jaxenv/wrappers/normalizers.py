@@ -112,8 +112,10 @@ class Normalizer(abc.ABC):
         *,
         on_end: OnEnd | None = None,
         end_args: PyTree = None,
+        last_obs: PyTree = None,
         params: Any = None,
     ) -> tuple[NormalizerState, TimeStep]:
+        """`Batch.step`. `last_obs` saves nothing here, because it may no longer be the game's own."""
         action = self.env.checked_action(action, self.num_envs)
         return self._step(on_end, state, action, end_args, self.params if params is None else params)
 

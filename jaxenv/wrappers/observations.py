@@ -3,6 +3,7 @@
 import abc
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -17,15 +18,21 @@ from jaxenv.core.specs import Box, Categorical, PyTree, Spec
 from jaxenv.core.wrapper import Wrapper
 
 
-def require_unpacked(env: Environment, user: object) -> None:
-    """Arithmetic on packed words would give nonsense, silently."""
-    is_packed = []
+def is_packed(env: Environment) -> bool:
+    changes = []
     jax.eval_shape(
-        lambda obs: is_packed.append(env.expand_observation(obs) is not obs),
+        lambda obs: changes.append(env.expand_observation(obs) is not obs),
         specs.abstract(env.observation_spec, env.num_players),
     )
-    if is_packed[0]:
-        raise ValueError(f"{type(user).__name__} cannot change a packed observation; choose an unpacked form")
+    return changes[0]
+
+
+def require_unpacked(env: Environment, user: object) -> None:
+    """Arithmetic on packed words would give nonsense, silently."""
+    if is_packed(env):
+        raise ValueError(
+            f"{type(user).__name__} cannot change a packed observation; wrap the game in Expand first"
+        )
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,38 @@ class ObservationWrapper(Wrapper):
     @property
     def mirror(self) -> None:
         return None
+
+
+@dataclass(frozen=True)
+class Expand(ObservationWrapper):
+    """The game's `expand_observation`: a packed observation as a network's input. Floats have no bounds."""
+
+    def __post_init__(self) -> None:
+        Wrapper.__post_init__(self)
+
+    @cached_property
+    def observation_spec(self) -> PyTree:
+        packed = self.env.observation_spec
+        if not is_packed(self.env):
+            return packed
+        # What is shared has no player axis, so its shape does not follow the number of players.
+        obs, more = (specs.abstract(packed, self.num_players + extra) for extra in (0, 1))
+
+        def spec_of(leaf: Any, with_more: Any) -> Box:
+            is_float, shared = jnp.issubdtype(leaf.dtype, jnp.floating), leaf.shape == with_more.shape
+            low, high = (
+                (-np.inf, np.inf) if is_float else (jnp.iinfo(leaf.dtype).min, jnp.iinfo(leaf.dtype).max)
+            )
+            return Box(low, high, leaf.shape[0 if shared else 1 :], leaf.dtype, shared=shared)
+
+        with jax.enable_x64(False):
+            return jax.tree.map(spec_of, *(jax.eval_shape(self.convert, each) for each in (obs, more)))
+
+    def convert(self, obs: PyTree) -> PyTree:
+        return self.env.expand_observation(obs)
+
+    def expand_observation(self, obs: PyTree) -> PyTree:
+        return obs
 
 
 @dataclass(frozen=True)

@@ -222,6 +222,9 @@ class Drive(Environment):
     def observe_batch(self, states: DriveState, params: Any) -> PyTree:
         return self._observer.observe_batch(states, RoadPool.of(params.levels))
 
+    def reobserve_batch(self, states: DriveState, params: Any, before: DriveState, obs: PyTree) -> PyTree:
+        return self._observer.reobserve_batch(states, RoadPool.of(params.levels), before, obs)
+
     def global_observation(self, state: DriveState, params: Any = None) -> jax.Array:
         return self._observer.global_observation(state)
 

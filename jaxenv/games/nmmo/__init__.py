@@ -18,7 +18,7 @@ from jaxenv.games.nmmo.config import (
 from jaxenv.games.nmmo.config.chance import Births, Chance
 from jaxenv.games.nmmo.config.options import NMMOParams
 from jaxenv.games.nmmo.env import NMMO
-from jaxenv.games.nmmo.levels import Level
+from jaxenv.games.nmmo.levels import Level, load_map
 from jaxenv.games.nmmo.observation import row_of
 from jaxenv.games.nmmo.rules.rewards import Count, Task
 from jaxenv.games.nmmo.rules.scoring import competition_score
@@ -47,5 +47,6 @@ __all__ = [
     "Style",
     "Task",
     "competition_score",
+    "load_map",
     "row_of",
 ]

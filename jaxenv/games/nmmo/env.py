@@ -1,7 +1,7 @@
 """Neural MMO as an Environment."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -141,7 +141,10 @@ class NMMO(Options, Environment):
         return jax.tree.map(jnp.squeeze, seen, env_axes_of_spec(self.observation_spec))
 
     def observe_batch(self, states: NMMOState, params: Any) -> PyTree:
-        return (observation.tables if self.observation == "tables" else compact.compact)(self, states, params)
+        return self._tables(self, states, params)
+
+    def reobserve_batch(self, states: NMMOState, params: Any, before: NMMOState, obs: PyTree) -> PyTree:
+        return self._tables(self, states, params, (before, obs))
 
     def action_mask(self, state: NMMOState, params: Any = None) -> PyTree:
         of_one = self.action_mask_batch(trees.index(state, None), self.params_or_default(params))
@@ -158,6 +161,10 @@ class NMMO(Options, Environment):
 
     def render(self, state: NMMOState, *, params: Any = None) -> np.ndarray:
         return render(self, jax.device_get(state), self.params_or_default(params))
+
+    @property
+    def _tables(self) -> Callable[..., PyTree]:
+        return observation.tables if self.observation == "tables" else compact.compact
 
     @functools.cached_property
     def _pool(self) -> Any:

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.grids import take
+from jaxenv.core.slots import on_accelerator
 from jaxenv.games.pistonball.config import (
     BALL_RADIUS,
     HEAD_RADIUS,
@@ -146,7 +147,7 @@ def _stop(
         return motion, totals
 
     motion, totals = jax.lax.fori_loop(
-        0, _PASSES, one_pass, (motion, list(zip(normal, tangent, strict=True)))
+        0, _PASSES, one_pass, (motion, list(zip(normal, tangent, strict=True))), unroll=on_accelerator()
     )
     normal, tangent = map(jnp.stack, zip(*totals, strict=True))
     return motion, normal, tangent
@@ -164,4 +165,5 @@ def _push_out(touch: _Touch) -> jax.Array:
             totals.append(total)
         return ux, uy, totals
 
-    return jnp.stack(jax.lax.fori_loop(0, _PASSES, one_pass, (zero, zero, [zero] * _CANDIDATES))[:2])
+    start = zero, zero, [zero] * _CANDIDATES
+    return jnp.stack(jax.lax.fori_loop(0, _PASSES, one_pass, start, unroll=on_accelerator())[:2])

@@ -11,7 +11,7 @@ from jax import lax
 
 from jaxenv.core import specs, trees
 from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import across_slots, chunk_for, update_slots
+from jaxenv.core.slots import across_slots, on_accelerator, update_cheaply, update_slots
 from jaxenv.core.specs import PyTree
 from jaxenv.games.drive.config import Contact, Dynamics, Observation, Rules, columns
 from jaxenv.games.drive.config.columns import FARTHEST, PLACE_SCALE, spec_of
@@ -20,7 +20,7 @@ from jaxenv.games.drive.observation.road_view import seen_segments
 from jaxenv.games.drive.state import Boxes, DriveState
 
 _PARTNER_RANGE = 50.0
-_CPU_CHUNK = 512
+_CPU_CHUNK, _CPU_ROWS = 512, 128  # agents whose lists, and whose whole rows, fit the cache
 
 
 class _Agents(NamedTuple):
@@ -29,8 +29,18 @@ class _Agents(NamedTuple):
     slot: Any
     player: Any
     scene: Any
+    observing: Any
     is_ghost: Any
     cars: Boxes
+    ego: list[jax.Array]
+
+
+class _World(NamedTuple):
+    """What there is to see."""
+
+    pool: RoadPool
+    places: tuple[jax.Array, jax.Array]  # float32[slot, object]; x is infinite for what is not shown
+    objects: jax.Array  # float32[slot, 1 + object, 8]
 
 
 @dataclass(frozen=True)
@@ -69,33 +79,31 @@ class Observer:
 
         Padding has to be written in any case, and on a CPU zeros alone take two thirds as long as that pass.
         """
+        agents, world = self._listed(states, player_first), self._world(states, pool)
 
-        def listed(leaf: jax.Array) -> jax.Array:
-            return (leaf.T if player_first else leaf).ravel()
+        def look(_: Any, chosen: jax.Array) -> Any:
+            return self._seen(world, materialize(trees.index(agents, chosen)))
 
-        slot, player = np.indices(states.observing.shape, np.int32)
-        scene = jnp.broadcast_to(states.level[:, None], slot.shape)
-        own = (
-            _Agents(slot, player, scene, states.respawned, states.cars),
-            states.observing,
-            jax.vmap(self._ego)(states),
-        )
-        agents, observing, ego = materialize(jax.tree.map(listed, own))
-        partners, segments = self._seen(states, pool, agents, observing)
+        nothing = trees.zeros_like(jax.eval_shape(look, None, agents.slot))
+        seen = update_cheaply(agents.observing, look, nothing, _CPU_CHUNK)
+        leading = states.observing.T.shape if player_first else states.observing.shape
+        rows = materialize(self._rows(world, agents, *seen))
+        return jax.tree.map(lambda spec, leaf: leaf.reshape(*leading, *spec.shape), self.spec, rows)
 
-        objects = jnp.stack([*jax.vmap(_object_columns)(states), jnp.ones_like(states.boxes.x)], axis=-1)
-        objects = materialize(jnp.pad(objects, ((0, 0), (1, 0), (0, 0))))
-        partners = _in_own_frame(
-            agents.cars, lax.collapse(objects, 0, 2), agents.slot * objects.shape[1], partners[:, :-1]
-        )
-        # As one piece, the road of "parts" gets a loop from the CPU's compiler that is four times as slow.
-        pieces = jnp.array_split(segments, 2 if self.form == "parts" else 1, axis=1)
-        first = take(pool.first.rows, agents.scene)
-        road = [_in_own_frame(agents.cars, pool.tables.rows, first, piece) for piece in pieces]
+    def reobserve_batch(self, states: DriveState, pool: RoadPool, before: DriveState, obs: PyTree) -> PyTree:
+        """Writes only the rows of those who observe, or did. An accelerator writes all, with no loop."""
+        if on_accelerator():
+            return self.observe_batch(states, pool)
+        agents, world = self._listed(states, player_first=True), self._world(states, pool)
 
-        obs = materialize(self._joined(jnp.stack(ego, axis=1), partners, road))
-        leading = slot.T.shape if player_first else slot.shape
-        return jax.tree.map(lambda spec, leaf: leaf.reshape(*leading, *spec.shape), self.spec, obs)
+        def look(_: Any, chosen: jax.Array) -> PyTree:
+            some = materialize(trees.index(agents, chosen))
+            seen = tuple(jnp.where(some.observing[:, None], part, 0) for part in self._seen(world, some))
+            return self._rows(world, some, *materialize(seen))
+
+        rows = _shaped_like(jax.eval_shape(look, None, agents.slot), obs)
+        changes = agents.observing | before.observing.T.ravel()
+        return _shaped_like(obs, update_slots(changes, look, rows, _CPU_ROWS))
 
     def global_observation(self, state: DriveState) -> jax.Array:
         """Each object in the scene's frame; then a player's goal, a 1, and its two flags."""
@@ -124,23 +132,36 @@ class Observer:
         )
         return [jnp.where(state.observing, value.astype(jnp.float32), 0) for value in values]
 
-    def _seen(self, states: DriveState, pool: RoadPool, agents: _Agents, observing: jax.Array) -> Any:
-        """Each agent's partners and segments, as rows of tables whose row 0 is zeros."""
+    def _listed(self, states: DriveState, player_first: bool) -> _Agents:
+        slot, player = np.indices(states.observing.shape, np.int32)
+        scene, ego = jnp.broadcast_to(states.level[:, None], slot.shape), jax.vmap(self._ego)(states)
+        agents = _Agents(slot, player, scene, states.observing, states.respawned, states.cars, ego)
+        return materialize(jax.tree.map(lambda leaf: (leaf.T if player_first else leaf).ravel(), agents))
+
+    def _world(self, states: DriveState, pool: RoadPool) -> _World:
         # Under the original's rules, an agent that is Nowhere sees whatever else is.
         shown = states.present if self.rules == "sound" else states.created
         shown &= ~jax.vmap(DriveState.widened)(states, states.respawned)
         places = materialize((jnp.where(shown, states.boxes.x, jnp.inf), states.boxes.y))
+        objects = jnp.stack([*jax.vmap(_object_columns)(states), jnp.ones_like(states.boxes.x)], axis=-1)
+        return _World(pool, places, materialize(jnp.pad(objects, ((0, 0), (1, 0), (0, 0)))))
 
-        def look(_: Any, chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
-            slot, player, scene, is_ghost, car = materialize(trees.index(agents, chosen))
-            x, y = materialize([take(column, slot) for column in places])
-            dx, dy = x - car.x[:, None], y - car.y[:, None]
-            is_other = player[:, None] != np.arange(self.max_objects, dtype=np.int32)
-            visible = materialize((dx * dx + dy * dy <= _PARTNER_RANGE**2) & is_other & ~is_ghost[:, None])
-            return _packed(visible), seen_segments(pool, scene, car.x, car.y, self.road_rows)
+    def _seen(self, world: _World, agents: _Agents) -> tuple[jax.Array, jax.Array]:
+        """Each agent's partners and segments, as rows of tables whose row 0 is zeros."""
+        (x, y), car = materialize([take(column, agents.slot) for column in world.places]), agents.cars
+        dx, dy = x - car.x[:, None], y - car.y[:, None]
+        is_other = agents.player[:, None] != np.arange(self.max_objects, dtype=np.int32)
+        visible = materialize((dx * dx + dy * dy <= _PARTNER_RANGE**2) & is_other & ~agents.is_ghost[:, None])
+        return _packed(visible), seen_segments(world.pool, agents.scene, car.x, car.y, self.road_rows)
 
-        nothing = trees.zeros_like(jax.eval_shape(look, None, agents.slot))
-        return update_slots(observing, look, nothing, chunk_for(len(observing), _CPU_CHUNK))
+    def _rows(self, world: _World, agents: _Agents, partners: jax.Array, segments: jax.Array) -> PyTree:
+        objects, first = lax.collapse(world.objects, 0, 2), agents.slot * world.objects.shape[1]
+        partners = _in_own_frame(agents.cars, objects, first, partners[:, :-1])
+        # As one piece, the road of "parts" gets a loop from the CPU's compiler that is four times as slow.
+        pieces = jnp.array_split(segments, 2 if self.form == "parts" else 1, axis=1)
+        first = take(world.pool.first.rows, agents.scene)
+        road = [_in_own_frame(agents.cars, world.pool.tables.rows, first, piece) for piece in pieces]
+        return self._joined(jnp.stack(agents.ego, axis=1), partners, road)
 
     def _joined(self, ego: jax.Array, partners: jax.Array, road: list[jax.Array]) -> PyTree:
         ego, partners, *road = (part.astype(self.dtype) for part in (ego, partners, *road))
@@ -151,6 +172,10 @@ class Observer:
         # The ego is no row of seven, which takes a second pass.
         rows = materialize(jnp.concatenate([partners, *road], axis=1))
         return jnp.concatenate([ego, lax.collapse(rows, 1)], axis=1)
+
+
+def _shaped_like(template: PyTree, tree: PyTree) -> PyTree:
+    return jax.tree.map(lambda like, leaf: leaf.reshape(like.shape), template, tree)
 
 
 def _object_columns(state: DriveState) -> list[jax.Array]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxenv.core import trees
 from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import across_slots, chunk_for, repeat_while, update_slots
+from jaxenv.core.slots import across_slots, repeat_while, update_cheaply
 from jaxenv.games.drive.config import RoadType
 from jaxenv.games.drive.levels.pool import Cell, RoadPool
 from jaxenv.games.drive.levels.roads import LANE_REACH, Line
@@ -40,19 +40,21 @@ def _in_slots(own: tuple[jax.Array, Boxes, jax.Array], pool: RoadPool) -> tuple[
     scene, cars, tested = jax.tree.map(jnp.ravel, own)
 
     def look(_: Any, chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return _look_round(pool, *materialize(trees.index((scene, cars), chosen)))
+        return _look_round(pool, *materialize(trees.index((scene, cars, tested), chosen)))
 
     nobody = jnp.zeros_like(tested)
-    found = update_slots(tested, look, (nobody, nobody), chunk_for(len(scene), _CPU_CHUNK))
+    found = update_cheaply(tested, look, (nobody, nobody), _CPU_CHUNK)
     return jax.tree.map(lambda flags: flags.reshape(own[0].shape), found)
 
 
-def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes) -> tuple[jax.Array, jax.Array]:
+def _look_round(
+    pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
+) -> tuple[jax.Array, jax.Array]:
     cell = Cell.of(pool, scene, cars.x, cars.y)
     place = take(pool.first.near_starts, scene) + cell.row * cell.columns + cell.column
     first, last = (take(pool.tables.near_starts, place + later) for later in (0, 1))
     first, count = materialize(
-        (take(pool.first.near, scene) + first, jnp.where(cell.rows > 0, last - first, 0))
+        (take(pool.first.near, scene) + first, jnp.where(tested & (cell.rows > 0), last - first, 0))
     )
 
     def unfinished(carry: tuple[jax.Array, _Search]) -> jax.Array:
@@ -67,8 +69,9 @@ def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes) -> tuple[jax.Arra
             so_far, (car, own_scene, own_first, own_count) = materialize((so_far, own))
             return _searched(so_far, car, _lines(pool, own_scene, own_first + entries), entries < own_count)
 
-        chunk = chunk_for(len(scene), _CPU_SEARCH_CHUNK)
-        return carry[0] + _LINES_PER_TURN, update_slots(unfinished(carry), search, carry[1], chunk)
+        return carry[0] + _LINES_PER_TURN, update_cheaply(
+            unfinished(carry), search, carry[1], _CPU_SEARCH_CHUNK
+        )
 
     nobody = jnp.zeros(len(scene), bool)
     nothing = jnp.int32(0), _Search(nobody, jnp.full_like(cars.x, jnp.inf), nobody)

@@ -96,7 +96,9 @@ def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: ja
 
     adjacent = is_enemy(unit, neighbours) & (unit_type >= UnitType.WORKER)
     targets = sum(enemy * bit for enemy, bit in zip(adjacent, _NEIGHBOUR_BITS, strict=True))
-    targets = rarely((unit_type == UnitType.RANGED).any(), _with_far_targets, targets, units, cell, one_in=16)
+    targets = rarely(
+        (unit_type == UnitType.RANGED).any(), _with_far_targets, targets, units, cell, one_in=16, cheap=True
+    )
 
     parameters = (moves, harvests, returns, sites, products * (sites != 0))
     low = _bits([jnp.bool_(True), *(options != 0 for options in (moves, harvests, returns, sites, targets))])

@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 
 from jaxenv.core.grids import CellList, materialize, put, reduce_together, take
-from jaxenv.core.slots import rarely, repeat_while
+from jaxenv.core.slots import on_accelerator, rarely, repeat_while
 from jaxenv.games.microrts.config.units import REWARD_NAMES, ActionType, UnitTable
 from jaxenv.games.microrts.rules import rewards
 from jaxenv.games.microrts.rules.clashes import cancel_clashes
@@ -153,7 +153,8 @@ def _admit(state: MicroRTSState, cancels_both: jax.Array, requests: _Requests, s
         return (admitted | own_bit * accepted, spent_0 + cost * ~second, spent_1 + cost * second), None
 
     start = (jnp.zeros_like(blockers[0]), so_far.spent[0], so_far.spent[1])
-    (admitted, *spent), _ = lax.scan(admit_one, start, (bit, player == 1, cost, listed, taken, blockers))
+    requests = bit, player == 1, cost, listed, taken, blockers
+    (admitted, *spent), _ = lax.scan(admit_one, start, requests, unroll=on_accelerator())
     accepted = (admitted & bit != 0) & (order != 0)
 
     orders, earned, was_invalid = so_far.issued

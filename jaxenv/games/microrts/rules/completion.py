@@ -110,7 +110,7 @@ def _finish(
     harvests = (action == ActionType.HARVEST) & (words.TYPE.get(other) == UnitType.RESOURCE)
     scarce = harvests & (words.CARRIED.get(other) < len(EACH_DIRECTION))
     place = words.queue_place(unit, order)
-    harvests = rarely(scarce.any(), _served_in_time, harvests, cells.units, orders, target, place)
+    harvests = rarely(scarce.any(), _served_in_time, harvests, cells.units, orders, target, place, cheap=True)
     damage = _damage(table, key, words.TYPE.get(unit), take(cells.age, cell))
     taken = harvests + (action == ActionType.ATTACK) * damage
     left_behind = jnp.where(returns | harvests, words.CARRIED.replace(unit, harvests), unit * ~moves)

@@ -10,7 +10,7 @@ from jax import lax
 
 from jaxenv.core import trees
 from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import chunk_for, update_slots
+from jaxenv.core.slots import update_cheaply
 from jaxenv.core.specs import Box
 from jaxenv.games.nmmo.config import (
     COMMUNICATION_COLUMNS,
@@ -31,6 +31,7 @@ from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state import Entities, Items, NMMOState
 
 Tables: TypeAlias = dict[str, jax.Array]
+Last: TypeAlias = tuple[NMMOState, Tables]  # earlier worlds, and their tables to write over
 
 _CPU_CHUNK = 64
 _LEVELS = MAX_LEVEL + 1
@@ -138,16 +139,22 @@ def window_offsets(game: Options) -> np.ndarray:
     return np.indices((2 * game.vision + 1,) * 2, np.int32).reshape(2, -1) - game.vision
 
 
-def for_all_who_see(game: Options, worlds: NMMOState, look: Callable[[Seers], Tables]) -> Tables:
+def for_all_who_see(
+    game: Options, worlds: NMMOState, look: Callable[[Seers], Tables], last: Last | None
+) -> Tables:
     """What `look` gives, as `[player, world, ...]`, and zeros for the others."""
-    sees = (worlds.view[:, :, 0] != NOBODY).T
+    sees = worlds.sees.T.ravel()
 
-    def fill(_zeros: Any, chosen: jax.Array) -> Tables:
-        return look(Seers.all_of(game, worlds, chosen))
+    def fill(_old: Any, chosen: jax.Array) -> Tables:
+        seen = look(Seers.all_of(game, worlds, chosen))
+        return trees.select(sees[chosen], seen, trees.zeros_like(seen)) if last else seen
 
-    zeros = trees.zeros_like(jax.eval_shape(fill, None, jnp.zeros(sees.size, jnp.int32)))
-    tables = update_slots(sees.ravel(), fill, zeros, chunk_for(sees.size, _CPU_CHUNK))
-    return jax.tree.map(lambda leaf: leaf.reshape(*sees.shape, *leaf.shape[1:]), tables)
+    tables, changes = trees.zeros_like(jax.eval_shape(fill, None, jnp.zeros(len(sees), jnp.int32))), sees
+    if last:
+        tables = {name: lax.collapse(last[1][name], 0, 2) for name in tables}
+        changes |= last[0].sees.T.ravel()
+    tables = update_cheaply(changes, fill, tables, _CPU_CHUNK)
+    return jax.tree.map(lambda leaf: leaf.reshape(game.players, -1, *leaf.shape[1:]), tables)
 
 
 def tables_spec(game: Options) -> dict[str, Box]:
@@ -168,7 +175,7 @@ def tables_spec(game: Options) -> dict[str, Box]:
     return spec
 
 
-def tables(game: Options, worlds: NMMOState, params: NMMOParams) -> Tables:
+def tables(game: Options, worlds: NMMOState, params: NMMOParams, last: Last | None = None) -> Tables:
     """For a batch of worlds."""
     entities = materialize(entity_table(worlds.entities))
     spec, shelves, templates = (
@@ -196,7 +203,7 @@ def tables(game: Options, worlds: NMMOState, params: NMMOParams) -> Tables:
             seen["Communication"] = jnp.pad(team, ((0, 0), (0, spare), (0, 0)))
         return seen
 
-    seen = for_all_who_see(game, worlds, look)
+    seen = for_all_who_see(game, worlds, look, last)
     seen |= {"CurrentTick": worlds.steps.astype(jnp.int16), "AgentId": worlds.players.id.T.astype(jnp.int16)}
     if shelves and worlds.market is not None:
         listed = shelves.at(jnp.arange(len(worlds.steps), dtype=jnp.int32), worlds.market)

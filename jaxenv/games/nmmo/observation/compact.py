@@ -10,7 +10,7 @@ from jaxenv.core.grids import take
 from jaxenv.core.specs import Box
 from jaxenv.games.nmmo.config import NOBODY, UNWALKABLE, Item, Kind, Material, Skill, Style
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
-from jaxenv.games.nmmo.observation import Seers, Shelves, Tables, as_table, for_all_who_see, table_spec
+from jaxenv.games.nmmo.observation import Last, Seers, Shelves, Tables, as_table, for_all_who_see, table_spec
 from jaxenv.games.nmmo.state import Items, NMMOState
 
 SELF_COLUMNS = (
@@ -47,7 +47,7 @@ def compact_spec(game: Options) -> dict[str, Box]:
     return spec
 
 
-def compact(game: Options, worlds: NMMOState, params: NMMOParams) -> Tables:
+def compact(game: Options, worlds: NMMOState, params: NMMOParams, last: Last | None = None) -> Tables:
     """For a batch of worlds."""
     players, entities, shelves = worlds.players, worlds.entities, worlds.items and Shelves.of(worlds.items)
 
@@ -83,7 +83,7 @@ def compact(game: Options, worlds: NMMOState, params: NMMOParams) -> Tables:
             seen["Inventory"] = _item_table(shelves.at(seers.world, seers.carried(shelves)))
         return seen
 
-    seen = for_all_who_see(game, worlds, look)
+    seen = for_all_who_see(game, worlds, look, last)
     if shelves and worlds.market is not None:
         seen["Market"] = _item_table(
             shelves.at(jnp.arange(len(worlds.steps), dtype=jnp.int32), worlds.market)

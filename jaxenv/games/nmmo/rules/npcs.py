@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import CellList, take
-from jaxenv.core.slots import across_slots, chunk_for, update_slots
+from jaxenv.core.slots import across_slots, update_cheaply
 from jaxenv.games.nmmo.config import NOBODY, Direction, Item, Kind, Style
 from jaxenv.games.nmmo.config.chance import Births
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
@@ -68,7 +68,7 @@ def _nearest_in_sight(vision: int, of_worlds: Any, _: None) -> jax.Array:
         return jnp.where(nearest <= vision, player, NOBODY)
 
     nobody = jnp.full(hunts.size, NOBODY, jnp.int32)
-    return update_slots(hunts.ravel(), look, nobody, chunk_for(hunts.size, _CPU_CHUNK)).reshape(hunts.shape)
+    return update_cheaply(hunts.ravel(), look, nobody, _CPU_CHUNK).reshape(hunts.shape)
 
 
 def _wander(walkable: jax.Array, dice: Dice) -> jax.Array:

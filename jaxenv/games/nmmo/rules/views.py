@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 
 from jaxenv.core.grids import CellList, materialize, nth_set_bit, take
-from jaxenv.core.slots import repeat_while
+from jaxenv.core.slots import on_accelerator, repeat_while
 from jaxenv.games.nmmo.config import NOBODY
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.state import Entities, NMMOState
@@ -84,7 +84,7 @@ def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _listed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
     """`int16[player, row]`: the player, and then the set bits in order. `ends` is their running count."""
     half, players, others = len(bits) // 2, np.arange(game.players, dtype=np.int32), ends[-1]
-    at_once = min(_ROWS_AT_ONCE, game.entity_rows)
+    at_once = game.entity_rows if on_accelerator() else min(_ROWS_AT_ONCE, game.entity_rows)
 
     def next_rows(carry: Any) -> Any:
         first, view = carry
@@ -97,5 +97,7 @@ def _listed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) ->
         return first + at_once, lax.dynamic_update_slice_in_dim(view, entity.T.astype(jnp.int16), first, 1)
 
     start = jnp.int32(0), jnp.full((game.players, game.entity_rows), NOBODY, jnp.int16)
+    if at_once == game.entity_rows:
+        return next_rows(start)[1]
     needed = jnp.minimum(others.max() + 1, game.entity_rows)
     return repeat_while(lambda carry: carry[0] < needed, next_rows, start, bits)[1]

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxenv.core.state import State
+from jaxenv.games.nmmo.config import NOBODY
 
 
 class Entities(NamedTuple):
@@ -82,6 +83,11 @@ class NMMOState(State):
     view: jax.Array  # int16[player, row]; an index into `entities`, or NOBODY
     within_reach: jax.Array  # int32[player]; so many rows follow the player's own
     market: jax.Array | None  # int32[row]; an index into the flattened `items`, or NOBODY
+
+    @property
+    def sees(self) -> jax.Array:
+        """`bool[player]`: whose observation is not blank."""
+        return self.view[..., 0] != NOBODY
 
     @property
     def inventory(self) -> Items:

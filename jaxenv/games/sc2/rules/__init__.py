@@ -136,7 +136,9 @@ def _with_waves(state: SC2State, dice: Dice) -> SC2State:
     scenario = state.scenario
     cleared = (state.units.kind[scenario.own :] == Kind.NONE).all() & ~is_defeated(state)
     survivors = count(state.units.kind == Kind.MARINE)
-    state = state.replace(units=rarely(cleared, partial(levels.next_wave, scenario), state.units, dice))
+    state = state.replace(
+        units=rarely(cleared, partial(levels.next_wave, scenario), state.units, dice, cheap=True)
+    )
     if not scenario.enemies:
         return state
     renewed = (np.arange(scenario.movers) >= scenario.own) | bool(scenario.reinforcements)

@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 
 from jaxenv.core.grids import materialize
-from jaxenv.core.slots import any_slot, varying_like
+from jaxenv.core.slots import any_slot, on_accelerator, varying_like
 from jaxenv.games.sc2.config.scenarios import Area
 
 FAR = 1e4
@@ -49,7 +49,7 @@ def over_rows(
     Capacities are mostly empty, so a CPU goes by chunks and stops after the last row that is `used`.
     """
     columns = [jnp.pad(field, (0, -len(used) % _CHUNK))[:, None] for field in (used, *fields)]
-    if jax.default_backend() != "cpu":
+    if on_accelerator():
         return jax.tree.map(
             lambda each: lax.reduce(each, np.array(identity, each.dtype), combine, (0,)), pairs(*columns)
         )

@@ -1,0 +1,122 @@
+"""`jaxenv bench --all`: the standard cases, each at several batch sizes, as a table and a plot."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+
+import jaxenv
+from jaxenv.cli import timing
+from jaxenv.cli.options import describe_devices
+from jaxenv.core.files import atomic_write
+from jaxenv.core.sharding import devices_for
+
+_GROWTH = 4  # from one batch size to the next
+_SIZES_BELOW = 2  # the usual one
+_COPIES = 4  # of a step's arrays, which timing may hold at once
+
+
+class Case(NamedTuple):
+    title: str
+    make: Callable[[], jaxenv.Environment]
+    num_envs: int  # the largest batch on a CPU
+    counts_agents: bool = False  # its steps are those of living players, not of whole games
+
+
+def _stacked_pistons() -> jaxenv.Environment:
+    game = jaxenv.make("pistonball", observation="blue", size=(84, 84))
+    return jaxenv.wrappers.FrameStack(game, 3, concatenate=True)
+
+
+CASES = {
+    "microrts": Case("microRTS, one-hot", lambda: jaxenv.make("microrts"), 4096),
+    "microrts_compact": Case(
+        "microRTS, compact", lambda: jaxenv.make("microrts", observation="compact"), 4096
+    ),
+    "microrts_rush": Case(
+        "microRTS against worker_rush", lambda: jaxenv.Opponents(jaxenv.make("microrts"), "worker_rush"), 4096
+    ),
+    "drive": Case("Drive, generated scenes", lambda: jaxenv.make("drive"), 1024, True),
+    "nmmo_alive": Case(
+        "Neural MMO, all alive", lambda: jaxenv.make("nmmo", immortal=True, max_steps=64), 64, True
+    ),
+    "nmmo": Case("Neural MMO, whole episodes", lambda: jaxenv.make("nmmo"), 64, True),
+    "sc2_beacon": Case("MoveToBeacon", lambda: jaxenv.make("sc2", map="MoveToBeacon"), 1024),
+    "sc2_roaches": Case("DefeatRoaches", lambda: jaxenv.make("sc2", map="DefeatRoaches"), 1024),
+    "pistonball": Case("Pistonball, three 84x84 frames", _stacked_pistons, 256),
+}
+
+
+def measure_case(name: str, key: jax.Array, steps: int, runs: int, sweep: bool) -> Iterator[dict[str, Any]]:
+    """A row for each batch size. On an accelerator they grow for as long as they fit its memory."""
+    case, env = CASES[name], CASES[name].make()
+    positions = timing.spread_positions(env, key, case.num_envs)
+    num_envs = case.num_envs // _GROWTH ** (_SIZES_BELOW * sweep)
+    while True:
+        batch = jaxenv.Batch(env, num_envs, devices=devices_for(num_envs))
+        result = timing.measure(batch, key, steps, runs, positions=positions)
+        yield {
+            "case": name,
+            "num_envs": num_envs,
+            "devices": describe_devices(batch),
+            "jax": jax.__version__,
+            "rate": result.agent_steps_per_second if case.counts_agents else result.steps_per_second,
+            **result._asdict(),
+        }
+        has_room = _COPIES * _GROWTH * result.memory_bytes < _device_memory()
+        if num_envs >= case.num_envs and not (sweep and has_room):
+            return
+        num_envs *= _GROWTH
+
+
+def _device_memory() -> int:
+    """In bytes, or 0 on a CPU."""
+    return sum((device.memory_stats() or {}).get("bytes_limit", 0) for device in jax.local_devices())
+
+
+def as_table(rows: Sequence[dict[str, Any]]) -> str:
+    """Markdown, with each case at its best batch size."""
+    lines = ["| Case | Steps/s | Of | Games | Cold compile | Arrays |", "|---|---|---|---|---|---|"]
+    for name, own in _by_case(rows).items():
+        best = max(own, key=lambda row: row["rate"])
+        cells = (
+            CASES[name].title,
+            f"{best['rate']:,.0f}",
+            "agents" if CASES[name].counts_agents else "games",
+            f"{best['num_envs']:,}",
+            f"{best['compile_seconds']:.1f} s",
+            f"{best['memory_bytes'] / 2**20:,.0f} MiB",
+        )
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join([_machine(rows), "", *lines, ""])
+
+
+def save(rows: Sequence[dict[str, Any]], folder: Path) -> None:
+    from matplotlib.figure import Figure  # which takes a second
+
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, own in _by_case(rows).items():
+        axes.plot(
+            [row["num_envs"] for row in own], [row["rate"] for row in own], "o-", label=CASES[name].title
+        )
+    axes.set(xlabel="Games in the batch", ylabel="Game or agent steps/s", yscale="log", title=_machine(rows))
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", frameon=False)
+    with atomic_write(folder / "bench.png") as file:
+        figure.savefig(file, format="png")
+    for name, text in (("bench.md", as_table(rows)), ("bench.json", json.dumps(rows, indent=2))):
+        with atomic_write(folder / name) as file:
+            file.write(text.encode())
+
+
+def _by_case(rows: Sequence[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    return {row["case"]: [each for each in rows if each["case"] == row["case"]] for row in rows}
+
+
+def _machine(rows: Sequence[dict[str, Any]]) -> str:
+    return f"{rows[-1]['devices']}, jax {rows[-1]['jax']}"
