@@ -6,19 +6,33 @@ INSTALLED := .venv/.installed
 WITH_GYMNAX := .venv-gymnax/.installed
 PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test lint oracles
+.PHONY: demo test test-slow lint docs soak fuzz oracles
 
 demo: $(BARE)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
 
-test: $(INSTALLED) $(WITH_GYMNAX)
-	$(BIN)/python $(PYTEST)
+test: $(INSTALLED)
+	$(BIN)/python $(PYTEST) -m "not slow"
+
+test-slow: $(INSTALLED) $(WITH_GYMNAX)
+	$(BIN)/python $(PYTEST) -m slow
 	.venv-gymnax/bin/python $(PYTEST) tests/with_gymnax tests/adapters/test_gymnasium*.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
+
+soak: $(INSTALLED)
+	$(BIN)/python -m tests.stress.soak
+
+fuzz: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python -m tests.stress.fuzz
 
 # Fresh games against the original microRTS, which needs Java.
 oracles: $(INSTALLED)

@@ -6,6 +6,12 @@ import jax
 import pytest
 from hypothesis import settings
 
+# A worker has one core, and XLA's older emitters compile in half the time. Newer jaxlibs have dropped them.
+FLAGS = "--xla_cpu_parallel_codegen_split_count=1"
+os.environ.setdefault(
+    "XLA_FLAGS", FLAGS + " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
+)
+
 # Two devices, so that sharding is tested on any machine.
 jax.config.update("jax_num_cpu_devices", 2)
 
@@ -13,7 +19,7 @@ jax.config.update("jax_num_cpu_devices", 2)
 CACHE = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".cache" / "jax"))
 jax.config.update("jax_compilation_cache_dir", CACHE)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-# This halves it. The examples in the docs and the oracles run as users do, fully optimised.
+# This halves it again. The demo, the check of the install and the oracles compile as users do.
 jax.config.update("jax_disable_most_optimizations", True)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)

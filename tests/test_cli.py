@@ -7,9 +7,11 @@ from argparse import Namespace
 import pytest
 from PIL import Image
 
+from jaxenv.cli import suite
 from jaxenv.cli.main import main
 from jaxenv.cli.options import make_batch
 from jaxenv.core import registry
+from tests.helpers import KEY
 from tests.toys import Dot, Fuses
 
 
@@ -155,3 +157,43 @@ def test_the_default_batch_shrinks_for_large_observations():
         ).num_envs
 
     assert (num_envs(), num_envs(observation="vector")) == (256, 4096)
+
+
+def test_bench_all_saves_a_table_and_a_plot_against_the_batch_size(tmp_path, capsys, monkeypatch):
+    cases = {"fuses": suite.Case("Fuses", Fuses, 32, counts_agents=True), "dot": suite.Case("Dot", Dot, 16)}
+    monkeypatch.setattr(suite, "CASES", cases)
+    assert main(["bench", "--all", "--out", str(tmp_path / "new"), "--steps", "2", "--runs", "1"]) == 0
+    rows = json.loads((tmp_path / "new" / "bench.json").read_text())
+    assert [(row["case"], row["num_envs"]) for row in rows] == [
+        *(("fuses", size) for size in (2, 8, 32)),
+        *(("dot", size) for size in (1, 4, 16)),
+    ]
+    assert (rows[0]["rate"], rows[-1]["rate"]) == (
+        rows[0]["agent_steps_per_second"],
+        rows[-1]["steps_per_second"],
+    )
+    table = (tmp_path / "new" / "bench.md").read_text()
+    assert f"| Dot | {max(row['rate'] for row in rows[3:]):,.0f} | games |" in table
+    assert table in capsys.readouterr().out
+    with Image.open(tmp_path / "new" / "bench.png") as plot:
+        assert plot.size == (800, 400)
+
+
+def test_on_an_accelerator_batches_grow_until_its_memory_is_full(monkeypatch):
+    monkeypatch.setattr(suite, "CASES", {"dot": suite.Case("Dot", Dot, 16)})
+    usual = next(suite.measure_case("dot", KEY, 1, 1, sweep=False))
+    monkeypatch.setattr(suite, "_device_memory", lambda: 20 * usual["memory_bytes"])
+    assert [row["num_envs"] for row in suite.measure_case("dot", KEY, 1, 1, sweep=True)] == [1, 4, 16, 64]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "bench needs a game"),
+        (["dot", "--no-sweep"], "go with --all"),
+        (["dot", "--all"], "fixes its own"),
+    ],
+)
+def test_bench_refuses_what_would_have_no_effect(arguments, message, capsys):
+    assert main(["bench", *arguments]) == 2
+    assert message in capsys.readouterr().err

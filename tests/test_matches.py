@@ -82,8 +82,8 @@ def test_the_watch_command_plays_bots_or_a_replay(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["watch", "microrts"], "--players needs a bot for each seat, from: passive"),
-        (["watch", "microrts", "--players", "passive"], "each of 2 players"),
+        (["watch", "microrts", "--players", "passive", "passive", "passive"], "each of 2 players"),
+        (["watch", "pistonball", "--opponent", "still"], "needs a game with several teams"),
         (["watch", "microrts", "--players", "passive", "workerrush"], "Did you mean 'worker_rush'"),
         (["watch", "microrts", "--out", "game.mp4"], ".html or .gif"),
         (["watch", "missing.replay"], "missing.replay: cannot read"),

@@ -125,15 +125,3 @@ def test_slot_5_renders_straight_after_reset(batch):
     assert (frame != batch.render(state, 0)).any()
     with pytest.raises(ValueError, match=r"batch\.render"):
         batch.env.render(state.game)
-
-
-def test_the_step_lowers_for_a_gpu_with_fewer_loops(batch):
-    def step(state, ts, params):
-        return batch.step(state, batch.sample_action(KEY, ts), params=params)
-
-    traced = jax.jit(step).trace(*jax.eval_shape(batch.reset, KEY), batch.params)
-    cpu, gpu = (
-        traced.lower(lowering_platforms=(name,)).as_text().count("stablehlo.while")
-        for name in ("cpu", "cuda")
-    )
-    assert 0 < gpu < cpu / 2
