@@ -19,6 +19,7 @@ from jaxenv.cli.options import (
     positive,
 )
 from jaxenv.cli.training_timing import measure_training
+from jaxenv.core.files import user_path
 from jaxenv.core.sharding import devices_for
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.loading import make_trainer
@@ -88,7 +89,7 @@ def bench(args: argparse.Namespace) -> None:
 def _bench_all(args: argparse.Namespace) -> None:
     if args.game or args.options or args.opponent or args.num_envs or args.reset_cost or args.no_last_obs:
         raise ValueError("--all fixes its own games, opponents, batch sizes and method")
-    folder, rows = (args.out or Path("bench")).expanduser(), []
+    folder, rows = user_path(args.out or "bench"), []
     folder.mkdir(parents=True, exist_ok=True)
     for name in args.all or suite.CASES:
         for row in suite.measure_case(

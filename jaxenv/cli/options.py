@@ -12,6 +12,7 @@ import jax
 
 import jaxenv
 from jaxenv.core import specs
+from jaxenv.core.files import user_path
 from jaxenv.core.sharding import devices_for
 from jaxenv.training.loading import find_player
 
@@ -66,7 +67,7 @@ def seed(text: str) -> int:
 
 def output_path(text: str) -> Path:
     """Checked before the run, so that a typo does not cost its result."""
-    path = Path(text).expanduser()
+    path = user_path(text)
     if path.is_dir() or not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"{text} must be a file in a folder that exists")
     return path

@@ -1,7 +1,6 @@
 """`jaxenv watch`."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 import jaxenv
 from jaxenv import viewer
 from jaxenv.cli.options import MOST_PLAYERS_LISTED, add_game_command, output_path, positive, seed
+from jaxenv.core.files import user_path
 from jaxenv.games import BUILT_IN
 from jaxenv.training.loading import find_player, game_of_run
 from jaxenv.viewer.page import MAX_FRAMES
@@ -56,7 +56,7 @@ def _returns(replay: viewer.Replay) -> str:
 
 
 def _replay(args: argparse.Namespace) -> viewer.Replay:
-    path = Path(args.game).expanduser()
+    path = user_path(args.game)
     if args.game in jaxenv.registered() or not (path.exists() or path.suffix or len(path.parts) > 1):
         env = jaxenv.make(args.game, **args.options)
         names = args.players or [BUILT_IN[args.game].bot if args.game in BUILT_IN else "random"]

@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from jaxenv.core.errors import require_int
+from jaxenv.core.files import user_path
 from jaxenv.core.specs import PyTree
 from jaxenv.training.config import Config
 from jaxenv.training.config_file import checked_config
@@ -60,7 +61,7 @@ class Checkpoint:
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """A checkpoint's folder, or a run's for its latest. Only the header is read."""
-        path = Path(path).expanduser().resolve()
+        path = user_path(path).resolve()
         path = (saved_checkpoints(path) or [path])[-1]
         if not (path / _HEADER).is_file():
             if path.parent.name == "checkpoints" and path.is_dir():

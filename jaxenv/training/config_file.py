@@ -11,6 +11,7 @@ import pydantic
 import tomli_w
 
 from jaxenv.core.errors import unknown
+from jaxenv.core.files import user_path
 from jaxenv.training.config import Config
 
 MAX_BYTES = 2**20
@@ -64,7 +65,7 @@ def flat_settings(config: Config) -> dict[str, Any]:
 
 
 def _find(source: str | os.PathLike[str]) -> Path:
-    path, built_in = Path(source).expanduser(), built_in_configs()
+    path, built_in = user_path(source), built_in_configs()
     if path.is_file():
         return path
     name = _plain(path.name).removesuffix(".toml")
@@ -106,10 +107,12 @@ def _with_absolute_paths(tables: dict[str, Any], folder: Path) -> dict[str, Any]
             return [located(each, key) for each in value]
         if not isinstance(value, str | os.PathLike):
             return value
-        path = folder / Path(value).expanduser()
+        path = folder / user_path(value)
+        if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for text that is too long for a name
+            return value
         is_saved = (path / "checkpoints").is_dir() or path.parent.name == "checkpoints"
         # A bare word may be a keyword, so it is a folder only where nothing else is expected.
-        is_data = path.exists() and bool(path.suffix or key == "scenes")
+        is_data = bool(path.suffix or key == "scenes")
         return str(path.resolve()) if (is_saved if key == "opponents" else is_data) else value
 
     game, league = tables.get("game"), tables.get("league")

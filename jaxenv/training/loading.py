@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 from jaxenv.core import registry
 from jaxenv.core.batch import Batch
 from jaxenv.core.environment import Environment
+from jaxenv.core.files import user_path
 from jaxenv.core.policies import Policy
 from jaxenv.core.samplers import Prioritized, Sampler, Uniform, Weighted
 from jaxenv.training.agent import Agent
@@ -61,7 +61,7 @@ def load_policy(run: str | os.PathLike[str], env: Environment | None = None) -> 
 
 def find_player(env: Environment, name: str) -> Policy:
     """One of the game's bots by name, or a trained policy by its folder."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     is_folder = name not in env.bots and (path.is_dir() or len(path.parts) > 1)
     return load_policy(path, env) if is_folder else env.bot(name)
 

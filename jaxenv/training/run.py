@@ -15,7 +15,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from tqdm import tqdm
 
-from jaxenv.core.files import atomic_write
+from jaxenv.core.files import atomic_write, user_path
 from jaxenv.core.sharding import devices_for
 from jaxenv.training.agent import Agent
 from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
@@ -46,7 +46,7 @@ def train(
     `resume` goes on from the latest checkpoint, if there is one. Ctrl-C and SIGTERM finish the update, save,
     and raise KeyboardInterrupt. A loss that is not finite raises FloatingPointError.
     """
-    started, run = time.monotonic(), Path(out).expanduser()
+    started, run = time.monotonic(), user_path(out)
     config = config if isinstance(config, Config) else load_config(config)
     ppo = make_trainer(config, devices or devices_for(config.ppo.num_envs, all_hosts=True))
     if config.run.tensorboard:

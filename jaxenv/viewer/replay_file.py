@@ -15,7 +15,7 @@ import numpy as np
 from jaxenv.core import registry, trees
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_int
-from jaxenv.core.files import atomic_write
+from jaxenv.core.files import atomic_write, user_path
 from jaxenv.core.levels import LevelPool
 from jaxenv.core.specs import PyTree
 from jaxenv.viewer.replay import Replay, Sparse, action_shapes
@@ -55,7 +55,7 @@ def save_replay(replay: Replay, path: str | os.PathLike[str]) -> None:
 def load_replay(path: str | os.PathLike[str]) -> Replay:
     """The replay in a file. A bad file raises a ValueError that names it and the cause."""
     try:
-        return _replay(_read_arrays(Path(path).expanduser()))
+        return _replay(_read_arrays(user_path(path)))
     except OSError as error:
         raise ValueError(f"{path}: cannot read the replay: {error.strerror or error}") from None
     except KeyError as error:
@@ -104,6 +104,8 @@ def _replay(arrays: dict[str, np.ndarray]) -> Replay:
     )  # before the options, which another version may name otherwise
     env = registry.make_from_plain(header["game"], dict(header["options"]))
     _require_game_version(header, env.version)
+    # The level is in the file, so options that name a data set must not have it built.
+    env = registry.make_from_plain(header["game"], env.portable_options())
 
     steps, players = require_int("steps", header["steps"], 1, MAX_STEPS), tuple(map(str, header["players"]))
     if len(players) != env.num_players:

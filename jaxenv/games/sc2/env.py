@@ -100,7 +100,7 @@ class SC2(Environment):
             raise ValueError("There is nothing to observe: choose screen_layers, minimap_layers or tables")
 
     def _checked_functions(self, chosen: Any) -> tuple[str, ...]:
-        chosen = [chosen] if isinstance(chosen, str | int) else chosen
+        chosen = [chosen] if np.ndim(chosen) == 0 else chosen
         names = [arguments.function_named(each, self.action_space == "raw").name for each in chosen]
         if names[:1] != ["no_op"] or len(set(names)) < len(names):
             raise ValueError(f"functions must begin with no_op and name none twice, not {names!r:.200}")

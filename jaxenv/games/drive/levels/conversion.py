@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxenv.core.errors import require_choice, require_int
+from jaxenv.core.files import user_path
 from jaxenv.games.drive.env import Drive
 from jaxenv.games.drive.levels import Casting
 from jaxenv.games.drive.levels.prepared import INDEX, Entry, packed, scene_path, write_index
@@ -41,7 +42,7 @@ def convert_scenes(
     for name in options:
         require_choice("option", name, ("control", "init_steps", "max_objects"))
     casting, workers = Drive(**options).casting, require_int("workers", workers, 1)
-    source, out = Path(source).expanduser(), Path(out).expanduser().resolve()
+    source, out = user_path(source), user_path(out).resolve()
     if not source.exists():
         raise ValueError(f"There is no file or folder {source}")
     if (source / INDEX).exists():

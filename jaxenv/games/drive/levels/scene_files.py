@@ -5,6 +5,7 @@ import os
 import zlib
 from pathlib import Path
 
+from jaxenv.core.files import user_path
 from jaxenv.games.drive.levels.bin_scenes import parse_bin
 from jaxenv.games.drive.levels.json_scenes import parse_json
 from jaxenv.games.drive.levels.scene import Scene
@@ -20,7 +21,7 @@ def load_scene(path: str | os.PathLike[str]) -> Scene:
     A bad file raises a ValueError that names it and the cause.
     """
     try:
-        return _read(Path(path).expanduser())
+        return _read(user_path(path))
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ValueError(f"{path}: truncated, or not gzip data: {error}") from None
     except OSError as error:

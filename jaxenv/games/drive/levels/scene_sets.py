@@ -7,12 +7,12 @@ import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from jaxenv.core.errors import one_or_more, require_int
+from jaxenv.core.files import user_path
 from jaxenv.games.drive.config import RoadType
 from jaxenv.games.drive.levels import Casting, Level, generator
 from jaxenv.games.drive.levels.prepared import INDEX, PreparedScenes
@@ -153,7 +153,7 @@ def _resolve(source: SceneSource, index: int) -> list[_Part]:
     if isinstance(source, Scene):
         return [_One.of(f"scenes[{index}]", source)]
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f'A scene is a path, a Scene or "generated", not {source!r}')
+        raise ValueError(f'A scene is a path, a Scene or "generated", not {source!r}')
     keyword = "".join(source.split()).lower() if isinstance(source, str) else ""
     if seeds := _GENERATED.fullmatch(keyword):
         first, last = seeds.groups()
@@ -162,7 +162,7 @@ def _resolve(source: SceneSource, index: int) -> list[_Part]:
         return [_Generated(range(int(first or 0), int(first or 0) + count))]
     if sizes := _BLANK.fullmatch(keyword):
         return [_blank(*map(int, sizes.groups()))]
-    path = Path(source).expanduser()
+    path = user_path(source)
     if not path.exists() or not os.fspath(source):
         raise ValueError(
             f'{source}: there is no such file or folder. Without files, scenes may be "generated", '

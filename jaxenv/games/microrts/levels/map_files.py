@@ -3,13 +3,13 @@
 import os
 import re
 from collections import Counter
-from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from jaxenv.core.errors import require_int
+from jaxenv.core.files import user_path
 from jaxenv.games.microrts.config import MAX_SIDE
 from jaxenv.games.microrts.levels import Level, Unit
 
@@ -19,7 +19,7 @@ MAX_BYTES = 4 * 2**20  # a 128x128 map with a unit in every cell takes about hal
 def load_map(path: str | os.PathLike[str]) -> Level:
     """The map in a MicroRTS XML file. A bad file raises a ValueError that names it and the cause."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with user_path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise ValueError(f"{path}: cannot read the map: {error.strerror}") from None

@@ -62,7 +62,7 @@ def _resolve(source: MapSource) -> Level | RandomMaps:
     if isinstance(source, Level):
         return jax.tree.map(np.array, source)
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"A map is a name, a path, a Level or RandomMaps, not {source!r}")
+        raise ValueError(f"A map is a name, a path, a Level or RandomMaps, not {source!r}")
     if isinstance(source, str):
         built_in = {name.lower(): name for name in BUILT_IN_MAPS}
         if source.strip().lower() in built_in:

@@ -153,8 +153,8 @@ def _admit(state: MicroRTSState, cancels_both: jax.Array, requests: _Requests, s
         return (admitted | own_bit * accepted, spent_0 + cost * ~second, spent_1 + cost * second), None
 
     start = (jnp.zeros_like(blockers[0]), so_far.spent[0], so_far.spent[1])
-    requests = bit, player == 1, cost, listed, taken, blockers
-    (admitted, *spent), _ = lax.scan(admit_one, start, requests, unroll=on_accelerator())
+    in_turn = bit, player == 1, cost, listed, taken, blockers
+    (admitted, *spent), _ = lax.scan(admit_one, start, in_turn, unroll=on_accelerator())
     accepted = (admitted & bit != 0) & (order != 0)
 
     orders, earned, was_invalid = so_far.issued

@@ -13,6 +13,7 @@ from flax import struct
 
 from jaxenv.core.dice import Dice
 from jaxenv.core.errors import one_or_more, require_int
+from jaxenv.core.files import user_path
 from jaxenv.core.levels import LevelPool
 from jaxenv.games.nmmo.config import Material
 from jaxenv.games.nmmo.config.options import Options
@@ -40,7 +41,7 @@ def checked_maps(game: Options, source: MapSource | Sequence[MapSource]) -> str 
     most = MAX_POOL_TILES // game.map_size**2
     if generated and len(sources) == 1:
         return f"generated:{require_int('The number of maps', int(generated[1] or 1), 1, most)}"
-    files = [file for each in sources for file in _files_at(Path(each).expanduser())]
+    files = [file for each in sources for file in _files_at(user_path(each))]
     require_int("The number of maps", len(files), 1, most)
     for file in files:
         load_map(file, game.map_size)
