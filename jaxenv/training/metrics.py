@@ -2,14 +2,16 @@
 
 import csv
 import io
+import itertools
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from jaxenv.core.files import atomic_write
+from jaxenv.core.files import atomic_write, user_path
 
 Row: TypeAlias = dict[str, float]  # NaN where no episode ended
 
@@ -52,15 +54,29 @@ def recent_mean(rows: Sequence[Row], name: str, episodes: int = 200) -> float:
     return total / count if count else math.nan
 
 
-def read_metrics(run: Path, updates: int | None = None) -> list[Row]:
+def read_metrics(run: str | os.PathLike[str], updates: int | None = None) -> list[Row]:
     """The rows of a run's `metrics.csv`, or its first `updates`."""
-    path = Path(run, "metrics.csv")
+    path = user_path(run) / "metrics.csv"
     if not path.exists():
         return []
     try:
-        rows = list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))[:updates]
-        return [{name.strip(): float(text.strip() or "nan") for name, text in row.items()} for row in rows]
-    except (ValueError, AttributeError, csv.Error) as error:
+        lines = (
+            [cell.strip() for cell in line] for line in csv.reader(io.StringIO(path.read_text("utf-8-sig")))
+        )
+        names, *rows = list(filter(any, lines)) or [["update"]]
+        if "update" not in names:
+            raise ValueError("its first line must have the column 'update', between commas")
+        if any(any(row[len(names) :]) for row in rows):
+            raise ValueError("a row has more values than there are columns")
+        return [
+            {
+                name: float(text or "nan")
+                for name, text in itertools.zip_longest(names, row, fillvalue="")
+                if name
+            }
+            for row in rows[:updates]
+        ]
+    except (ValueError, csv.Error) as error:
         raise ValueError(f"{path} is no longer a table of numbers ({error}); move it away to go on") from None
 
 

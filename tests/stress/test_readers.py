@@ -84,3 +84,20 @@ def test_a_replay_cannot_ask_for_a_data_set_to_be_built(tmp_path, monkeypatch):
     monkeypatch.delattr(scene_sets.generator, "generate_scene")
     with pytest.raises(ValueError, match=r"the replay is damaged: params\.levels"):
         viewer.load_replay(tmp_path / "game.npz")
+
+
+@pytest.mark.parametrize(
+    "text", ["update,steps,\n1,8,\n", "update,steps\n  \n1,8\n,\n", "\nupdate, steps\r\n1 ,8"]
+)
+def test_blank_rows_and_columns_among_the_metrics_are_left_out(text, tmp_path):
+    (tmp_path / "metrics.csv").write_text(text)
+    assert training.read_metrics(tmp_path) == [{"update": 1, "steps": 8}]
+
+
+@pytest.mark.parametrize(
+    "text", ["UPDATE,STEPS\n1,8\n", "update;steps\n1;8\n", "My run\nupdate,steps\n1,8\n"]
+)
+def test_metrics_under_another_header_are_refused_rather_than_lost(text, tmp_path):
+    (tmp_path / "metrics.csv").write_text(text)
+    with pytest.raises(ValueError, match="its first line must have the column 'update', between commas"):
+        training.read_metrics(tmp_path)
