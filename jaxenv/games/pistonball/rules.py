@@ -126,6 +126,11 @@ def _apply(motion: _Motion, touch: _Touch, normal: Any, tangent: Any, total: Any
     )
 
 
+def _passes_at_once() -> int:
+    """An accelerator launches kernels for each turn of a loop, but takes a minute to compile all unrolled."""
+    return _PASSES // 2 if on_accelerator() else 1
+
+
 def _each(touch: _Touch) -> list[_Touch]:
     return [_Touch(*values) for values in zip(*touch, strict=True)]
 
@@ -147,7 +152,7 @@ def _stop(
         return motion, totals
 
     motion, totals = jax.lax.fori_loop(
-        0, _PASSES, one_pass, (motion, list(zip(normal, tangent, strict=True))), unroll=on_accelerator()
+        0, _PASSES, one_pass, (motion, list(zip(normal, tangent, strict=True))), unroll=_passes_at_once()
     )
     normal, tangent = map(jnp.stack, zip(*totals, strict=True))
     return motion, normal, tangent
@@ -166,4 +171,4 @@ def _push_out(touch: _Touch) -> jax.Array:
         return ux, uy, totals
 
     start = zero, zero, [zero] * _CANDIDATES
-    return jnp.stack(jax.lax.fori_loop(0, _PASSES, one_pass, start, unroll=on_accelerator())[:2])
+    return jnp.stack(jax.lax.fori_loop(0, _PASSES, one_pass, start, unroll=_passes_at_once())[:2])
