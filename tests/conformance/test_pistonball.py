@@ -68,7 +68,8 @@ def test_trace_agrees_for_ten_steps(name):
 def test_whole_episodes_have_the_originals_statistics(run):
     options = {name.replace("max_cycles", "max_steps"): value for name, value in run["arguments"].items()}
     game = jaxenv.make("pistonball", observation="vector", **options)
-    env = jaxenv.Opponents(game, run["policy"].removesuffix("_discrete"), lineups=[[0] * game.n_pistons])
+    bot = run["policy"].removesuffix("_discrete").replace("heuristic", "scripted")
+    env = jaxenv.Opponents(game, bot, lineups=[[0] * game.n_pistons])
     state, won = play_out(jaxenv.Batch(env, EPISODES, auto_reset=False, devices=jax.devices()), KEY)
     ours = {
         "episode_return": state.episode_return[:, 0],

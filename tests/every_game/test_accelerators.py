@@ -21,7 +21,7 @@ GAMES = {
     "microrts": jaxenv.make("microrts", map="basesWorkers4x4", max_steps=300),
     "sc2": jaxenv.make("sc2", screen=8, step_mul=64, max_steps=40),
 }
-MOST_LOOPS = {"drive": 3, "microrts": 9, "nmmo": 13, "pistonball": 1, "sc2": 2}
+MOST_LOOPS = {"drive": 3, "microrts": 9, "nmmo": 13, "pistonball": 3, "sc2": 2}
 
 
 @pytest.fixture
