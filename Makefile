@@ -6,17 +6,21 @@ INSTALLED := .venv/.installed
 WITH_GYMNAX := .venv-gymnax/.installed
 PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-slow lint docs soak fuzz oracles
+.PHONY: demo test test-slow test-long lint docs soak fuzz oracles
 
 demo: $(BARE)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
 
 test: $(INSTALLED)
-	$(BIN)/python $(PYTEST) -m "not slow"
+	$(BIN)/python $(PYTEST) -m "not slow and not long"
 
 test-slow: $(INSTALLED) $(WITH_GYMNAX)
-	$(BIN)/python $(PYTEST) -m slow
+	$(BIN)/python $(PYTEST) -m "slow and not long"
 	.venv-gymnax/bin/python $(PYTEST) tests/with_gymnax tests/adapters/test_gymnasium*.py
+
+# What would take .ci/run past an hour on two cores.
+test-long: $(INSTALLED)
+	$(BIN)/python $(PYTEST) -m long
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

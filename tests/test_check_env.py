@@ -12,6 +12,7 @@ from tests.toys import TOYS, Dot, Drift, Fuses
 
 
 @pytest.mark.parametrize("name", jaxenv.registered())
+@pytest.mark.slow
 def test_every_registered_game_keeps_the_contract(name):
     check_env(jaxenv.make(name))
 

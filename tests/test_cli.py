@@ -159,6 +159,7 @@ def test_the_default_batch_shrinks_for_large_observations():
     assert (num_envs(), num_envs(observation="vector")) == (256, 4096)
 
 
+@pytest.mark.slow
 def test_bench_all_saves_a_table_and_a_plot_against_the_batch_size(tmp_path, capsys, monkeypatch):
     cases = {"fuses": suite.Case("Fuses", Fuses, 32, counts_agents=True), "dot": suite.Case("Dot", Dot, 16)}
     monkeypatch.setattr(suite, "CASES", cases)

@@ -26,6 +26,7 @@ def run_examples(page, folder):
     [page for page in PAGES if examples(page) and page != PAGE_WITH_GYMNAX],
     ids=lambda page: page.name,
 )
+@pytest.mark.slow
 def test_the_examples_run(page, tmp_path):
     result = run_examples(page, tmp_path)
     assert result.returncode == 0, result.stderr

@@ -35,7 +35,7 @@ def git_url(_):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.long)])
 def test_it_installs_without_a_compiler_and_runs_trains_and_watches(source, tmp_path):
     programs = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
 

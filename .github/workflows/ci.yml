@@ -9,14 +9,14 @@ permissions:
   contents: read
 
 jobs:
-  # The targets of .ci/run, side by side. The originals' recordings are not distributed, so their tests skip.
+  # The targets of .ci/run and the long tests, side by side. Tests of the originals' recordings skip.
   make:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
-        targets: [demo lint docs test, test-slow]
+        targets: [demo lint docs test, test-slow, test-long]
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:

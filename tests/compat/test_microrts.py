@@ -12,6 +12,8 @@ from tests.conformance.microrts_trace import replay_through_drop_in
 from tests.microrts.test_maps import MAP
 from tests.oracles.microrts_driver import sample
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["maps/4x4/basesWorkers4x4.xml"]
 
 

@@ -5,7 +5,7 @@ from jaxenv.compat.nmmo import CompetitionConfig, RollOut, Team, TeamBasedEnv, a
 from jaxenv.compat.nmmo.scripted import baselines
 from tests.helpers import assert_trees_equal
 
-pytestmark = pytest.mark.usefixtures("optimised")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
 
 PROFESSIONS = ["Fisher", "Herbalist", "Prospector", "Carver", "Alchemist", "Melee", "Range", "Mage"]
 ID, ATTACKER, POPULATION, ROW, COL, TIME_ALIVE = 1, 2, 6, 7, 8, 10

@@ -16,7 +16,10 @@ from tests.helpers import KEY
 REFERENCE = os.environ.get("JAXENV_REFERENCE")
 FOLDER = Path(REFERENCE or "unset", "drive")
 
-pytestmark = pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings"),
+]
 
 TRACES = sorted(FOLDER.glob("traces/*.npz"))
 POLICIES = list(FOLDER.glob("policy/*_policy.npz"))
@@ -66,6 +69,7 @@ def test_the_ported_policy_gives_the_recorded_outputs(path):
 
 @pytest.mark.usefixtures("optimised")
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
+@pytest.mark.long
 def test_the_originals_policy_drives_as_well_here(path):
     """Its published results. The sampled ones are of 300 agents, and so are held to three standard errors."""
     env = jaxenv.make("drive", scenes=scenes_like(path), rules="original", end_when_respawned=False)

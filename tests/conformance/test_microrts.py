@@ -17,7 +17,10 @@ REFERENCE = os.environ.get("JAXENV_REFERENCE")
 FOLDER = Path(REFERENCE or "unset", "microrts")
 TRACES, BOT_GAMES = sorted(FOLDER.glob("traces/*.npz")), sorted(FOLDER.glob("bot_games/*.jsonl.gz"))
 
-pytestmark = pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings"),
+]
 
 
 def needs(name):
@@ -39,6 +42,7 @@ def test_trace_replays_exactly(path):
 
 
 @pytest.mark.parametrize("path", list(filter(is_self_play, TRACES)), ids=lambda path: path.stem)
+@pytest.mark.long
 def test_self_play_recording_replays_through_the_drop_in(path, tmp_path):
     microrts_trace.replay_through_drop_in(path, tmp_path)
 
@@ -71,6 +75,7 @@ def recorded_results():
 
 @pytest.mark.usefixtures("optimised")
 @pytest.mark.parametrize("map_name", sorted({row["map"] for row in recorded_results()}))
+@pytest.mark.long
 def test_results_between_bots_agree(map_name):
     """Deterministic pairs exactly. For the others, each figure and their total within sampling error."""
     rows, names, games = [row for row in recorded_results() if row["map"] == map_name], list(BOTS), 12
@@ -108,6 +113,7 @@ def test_the_ported_network_gives_the_originals_outputs():
 
 @needs("policy")
 @pytest.mark.usefixtures("optimised")
+@pytest.mark.long
 def test_the_originals_trained_network_wins_here_as_it_does_there():
     # The mean and standard deviation of the length of 20 games in the original, all of them wins.
     original = {"random_biased": (710, 127), "worker_rush": (790, 53), "light_rush": (968, 165)}

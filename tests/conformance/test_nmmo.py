@@ -17,7 +17,10 @@ from tests.nmmo.statistics import SETTINGS, play
 REFERENCE = os.environ.get("JAXENV_REFERENCE")
 FOLDER = Path(REFERENCE or "unset", "nmmo")
 
-pytestmark = pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings"),
+]
 
 TRACES = sorted(FOLDER.glob("traces/*.npz"))
 
@@ -82,6 +85,7 @@ def test_maps_and_first_npcs_are_as_the_originals():
 
 @pytest.mark.usefixtures("optimised")
 @pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.long
 def test_whole_episodes_fall_in_the_originals_ranges(setting):
     """Four recorded episodes give only a range. `tests.oracles.nmmo_statistics` compares means."""
     ours = play(setting, episodes=8)

@@ -17,7 +17,10 @@ from tests.pistonball.frames import assert_frames_agree
 REFERENCE = os.environ.get("JAXENV_REFERENCE")
 FOLDER = Path(REFERENCE or "unset", "pistonball")
 
-pytestmark = pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings"),
+]
 
 MOST_PIXELS_OFF = {1: 0.06, 5: 0.14, 10: 1.8}  # after so many steps; the motion is chaotic
 EPISODES = 2000

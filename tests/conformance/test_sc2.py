@@ -21,7 +21,10 @@ from tests.sc2.specs import described
 REFERENCE = os.environ.get("JAXENV_REFERENCE")
 FOLDER = Path(REFERENCE or "unset", "sc2")
 
-pytestmark = pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not REFERENCE, reason="JAXENV_REFERENCE does not name a folder of recordings"),
+]
 
 
 def episodes(name):
@@ -105,6 +108,7 @@ def test_marines_that_follow_the_recorded_commands_take_the_recorded_shards():
 
 
 @pytest.mark.usefixtures("optimised")
+@pytest.mark.long
 def test_random_play_against_roaches_scores_and_lasts_as_recorded():
     ours, theirs = play("DefeatRoaches", "random", 300, max_units=16), episodes("defeat_roaches")
     for name, mine in (("score", ours.episode_return), ("loops", 8 * ours.length)):

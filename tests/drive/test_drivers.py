@@ -16,6 +16,8 @@ from jaxenv.games.drive.levels.roads import Capacity
 from tests.drive.scenes import assert_scenes_equal, car, params_with, parked, play_actions, scene, small
 from tests.helpers import KEY
 
+pytestmark = pytest.mark.slow
+
 GENERATED = jaxenv.make("drive", scenes="generated:24", max_controlled=14, road_rows=1)
 STORED_REPLAY = Path(__file__).parent / "replays" / "format_1.replay"
 

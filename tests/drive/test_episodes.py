@@ -12,6 +12,8 @@ from jaxenv.testing import check_env
 from tests.drive.scenes import COAST, car, line, scene, small
 from tests.helpers import KEY, assert_trees_equal, rollout
 
+pytestmark = pytest.mark.slow
+
 NEVER = 1000
 
 
@@ -58,6 +60,7 @@ def test_every_episode_has_its_exact_length_and_only_then_a_new_scene(init_steps
         assert ts.done[~players].all()
 
 
+@pytest.mark.long
 def test_the_less_usual_options_keep_the_contract():
     options = {"dynamics": "jerk", "continuous": True, "observation": "parts", "half_precision": True}
     behaviors = {"goal_behavior": "new_goal", "collision_behavior": "remove", "offroad_behavior": "remove"}

@@ -19,6 +19,8 @@ from jaxenv.training.snapshots import load_snapshot
 from tests.drive.scenes import COAST, as_bin, car, scene, small
 from tests.helpers import assert_trees_equal
 
+pytestmark = pytest.mark.slow
+
 # The second car leaves the road on step 3, and the last two seats are empty.
 CRASH = small(scenes=scene(car(0), car(9, 1.5, np.pi / 2, 10)), offroad_behavior="remove", max_steps=5)
 
@@ -79,6 +81,7 @@ reward_goal = 3
 """
 
 
+@pytest.mark.long
 def test_training_streams_a_folder_leaves_out_padding_and_resumes_exactly(tmp_path, capsys):
     (tmp_path / "streets").mkdir()
     for index in range(10):  # whatever they do, the first car is at its goal and the second is not

@@ -86,6 +86,7 @@ def test_the_ego_and_its_partners_in_slot_order_within_fifty_metres():
 
 
 @pytest.mark.parametrize("dynamics", ["classic", "jerk"])
+@pytest.mark.slow
 def test_parts_and_half_precision_show_the_same_state(dynamics):
     env = small(scenes="generated:3", max_objects=20, dynamics=dynamics)
     batch = jaxenv.Batch(env, 3)

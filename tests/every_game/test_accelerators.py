@@ -8,6 +8,8 @@ import jaxenv
 from tests.every_game.games import GAMES, LIMIT, OPTIONS, every_game
 from tests.helpers import KEY
 
+pytestmark = pytest.mark.slow
+
 # With the rules that differ in play.
 GAMES = {
     **GAMES,

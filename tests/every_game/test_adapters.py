@@ -20,6 +20,8 @@ from jaxenv.games import BUILT_IN
 from tests.every_game.games import GAMES, LIMIT, OPTIONS, every_game, fingerprint, noop
 from tests.helpers import KEY, assert_trees_equal
 
+pytestmark = pytest.mark.slow
+
 
 class Choice(enum.Enum):
     ONE = 1

@@ -14,6 +14,8 @@ from jaxenv.core.specs import Categorical
 from tests.every_game.games import GAMES, LIMIT, every_game, fingerprint, noop, with_levels, with_teams
 from tests.helpers import KEY, assert_trees_equal, slots
 
+pytestmark = pytest.mark.slow
+
 SLOTS = 6
 
 

@@ -10,6 +10,8 @@ from jaxenv import training
 from jaxenv.cli.main import main
 from tests.every_game.games import LIMIT, OPTIONS, every_game
 
+pytestmark = pytest.mark.slow
+
 RECIPES = {"microrts": "quick_start"}
 CHANGES = {
     "microrts": {"skip.mode": "off", "league.opponents": []},

@@ -10,6 +10,8 @@ from jaxenv.core import specs
 from tests.every_game.games import GAMES, LIMIT, OPTIONS, every_game
 from tests.helpers import KEY
 
+pytestmark = pytest.mark.slow
+
 WRAPPERS = {
     "Opponents": lambda env: jaxenv.Opponents(env, "random"),
     "FrameSkip": lambda env: jaxenv.FrameSkip(env, 2),
@@ -61,6 +63,7 @@ def test_cond_between_reset_and_step_traces_or_the_pair_is_refused(name, wrapper
 
 
 @every_game
+@pytest.mark.long
 def test_all_that_apply_play_together_under_the_normalisers(name):
     env = GAMES[name]
     # Once the mini-games' layers are expanded they have no bounds, and are no RGB.

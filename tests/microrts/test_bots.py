@@ -19,6 +19,8 @@ from tests.conformance.microrts_bot_games import replay_and_compare
 from tests.helpers import KEY, assert_trees_equal
 from tests.microrts.positions import BARRACKS, BASE, DOWN, HEAVY, LEFT, LIGHT, RIGHT, UP, WORKER, Game, move
 
+pytestmark = pytest.mark.slow
+
 WAIT, MOVE, HARVEST, RETURN, PRODUCE, ATTACK = ActionType
 RUSHES = ["worker_rush", "light_rush", "heavy_rush", "ranged_rush"]
 
@@ -167,6 +169,7 @@ def test_the_tactician_trains_soldiers():
 
 
 @pytest.mark.usefixtures("optimised")
+@pytest.mark.long
 def test_the_tactician_wins_nine_in_ten_against_every_rush_and_random_biased():
     opponents, games = [*RUSHES, "random_biased"], 16
     families = [[bases_workers("basesWorkers8x8")], [bases_workers("basesWorkers16x16")]]
@@ -200,6 +203,7 @@ def test_labels_are_legal_and_say_what_the_bot_would_do(name):
     assert len(acted) >= 3
 
 
+@pytest.mark.long
 def test_bots_and_skipping_keep_the_contract():
     env = jaxenv.make("microrts", map="basesWorkers4x4", observation="compact")
     check_env(jaxenv.SkipToDecision(jaxenv.Opponents(env, ["worker_rush", None], seat="any")), max_steps=40)

@@ -43,6 +43,7 @@ def test_through_the_mirror_the_second_player_sees_what_the_first_does(observati
     assert busy > 30
 
 
+@pytest.mark.slow
 def test_a_turned_mask_allows_the_turned_actions_and_is_the_same_when_packed(states):
     compact, mirror = dataclasses.replace(GAME, observation="compact"), GAME.mirror
     mask, packed = (jax.jit(env.action_mask_batch)(states, env.params) for env in (GAME, compact))

@@ -149,6 +149,7 @@ def test_sound_fog_leaks_nothing_from_outside_the_view():
     ],
     ids=["compact-stale-pool", "rich-sound-generated"],
 )
+@pytest.mark.long
 def test_other_options_keep_the_contract(options):
     check_env(jaxenv.make("microrts", **options))
 

@@ -26,6 +26,7 @@ def test_a_recording_of_the_original_replays_exactly(path):
 
 
 @pytest.mark.parametrize("name", ["crowded_illegal", "fog_illegal"])
+@pytest.mark.slow
 def test_padding_never_changes_a_game(name):
     replay_and_compare(RECORDINGS / f"{name}.npz", pad_to=(11, 7))
 
@@ -100,6 +101,7 @@ def test_a_snapshot_replays_the_same_steps(batch):
     assert_trees_equal(rollout(batch, 200, start), rollout(batch, 200, pickle.loads(pickle.dumps(start))))
 
 
+@pytest.mark.slow
 def test_a_slot_is_the_same_in_a_larger_batch_on_two_devices(batch):
     state, ts = rollout(batch, 200)
     larger_state, larger_ts = rollout(jaxenv.Batch(batch.env, 70, devices=jax.devices("cpu")[:2]), 200)

@@ -20,6 +20,8 @@ from jaxenv.viewer import load_replay
 from tests.helpers import KEY, rollout
 from tests.nmmo.worlds import APART, OPTIONS, WORLD, Game
 
+pytestmark = pytest.mark.slow
+
 BARE = jaxenv.make(
     "nmmo",
     **OPTIONS,

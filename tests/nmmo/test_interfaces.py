@@ -19,6 +19,8 @@ from jaxenv.games.nmmo import Direction, Style
 from tests.helpers import assert_trees_equal
 from tests.nmmo.worlds import OPTIONS, WORLD
 
+pytestmark = pytest.mark.slow
+
 
 class Key(enum.Enum):
     MOVE = enum.auto()

@@ -21,6 +21,7 @@ MELEE = Style.MELEE
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).parent.glob("recordings/*.npz")), ids=lambda path: path.stem
 )
+@pytest.mark.slow
 def test_the_originals_episode_replays(path):
     assert_replays(path)
 

@@ -9,6 +9,8 @@ from jaxenv.compat import pistonball_v6
 from tests.oracles.pistonball_original import original, position_of, under_supersuit
 from tests.pistonball.frames import assert_frames_agree
 
+pytestmark = pytest.mark.slow
+
 ARGUMENTS = [
     {},
     {"n_pistons": 2, "random_drop": False},

@@ -19,6 +19,8 @@ from tests.helpers import KEY, assert_trees_equal, rollout
 from tests.sc2.games import small
 from tests.sc2.published import accepted, play
 
+pytestmark = pytest.mark.slow
+
 SHORT = jaxenv.make("sc2", seconds=3)
 
 
@@ -30,6 +32,7 @@ SHORT = jaxenv.make("sc2", seconds=3)
     ],
     ids=lambda env: env.map,
 )
+@pytest.mark.long
 def test_the_contract_holds(env):
     check_env(env, max_steps=3)
 
@@ -44,6 +47,7 @@ def test_the_contract_holds(env):
         ("DefeatZerglingsAndBanelings", {"max_units": 24}),
     ],
 )
+@pytest.mark.long
 def test_the_published_scripts_score_as_in_the_real_game(name, options):
     low, high = accepted(name, "scripted")
     scores = play(name, "scripted", 300, **options).episode_return
@@ -59,6 +63,7 @@ def test_the_published_scripts_score_as_in_the_real_game(name, options):
         ("BuildMarines", {}, 125),
     ],
 )
+@pytest.mark.long
 def test_our_own_scripts_come_near_human_scores(name, options, least):
     assert play(name, "scripted", 2, **options).episode_return.mean() >= least
 

@@ -12,6 +12,7 @@ SMALL = {**OPTIONS, "nmmo": {**OPTIONS["nmmo"], "disabled": ["exchange", "profes
 
 
 @every_game
+@pytest.mark.long
 def test_careless_play_breaks_nothing(name):
     steps, flagged, episodes, _ = soak(name, 500, 5, {**SMALL[name], "max_steps": 40})
     assert steps > flagged > 0

@@ -10,6 +10,8 @@ import jaxenv
 from jaxenv.training import evaluate, load_config, load_policy, read_metrics, train
 from jaxenv.training.checkpoints import Checkpoint
 
+pytestmark = pytest.mark.slow
+
 STORED = sorted((Path(__file__).parent / "runs").iterdir())
 
 

@@ -12,6 +12,8 @@ from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.snapshots import load_snapshot
 from tests.training.command import start
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 game = {name = "cues"}
 league = {opponents = ["random"], self_play = 1}  # so the devices differ in their numbers of samples

@@ -9,6 +9,8 @@ from tests.helpers import KEY
 from tests.toys import Dot
 from tests.training.games import Aim, Board, Cues
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = PPOConfig(rollout_steps=12, sequence_steps=6, minibatches=2, learning_rate=1e-2)
 
 

@@ -20,6 +20,8 @@ from tests.toys import Fuses
 from tests.training.command import start
 from tests.training.games import Cues
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 game = {name = "cues"}
 league = {opponents = ["random"], past = 1, snapshots = 2, snapshot_every = 5}

@@ -59,6 +59,7 @@ WRAPPED = {
 
 
 @pytest.mark.parametrize("name", WRAPPED)
+@pytest.mark.slow
 def test_a_wrapper_keeps_the_contract(name):
     check_env(WRAPPED[name](), max_steps=4)
 
