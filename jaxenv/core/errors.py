@@ -41,7 +41,8 @@ def require_int(what: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
 def require_number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a Python float, if it is a finite number from `low` to `high`."""
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_number and abs(value) <= sys.float_info.max and low <= value <= high):
+    too_large = isinstance(value, int) and abs(value) > sys.float_info.max  # for `isfinite` to take
+    if not (is_number and not too_large and math.isfinite(value) and low <= value <= high):
         limits = f" from {low:g}" * (low > -math.inf) + f" up to {high:g}" * (high < math.inf)
         raise ValueError(f"{what} must be a finite number{limits}, not {value!r}")
     return float(value)

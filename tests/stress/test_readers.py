@@ -101,3 +101,9 @@ def test_metrics_under_another_header_are_refused_rather_than_lost(text, tmp_pat
     (tmp_path / "metrics.csv").write_text(text)
     with pytest.raises(ValueError, match="its first line must have the column 'update', between commas"):
         training.read_metrics(tmp_path)
+
+
+def test_a_float32_option_is_taken_without_a_warning_unless_it_is_infinite():
+    assert jaxenv.make("pistonball", time_penalty=np.float32(-0.5)).time_penalty == -0.5
+    with pytest.raises(ValueError, match="time_penalty must be a finite number"):
+        jaxenv.make("pistonball", time_penalty=np.float32("inf"))
