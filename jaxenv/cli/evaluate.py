@@ -11,7 +11,7 @@ from tqdm import tqdm
 from jaxenv.cli.options import add_command, describe_record, positive, seed
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.evaluation import evaluate
-from jaxenv.training.loading import find_player, game_of_run, load_policy
+from jaxenv.training.loading import find_player, load_policy, make_game
 
 _OPTIONS_HELP = "Any other --name VALUE changes an option of the run's game, as in --map basesWorkers16x16."
 
@@ -29,7 +29,7 @@ def add_commands(commands: Any) -> None:
 def evaluate_run(args: argparse.Namespace) -> None:
     """Play a trained policy in fresh games, each to its end, and print how it did."""
     checkpoint = Checkpoint.open(args.run)
-    env = game_of_run(checkpoint.path, args.options)
+    env = make_game(checkpoint.config, args.options)
     policy = load_policy(checkpoint.path, env)
     opponent = None if args.opponent is None else find_player(env, args.opponent)
     with tqdm(total=args.games, unit="game") as progress:

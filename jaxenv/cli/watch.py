@@ -10,7 +10,8 @@ from jaxenv import viewer
 from jaxenv.cli.options import MOST_PLAYERS_LISTED, add_game_command, output_path, positive, seed
 from jaxenv.core.files import user_path
 from jaxenv.games import BUILT_IN
-from jaxenv.training.loading import find_player, game_of_run
+from jaxenv.training.checkpoints import Checkpoint
+from jaxenv.training.loading import find_player, make_game
 from jaxenv.viewer.page import MAX_FRAMES
 
 
@@ -61,7 +62,7 @@ def _replay(args: argparse.Namespace) -> viewer.Replay:
         env = jaxenv.make(args.game, **args.options)
         names = args.players or [BUILT_IN[args.game].bot if args.game in BUILT_IN else "random"]
     elif path.is_dir():
-        env = game_of_run(path, args.options)
+        env = make_game(Checkpoint.open(path).config, args.options)
         names = args.players or [args.game]
     elif args.players or args.opponent or args.options or args.seed is not None:
         raise ValueError("A replay fixes its own players, options and seed")

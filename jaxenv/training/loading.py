@@ -22,14 +22,9 @@ from jaxenv.training.policy import TrainedPolicy, with_skip
 from jaxenv.training.ppo import PPO
 
 
-def make_game(config: Config) -> Environment:
-    return registry.make_from_plain(config.game.name, config.game.options)
-
-
-def game_of_run(run: str | os.PathLike[str], changes: Mapping[str, Any]) -> Environment:
-    """The game that a run was trained on, with some options changed."""
-    game = Checkpoint.open(run).config.game
-    return registry.make_from_plain(game.name, {**game.options, **changes})
+def make_game(config: Config, changes: Mapping[str, Any] | None = None) -> Environment:
+    """The config's game, perhaps with some options changed."""
+    return registry.make_from_plain(config.game.name, {**config.game.options, **(changes or {})})
 
 
 def streams(env: Environment) -> bool:

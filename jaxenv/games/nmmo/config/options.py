@@ -195,8 +195,7 @@ def _checked(option: dataclasses.Field[Any], value: Any) -> Any:
     if kind is bool:
         return require_bool(name, value)
     if "limits" not in option.metadata:
-        require_choice(name, value, get_args(kind))
-        return value
+        return value  # a keyword, which Environment checks
     low, high = option.metadata["limits"]
     if kind is float:
         return require_number(name, value, low, high)
