@@ -21,9 +21,17 @@ jax.config.update("jax_compilation_cache_dir", CACHE)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 # This halves it again. The demo, the check of the install and the oracles compile as users do.
 jax.config.update("jax_disable_most_optimizations", True)
+# The same for the processes that tests start.
+os.environ.update(JAX_DISABLE_MOST_OPTIMIZATIONS="1", JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def folder_for_stable_baselines(tmp_path_factory):
+    """It would leave a folder of logs behind for each model."""
+    os.environ["SB3_LOGDIR"] = str(tmp_path_factory.mktemp("sb3"))
 
 
 @pytest.fixture(autouse=True)

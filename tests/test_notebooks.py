@@ -13,11 +13,7 @@ from nbclient import NotebookClient
 pytestmark = pytest.mark.slow
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-SMALL = """
-import jax
-jax.config.update("jax_disable_most_optimizations", True)
-total_steps, games, simulations = 16_384, 4, 4
-"""
+SMALL = "\ntotal_steps, games, simulations = 16_384, 4, 4"
 
 
 def execute(notebook):

@@ -39,6 +39,7 @@ def lineup(conf, last):
     return [*teams, *(scripted.MixtureTeam(f"Mixture-{i}", conf) for i in range(10)), last("mine", conf)]
 
 
+@pytest.mark.long
 def test_a_users_team_of_scripted_players_plays_a_whole_episode():
     conf = Config()
     env, teams = TeamBasedEnv(conf), lineup(conf, UsersTeam)

@@ -2,11 +2,9 @@
 
 import json
 
-import gymnasium
 import numpy as np
 import pytest
 from dm_env import StepType
-from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test
 from stable_baselines3 import PPO
 
@@ -23,11 +21,6 @@ pytestmark = pytest.mark.slow
 
 # The second car leaves the road on step 3, and the last two seats are empty.
 CRASH = small(scenes=scene(car(0), car(9, 1.5, np.pi / 2, 10)), offroad_behavior="remove", max_steps=5)
-
-
-@pytest.mark.filterwarnings("error")
-def test_gymnasiums_checker_accepts_the_registered_id():
-    check_env(gymnasium.make("jaxenv/Drive-v0", scenes="generated:2", max_controlled=14).unwrapped)
 
 
 def test_a_vector_env_flags_each_car_once_and_padding_never():

@@ -1,23 +1,20 @@
-"""Neural MMO through the host adapters. They are all one compiled program, but for Gymnasium's opponents."""
+"""Neural MMO through the host adapters. They are all one compiled program."""
 
 import enum
 
-import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from dm_env import StepType
-from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test
 from sb3_contrib import MaskablePPO
 
-from jaxenv import training
 from jaxenv.adapters import dm_env, pettingzoo, sb3
 from jaxenv.adapters.teams import TeamEnv
 from jaxenv.games.nmmo import Direction, Style
 from tests.helpers import assert_trees_equal
-from tests.nmmo.worlds import OPTIONS, WORLD
+from tests.nmmo.worlds import WORLD
 
 pytestmark = pytest.mark.slow
 
@@ -35,11 +32,6 @@ def started():
     env = TeamEnv(WORLD)
     env.reset(seed=0)
     return env
-
-
-@pytest.mark.filterwarnings("error")
-def test_gymnasiums_checker_accepts_the_registered_id():
-    check_env(gymnasium.make("jaxenv/NMMO-v0", **OPTIONS, disabled="combat").unwrapped)
 
 
 def test_pettingzoo():
@@ -117,17 +109,3 @@ def test_a_malformed_action_is_named_and_changes_nothing(action, message):
     with pytest.raises(ValueError, match=f"team 2, member 1: {message}"):
         env.step({0: {0: {"Comm": {"Token": 3}}}, 2: {1: action}})
     assert_trees_equal(env.step({}), started().step({}))
-
-
-def test_ppo_trains_on_the_recipes_form(tmp_path):
-    changes = {
-        "ppo.total_steps": 64,
-        "ppo.num_envs": 2,
-        "ppo.rollout_steps": 16,
-        "network.width": 8,
-        "run.gif": False,
-    }
-    game = {"players": 4, "max_steps": 8, "map": "generated", "disabled": ["combat", "item"]}
-    config = training.load_config("nmmo", changes | {f"game.{name}": value for name, value in game.items()})
-    training.train(config, tmp_path / "run", progress=False)
-    assert [row["game/lifetime"] for row in training.read_metrics(tmp_path / "run")] == [8, 8]

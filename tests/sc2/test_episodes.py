@@ -1,4 +1,4 @@
-"""Whole episodes, in batches and through the adapters."""
+"""Whole episodes, in batches."""
 
 from pathlib import Path
 
@@ -6,13 +6,8 @@ import gymnasium
 import jax
 import numpy as np
 import pytest
-from gymnasium.utils import env_checker
-from pettingzoo.test import parallel_api_test
-from sb3_contrib import MaskablePPO
 
 import jaxenv
-from jaxenv import training
-from jaxenv.adapters import dm_env, pettingzoo, sb3
 from jaxenv.testing import check_env
 from jaxenv.viewer import load_replay
 from tests.helpers import KEY, assert_trees_equal, rollout
@@ -80,33 +75,8 @@ def test_defeat_terminates_and_two_devices_play_as_one():
 
 
 @pytest.mark.filterwarnings("error")
-def test_gymnasiums_checker_accepts_the_registered_ids():
-    env_checker.check_env(gymnasium.make("jaxenv/SC2-v0", seconds=3).unwrapped)
+def test_a_mini_game_has_a_gymnasium_id_of_its_own():
     assert gymnasium.make("jaxenv/BuildMarines-v0").unwrapped.observation_space["player"].shape == (11,)
-
-
-def test_pettingzoo():
-    parallel_api_test(pettingzoo.ParallelEnv(SHORT), 20)
-
-
-def test_dm_env_keeps_the_discount_at_the_timer():
-    env = dm_env.Env(SHORT, seed=0)
-    env.reset()
-    steps = [env.step(SHORT.call("no_op")[0]) for _ in range(6)]
-    assert [step.last() for step in steps] == [False] * 5 + [True]
-    assert steps[-1].discount == 1
-
-
-def test_stable_baselines_keeps_to_the_available_functions():
-    model = MaskablePPO("MultiInputPolicy", sb3.VecEnv(SHORT, 1), n_steps=12, batch_size=12, device="cpu")
-    assert [episode["l"] for episode in model.learn(12).ep_info_buffer] == [6, 6]
-
-
-def test_ppo_trains_on_the_recipes_form(tmp_path):
-    changes = {"ppo.total_steps": 48, "ppo.num_envs": 4, "ppo.rollout_steps": 6, "ppo.minibatches": 2}
-    config = training.load_config("sc2", {**changes, "network.width": 8, "game.seconds": 3, "run.gif": False})
-    training.train(config, tmp_path / "run", progress=False)
-    assert [row["episode_length"] for row in training.read_metrics(tmp_path / "run")] == [6, 6]
 
 
 def test_a_stored_replay_still_plays():

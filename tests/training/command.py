@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jax
-
 import jaxenv
 from jaxenv.cli.main import main
 from tests.training.games import Cues
@@ -24,6 +22,5 @@ if __name__ == "__main__":
 
     # Gloo would listen wherever the host's name points.
     _jax.make_gloo_tcp_collectives = functools.partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
-    jax.config.update("jax_disable_most_optimizations", True)  # as in the tests' own process
     jaxenv.register("cues", Cues)
     sys.exit(main())
