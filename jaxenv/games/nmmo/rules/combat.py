@@ -161,6 +161,6 @@ def _by_formula(
 def _fire(state: NMMOState, style: jax.Array, attacked: jax.Array, params: NMMOParams) -> NMMOState:
     items = state.inventory
     fired = attacked & items.equipped & (items.type == Item.WHETSTONE + style)
-    fired &= inventory.strength(items.type, items.level, params) > 0
+    fired = materialize(fired & (inventory.strength(items.type, items.level, params) > 0))
     items = inventory.without(items._replace(quantity=items.quantity - fired), fired & (items.quantity == 1))
-    return state.replace(items=items).counting(fire_ammo=fired.any(axis=0))
+    return state.replace(items=materialize(items)).counting(fire_ammo=fired.any(axis=0))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.dice import Dice
-from jaxenv.core.grids import take
+from jaxenv.core.grids import materialize, take
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
@@ -21,6 +21,7 @@ def use(state: NMMOState, slot: jax.Array, params: NMMOParams) -> NMMOState:
     players, items = state.players, state.inventory
     item, uses = _chosen(state, slot, params)
     uses &= (item.price == 0) & (item.level <= inventory.level_for(item.type, players.level))
+    item, uses = materialize((item, uses))
     eats, drinks = uses & (item.type == Item.RATION), uses & (item.type == Item.POTION)
     amount, toggles = inventory.strength(item.type, item.level, params), uses & ~eats & ~drinks
     same_part = toggles & (inventory.body_part(items.type) == inventory.body_part(item.type))
