@@ -111,6 +111,8 @@ def _replay(arrays: dict[str, np.ndarray]) -> Replay:
     if len(players) != env.num_players:
         raise ValueError(f"the replay is damaged: it names {len(players)} players, not {env.num_players}")
     has_inner_actions, template = bool(header["has_inner_actions"]), _params_shapes(env)
+    if has_inner_actions and env.inner_action_spec is None:
+        raise ValueError(f"the replay is damaged: {header['game']} has no inner actions")
     leaves = [
         _array(arrays, name, each.shape, each.dtype) for name, each in _named("params", template).items()
     ]

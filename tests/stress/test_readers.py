@@ -15,7 +15,7 @@ from jaxenv.core import registry
 from jaxenv.games import drive, microrts
 from jaxenv.games.drive.levels import scene_sets
 from tests.every_game.games import every_game
-from tests.stress.readers import READERS, TESTS
+from tests.stress.readers import READERS, REPLAYS, TESTS, header_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -84,6 +84,12 @@ def test_a_replay_cannot_ask_for_a_data_set_to_be_built(tmp_path, monkeypatch):
     monkeypatch.delattr(scene_sets.generator, "generate_scene")
     with pytest.raises(ValueError, match=r"the replay is damaged: params\.levels"):
         viewer.load_replay(tmp_path / "game.npz")
+
+
+def test_a_replay_cannot_claim_inner_actions_for_a_game_without_them(tmp_path):
+    header = json.loads(header_of(REPLAYS[1])) | {"has_inner_actions": True}
+    with pytest.raises(ValueError, match="the replay is damaged: sc2 has no inner actions"):
+        READERS["replay_header"][0](tmp_path, json.dumps(header).encode())
 
 
 @pytest.mark.parametrize(
