@@ -190,9 +190,13 @@ def _deferred_signals() -> Iterator[list[int]]:
 
 
 def _headline(rows: Sequence[Row]) -> str:
-    parts = [f"return {recent_mean(rows, 'episode_return'):.3g}"]
+    def shown(name: str, form: str) -> str:
+        mean = recent_mean(rows, name)
+        return "-" if math.isnan(mean) else format(mean, form)
+
+    parts = [f"return {shown('episode_return', '.3g')}"]
     if GAME + "score" in rows[-1]:
-        parts.append(f"score {recent_mean(rows, GAME + 'score'):.3g}")
+        parts.append(f"score {shown(GAME + 'score', '.3g')}")
     for name in (name for name in rows[-1] if name.startswith(WIN_RATE) and name != WIN_RATE + SELF):
-        parts.append(f"{Path(name.removeprefix(WIN_RATE)).name} {recent_mean(rows, name):.0%}")
-    return ", ".join(parts).replace("nan%", "-")
+        parts.append(f"{Path(name.removeprefix(WIN_RATE)).name} {shown(name, '.0%')}")
+    return ", ".join(parts)

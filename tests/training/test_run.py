@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import shutil
 import signal
@@ -14,6 +15,7 @@ from jaxenv.cli.main import main
 from jaxenv.training import evaluate, load_config, load_policy, make_trainer, read_metrics, train
 from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
 from jaxenv.training.metrics import MetricsLog
+from jaxenv.training.run import _headline
 from jaxenv.training.snapshots import load_snapshot
 from tests.helpers import assert_trees_equal
 from tests.toys import Fuses
@@ -246,3 +248,11 @@ def test_bench_splits_the_time_of_a_runs_updates(unbroken, capsys):
     result = json.loads(capsys.readouterr().out)
     assert result["steps_per_second"] == pytest.approx(result["ticks_per_second"])
     assert result["environment_share"] > 0
+
+
+def test_the_progress_bar_shows_dashes_until_an_episode_has_ended():
+    figures = {"episode_return": 1.5, "game/score": 0.25, "win_rate/banana": 0.5}
+    early = dict.fromkeys(figures, math.nan) | {"episodes": 0, "games/banana": 0}
+    assert _headline([early]) == "return -, score -, banana -"
+    later = figures | {"episodes": 2, "games/banana": 2}
+    assert _headline([early, later]) == "return 1.5, score 0.25, banana 50%"
