@@ -11,6 +11,7 @@ import numpy as np
 from flax import struct
 
 from jaxenv.core import keys, layout, specs, trees
+from jaxenv.core.code_paths import for_own_devices
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_int
 from jaxenv.core.final import OnEnd, call_on_end
@@ -171,6 +172,7 @@ class Batch:
         return jnp.broadcast_to(ids, self.num_envs)
 
     @partial(jax.jit, static_argnums=0)
+    @for_own_devices
     def _reset(self, key: jax.Array, level_ids: jax.Array | None, params: Any) -> tuple[BatchState, TimeStep]:
         num_levels = count_levels(params.levels)
         sampler = trees.strongly_typed(self.sampler.init(num_levels, self.num_envs))
@@ -189,6 +191,7 @@ class Batch:
         return self._report(state, state, self._no_feedback(state, params), params)
 
     @partial(jax.jit, static_argnums=0)
+    @for_own_devices
     def _reset_where(
         self, state: BatchState, mask: jax.Array, level_ids: jax.Array | None, params: Any
     ) -> tuple[BatchState, TimeStep]:
@@ -197,6 +200,7 @@ class Batch:
         return self._report(state, state, self._no_feedback(state, params), params)
 
     @partial(jax.jit, static_argnums=(0, 1))
+    @for_own_devices
     def _step(
         self,
         on_end: OnEnd | None,
@@ -233,6 +237,7 @@ class Batch:
         return state, timestep
 
     @partial(jax.jit, static_argnums=0)
+    @for_own_devices
     def _sample_action(self, key: jax.Array, action_mask: PyTree) -> PyTree:
         def sample(raw_keys: jax.Array, action_mask: PyTree) -> PyTree:
             return self.env.sample_masked_batch(keys.typed(raw_keys), action_mask)

@@ -13,6 +13,7 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 from jaxenv.core import trees
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import put
 
 T = TypeVar("T")
@@ -72,11 +73,6 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
 
     start = (jnp.int32(0), varying_like(tree, flags))
     return lax.while_loop(lambda carry: any_slot(carry[0] < count), next_chunk, start)[1]
-
-
-def on_accelerator() -> bool:
-    """There, launching kernels and waiting for a loop's condition cost more than work for idle slots does."""
-    return jax.default_backend() != "cpu"
 
 
 def chunk_for(size: int, on_cpu: int, one_in: int = 4) -> int:

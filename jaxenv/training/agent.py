@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import trees
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.environment import Environment
-from jaxenv.core.slots import on_accelerator
 from jaxenv.core.specs import PyTree
 from jaxenv.training.config import NetworkConfig
 from jaxenv.training.distributions import distribution_of

@@ -14,8 +14,8 @@ import numpy as np
 import optax
 
 from jaxenv.core import keys, trees
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.sharding import SlotSharding
-from jaxenv.core.slots import on_accelerator
 from jaxenv.core.specs import PyTree
 from jaxenv.training.agent import Decision, Sight
 from jaxenv.training.config import PPOConfig

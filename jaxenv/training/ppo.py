@@ -1,5 +1,6 @@
 """PPO for any game: one compiled function plays a rollout, works out its advantages and learns from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import optax
 
 from jaxenv.core import keys, layout
 from jaxenv.core.batch import Batch
+from jaxenv.core.code_paths import for_own_devices
 from jaxenv.core.opponents import Opponents, OpponentsState
 from jaxenv.core.samplers import Prioritized
 from jaxenv.core.sharding import SlotSharding
@@ -77,6 +79,10 @@ class PPO:
         return Collector(self.batch, self.agent)
 
     @property
+    def devices(self) -> Sequence[Any] | None:
+        return self.batch.devices
+
+    @property
     def steps_per_update(self) -> int:
         return self.batch.num_envs * self.config.rollout_steps
 
@@ -140,6 +146,7 @@ class PPO:
         return state if shardings is None else jax.lax.with_sharding_constraint(state, shardings)
 
     @partial(jax.jit, static_argnums=0)
+    @for_own_devices
     def _init(self, key: jax.Array, params: Any) -> TrainState:
         weights_key, reset_key, key = jax.random.split(key, 3)
         weights, zeros = self.agent.init(weights_key), jnp.zeros(self.batch.num_envs, jnp.float32)
@@ -158,6 +165,7 @@ class PPO:
         return self._placed(state)
 
     @partial(jax.jit, static_argnums=0)
+    @for_own_devices
     def _update(self, state: TrainState, params: Any) -> tuple[TrainState, dict[str, jax.Array]]:
         config = self.config
         play_key, deal_key = jax.random.split(jax.random.fold_in(keys.typed(state.key), state.updates))

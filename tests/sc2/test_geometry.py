@@ -3,13 +3,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxenv.core.code_paths import code_path
 from jaxenv.games.sc2.state.geometry import cheapest, over_rows
 
 
-@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+@pytest.mark.parametrize("accelerator", [False, True])
 @pytest.mark.parametrize("rows", [3, 8, 21])
-def test_each_backends_way_of_going_over_pairs_agrees_with_numpy(monkeypatch, backend, rows):
-    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+def test_each_code_paths_way_of_going_over_pairs_agrees_with_numpy(accelerator, rows):
     generator = np.random.default_rng(rows)
     places = generator.permuted(np.tile(np.arange(rows, dtype=np.float32), (4, 1)), axis=1)
     used = np.arange(rows) < np.array([1, 2, rows // 2, rows])[:, None]
@@ -19,7 +19,8 @@ def test_each_backends_way_of_going_over_pairs_agrees_with_numpy(monkeypatch, ba
         total = over_rows(lambda used, x: used * abs(x - movers), jnp.add, 0, used, places)
         return total, cheapest(lambda x: abs(x - movers), used, places)
 
-    total, nearest = jax.jit(jax.vmap(in_slot))(used, places)
+    with code_path(accelerator=accelerator):
+        total, nearest = jax.jit(jax.vmap(in_slot))(used, places)
     distance = abs(places[..., None] - movers)
     np.testing.assert_array_equal(total, (distance * used[..., None]).sum(axis=1))
     np.testing.assert_array_equal(nearest, np.where(used[..., None], distance, np.inf).argmin(axis=1))

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import take
-from jaxenv.core.slots import on_accelerator
 from jaxenv.games.pistonball.config import (
     BALL_RADIUS,
     HEAD_RADIUS,

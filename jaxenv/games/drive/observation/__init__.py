@@ -10,8 +10,9 @@ import numpy as np
 from jax import lax
 
 from jaxenv.core import specs, trees
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import across_slots, on_accelerator, update_cheaply, update_slots
+from jaxenv.core.slots import across_slots, update_cheaply, update_slots
 from jaxenv.core.specs import PyTree
 from jaxenv.games.drive.config import Contact, Dynamics, Observation, Rules, columns
 from jaxenv.games.drive.config.columns import FARTHEST, PLACE_SCALE, spec_of

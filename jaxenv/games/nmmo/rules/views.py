@@ -11,8 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import CellList, materialize, nth_set_bit, take
-from jaxenv.core.slots import on_accelerator, repeat_while
+from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import NOBODY
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.state import Entities, NMMOState

@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import materialize
-from jaxenv.core.slots import any_slot, on_accelerator, varying_like
+from jaxenv.core.slots import any_slot, varying_like
 from jaxenv.games.sc2.config.scenarios import Area
 
 FAR = 1e4
