@@ -1,0 +1,75 @@
+"""The checks that play nothing: of a game's fields, and of the types that its methods give."""
+
+import dataclasses
+import pickle
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenv.core import specs, trees
+from jaxenv.core.batch import Batch
+from jaxenv.core.environment import Environment
+from jaxenv.core.specs import Spec
+from jaxenv.testing.assertions import (
+    SLOTS,
+    require,
+    require_same_types,
+)
+
+
+def check_definition(env: Environment) -> None:
+    try:
+        copy = pickle.loads(pickle.dumps(env))  # only bytes that were just made here
+        equal = copy == env and hash(copy) == hash(env)
+    except (TypeError, AttributeError, pickle.PicklingError) as error:
+        raise AssertionError(f"An environment must be hashable and picklable: {error}") from error
+    require(equal, "An environment must equal its copy, so its fields must compare by value")
+    for field in dataclasses.fields(env):
+        require(field.compare, f"The field {field.name} must count in comparisons, by which jit finds code")
+    require(isinstance(env.version, int), "version must be an integer")
+    require(len(env.teams) == env.num_players, "teams must have one entry for each player")
+    for name in ("observation_spec", "action_spec", "action_mask_spec", "global_observation_spec"):
+        for spec in jax.tree.leaves(getattr(env, name)):
+            require(isinstance(spec, Spec), f"{name} must be a spec or a dict of specs, but holds {spec!r}")
+    require([not spec.shared for spec in jax.tree.leaves(env.action_spec)], "An action cannot be shared")
+
+
+def check_types(env: Environment, key: jax.Array, params: Any, when: str) -> None:
+    players = env.num_players
+    state = jax.eval_shape(env.begin, key, np.int32(0), params)
+    for method, spec in (
+        (env.observe, env.observation_spec),
+        (env.action_mask, env.action_mask_spec),
+        (env.global_observation, env.global_observation_spec),
+    ):
+        found = jax.eval_shape(
+            lambda *args, method=method: trees.strongly_typed(method(*args)), state, params
+        )
+        require_same_types(
+            found, specs.abstract(spec, players), f"{method.__name__} must match its spec {when}"
+        )
+
+    action = specs.abstract(env.action_spec, players)
+    after, feedback = jax.eval_shape(env.advance, key, state, action, params)
+    require_same_types(after, state, f"transition must keep the state's types {when}")
+    for path, leaf in jax.tree.leaves_with_path(feedback.info):
+        require(
+            leaf.shape[:1] in ((), (players,)),
+            f"info{jax.tree_util.keystr(path)} must be a scalar or [player, ...]",
+        )
+    for leaf in jax.tree.leaves(state):
+        require(
+            not jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key),
+            "A state must not hold a key; it is an argument",
+        )
+
+    batch = Batch(env, SLOTS)
+    first = jax.eval_shape(lambda key, params: batch.reset(key, params=params), key, params)
+    action = jax.eval_shape(batch.sample_action, key, first[1])
+    require_same_types(
+        action, specs.abstract(env.action_spec, players, SLOTS), f"sample_action must match its spec {when}"
+    )
+    second = jax.eval_shape(lambda *args: batch.step(*args[:2], params=args[2]), first[0], action, params)
+    require_same_types(second, first, f"A batch's step must return the types of its reset {when}")
