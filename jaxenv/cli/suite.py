@@ -30,6 +30,13 @@ def _stacked_pistons() -> jaxenv.Environment:
     return jaxenv.wrappers.FrameStack(game, 3, concatenate=True)
 
 
+def _league() -> jaxenv.Environment:
+    """The environment of the recipe `microrts_16x16_gpu`."""
+    game = jaxenv.make("microrts", observation="compact")
+    bots = ["worker_rush", "light_rush", "random_biased", "tactician"]
+    return jaxenv.SkipToDecision(jaxenv.Opponents(game, bots, weights=[2, 2, 1, 2]), max_ticks=4)
+
+
 CASES = {
     "microrts": Case("microRTS, one-hot", lambda: jaxenv.make("microrts"), 4096),
     "microrts_compact": Case(
@@ -38,6 +45,7 @@ CASES = {
     "microrts_rush": Case(
         "microRTS against worker_rush", lambda: jaxenv.Opponents(jaxenv.make("microrts"), "worker_rush"), 4096
     ),
+    "microrts_league": Case("microRTS against four bots, up to 4 ticks", _league, 1024),
     "drive": Case("Drive, generated scenes", lambda: jaxenv.make("drive"), 1024, True),
     "nmmo_alive": Case(
         "Neural MMO, all alive", lambda: jaxenv.make("nmmo", immortal=True, max_steps=64), 64, True

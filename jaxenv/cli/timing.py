@@ -51,20 +51,12 @@ def measure(
 ) -> Measurement:
     """`positions`, from `spread_positions`, lets batches of several sizes share their warm-up."""
     reset_key, warm_up_key, action_key = jax.random.split(key, 3)
-    state, ts = batch.reset(reset_key)
+    positions = positions or spread_positions(batch.env, warm_up_key, batch.num_envs)
+    state, ts = start_from(batch, reset_key, positions)
     action = batch.sample_action(action_key, ts)
     started = time.perf_counter()
     step = _step_in_place.lower(batch, with_last_obs, state, ts, action, batch.params).compile()
     compile_seconds = time.perf_counter() - started
-
-    positions = positions or spread_positions(batch.env, warm_up_key, batch.num_envs)
-    game, lengths = trees.index(positions, np.arange(batch.num_envs) % len(positions[1]))
-    placed = jax.tree.map(
-        lambda new, old: jax.device_put(new, old.sharding),
-        (game, lengths),
-        (state.game, state.episode_length),
-    )
-    state, ts = jax.tree.map(jnp.copy, (state.replace(game=placed[0], episode_length=placed[1]), ts))
 
     def play(index: int, state: BatchState, ts: Any, action: Any) -> tuple[Any, ...]:
         action = _sample_in_place(batch, action, jax.random.fold_in(action_key, index), ts)
@@ -158,3 +150,14 @@ def spread_positions(env: Environment, key: jax.Array, count: int) -> tuple[Any,
 
     chosen = np.random.default_rng(0).permutation(steps * per_step)[:count]
     return trees.index(jax.device_get(play(key, source.params)), np.divmod(chosen, per_step))
+
+
+def start_from(batch: Batch, key: jax.Array, positions: Any) -> tuple[BatchState, Any]:
+    """A reset, with `positions` in its slots. The TimeStep is the reset's, so the first step is a warm-up."""
+    state, ts = batch.reset(key)
+    game, lengths = jax.tree.map(
+        lambda new, old: jax.device_put(new, old.sharding),
+        trees.index(positions, np.arange(batch.num_envs) % len(positions[1])),
+        (state.game, state.episode_length),
+    )
+    return jax.tree.map(jnp.copy, (state.replace(game=game, episode_length=lengths), ts))
