@@ -47,6 +47,8 @@ class Environment(abc.ABC):
     lazy_start: ClassVar[bool] = False
     # Options that change how a state is shown, and not how it plays. A trained policy brings its own.
     view_options: ClassVar[tuple[str, ...]] = ()
+    # Options that change no result, only how it is computed. A replay or a run may move between their values.
+    speed_options: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         self._set_options(max_steps=require_int("max_steps", self.max_steps, 1))
@@ -199,7 +201,8 @@ class Environment(abc.ABC):
 
     def portable_options(self) -> dict[str, Any]:
         """Options, as JSON values, for an environment that plays alike when it is given the same level."""
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.init}
+        names = (field.name for field in dataclasses.fields(self) if field.init)
+        return {name: getattr(self, name) for name in names if name not in self.speed_options}
 
     @property
     def inner_action_spec(self) -> PyTree:

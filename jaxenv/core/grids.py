@@ -3,6 +3,7 @@
 Rules then run on a short list of those cells. A longer list is taken a chunk at a time, so nothing is capped.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -19,9 +20,19 @@ def take(flat: Any, index: jax.Array) -> jax.Array:
     return jnp.asarray(flat).at[index].get(mode="clip", wrap_negative_indices=False)
 
 
-def put(flat: jax.Array, index: jax.Array, values: jax.Array, where: jax.Array) -> jax.Array:
-    """`flat` with `values` written at `index`, for the entries that `where` picks."""
-    return flat.at[jnp.where(where, index, len(flat))].set(values, mode="drop", wrap_negative_indices=False)
+def put(
+    flat: jax.Array, index: jax.Array, values: jax.Array, where: jax.Array, *, unique: bool = False
+) -> jax.Array:
+    """`flat` with `values` written at `index`, for the entries that `where` picks.
+
+    Promise that those are `unique` if `flat` has a type of under 32 bits. A GPU otherwise writes each element
+    in a compare-and-swap loop.
+    """
+    shape = jnp.broadcast_shapes(jnp.shape(index), jnp.shape(where))
+    # The entries that are left out go past the end, and must not meet there either.
+    past_the_end = len(flat) + (jnp.arange(math.prod(shape), dtype=jnp.int32).reshape(shape) if unique else 0)
+    places = flat.at[jnp.where(where, index, past_the_end)]
+    return places.set(values, mode="drop", wrap_negative_indices=False, unique_indices=unique)
 
 
 def reduce_together(operands: Sequence[jax.Array], identity: Any, combine: Callable[..., Any]) -> Any:

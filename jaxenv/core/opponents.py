@@ -22,6 +22,8 @@ from jaxenv.core.timestep import Feedback, TimeStep
 from jaxenv.core.wrapper import Wrapper, WrapperState
 
 CALLER = -1  # in a lineup, a seat that is not handed over
+# A family's share of the slots differs from its chance, because episodes differ in length.
+_SPARE_ROOM = 1.5
 
 
 class OpponentParams(struct.PyTreeNode):
@@ -109,6 +111,10 @@ class Opponents(Wrapper):
         plays = np.isin(self.seating, family)
         seats = np.sort(np.where(plays, np.arange(self.num_players), self.num_players), axis=1)
         return seats[:, : plays.sum(axis=1).max()].astype(np.int32)
+
+    def _chance_of(self, family: list[int]) -> float:
+        """That it plays in an episode, by the default weights."""
+        return float(np.average(np.isin(self.seating, family).any(axis=1), weights=self.weights))
 
     def make_params(self) -> Params:
         weights: Any = np.array(self.weights, np.float32)
@@ -200,7 +206,8 @@ class Opponents(Wrapper):
             return act(unplayed, *inputs)
         unplayed = (trees.zeros_like(jax.eval_shape(act, unplayed, *inputs)[0]), state.memories[index])
         plays = (~state.done).at[seats].get(mode="fill", fill_value=False).any()
-        return rarely(plays, act, unplayed, *inputs, one_in=4)
+        room = np.clip(_SPARE_ROOM * self._chance_of(family), 1 / 4, 1)
+        return rarely(plays, act, unplayed, *inputs, one_in=4, accelerator_one_in=1 / room)
 
     def _view(self, policy: Policy, inner: Any, last_reward: jax.Array, seat: jax.Array, params: Any) -> Any:
         if getattr(policy, "views_state", False):

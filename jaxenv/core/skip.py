@@ -53,7 +53,7 @@ class FrameSkip(Wrapper):
             return state, jax.tree.map(_accumulate, so_far, feedback), ticks + 1, goes_on
 
         def tick_where_needed(carry: Any) -> Any:
-            return rarely(carry[-1], tick, carry, key, action, params, one_in=4)
+            return rarely(carry[-1], tick, carry, key, action, params, one_in=4, accelerator_one_in=1)
 
         nothing = trees.zeros_like(jax.eval_shape(self._tick, key, state, action, params, 0)[1])
         start = state, nothing, jnp.int32(0), jnp.bool_(True)

@@ -4,6 +4,7 @@ A vmapped `cond` runs both branches for every slot, and a vmapped `while_loop` c
 turn. These functions see the batch axis, and so avoid both.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -59,7 +60,9 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
     chunk = min(chunk, size)
     flagged_so_far = jnp.cumsum(flags, dtype=jnp.int32)
     # With room for one chunk only, XLA would lift the update out of the loop, and so always run it.
-    queue = jnp.full(max(-(-size // chunk), 2) * chunk, size, jnp.int32)
+    room = max(-(-size // chunk), 2) * chunk
+    # Spare places lie past the end, each at an index of its own, so that a chunk's indices are unique.
+    queue = size + jnp.arange(room, dtype=jnp.int32)
     queue = put(queue, flagged_so_far - 1, jnp.arange(size, dtype=jnp.int32), flags)
     count = flagged_so_far[-1]
 
@@ -69,15 +72,20 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
         # Spare places repeat the first slot, so that they never prolong a loop inside `update`.
         read = jnp.minimum(jnp.where(slots < size, slots, slots[0]), size - 1)
         rows = update(jax.tree.map(lambda leaf: leaf[read], tree), read)
-        return start + chunk, jax.tree.map(lambda leaf, new: leaf.at[slots].set(new, mode="drop"), tree, rows)
+
+        def write(leaf: jax.Array, new: jax.Array) -> jax.Array:
+            # Without the promise, a GPU writes each element of a small type in a compare-and-swap loop.
+            return leaf.at[slots].set(new, mode="drop", unique_indices=True)
+
+        return start + chunk, jax.tree.map(write, tree, rows)
 
     start = (jnp.int32(0), varying_like(tree, flags))
     return lax.while_loop(lambda carry: any_slot(carry[0] < count), next_chunk, start)[1]
 
 
-def chunk_for(size: int, on_cpu: int, one_in: int = 4) -> int:
+def chunk_for(size: int, on_cpu: int, one_in: float = 4) -> int:
     """A chunk for `update_slots`: on a CPU what fits its cache, and elsewhere enough for few turns."""
-    return max(on_cpu, -(-size // one_in)) if on_accelerator() else on_cpu
+    return max(on_cpu, math.ceil(size / one_in)) if on_accelerator() else on_cpu
 
 
 def update_cheaply(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T, cpu_chunk: int) -> T:
@@ -88,14 +96,21 @@ def update_cheaply(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: 
 
 
 def rarely(
-    flag: jax.Array, update: Callable[..., T], value: T, *args: Any, one_in: int = 32, cheap: bool = False
+    flag: jax.Array,
+    update: Callable[..., T],
+    value: T,
+    *args: Any,
+    one_in: int = 32,
+    accelerator_one_in: float = 4,
 ) -> T:
     """`update(value, *args)` if `flag`, else `value`. Under `vmap` only flagged slots pay for it.
 
     They are gathered into chunks of the batch size over `one_in`. `update` must not close over traced values.
-    If it is `cheap`, and safe in any slot, an accelerator runs it for all of them instead.
+
+    On an accelerator every chunk costs the launches and waits of `update` again, so `accelerator_one_in`
+    should let one chunk hold them all. At 1 there is no loop: every slot is updated, which must be safe.
     """
-    if cheap and on_accelerator():
+    if accelerator_one_in == 1 and on_accelerator():
         return trees.select(flag, update(value, *args), value)
 
     @custom_vmap
@@ -111,20 +126,25 @@ def rarely(
         def update_chunk(rows: T, slots: jax.Array) -> T:
             return update_rows(rows, *_of_slots(slots, args, batched[2]))
 
-        value = update_slots(
-            flag, update_chunk, value, chunk_for(size, max(-(-size // one_in), _LEAST_CHUNK))
-        )
+        chunk = chunk_for(size, max(math.ceil(size / one_in), _LEAST_CHUNK), accelerator_one_in)
+        value = update_slots(flag, update_chunk, value, chunk)
         return value, jax.tree.map(lambda _: True, value)
 
     return run(flag, varying_like(value, flag, args), args)
 
 
-def repeat_while(more: Callable[[T], jax.Array], body: Callable[[T], T], carry: T, *inputs: Any) -> T:
+def repeat_while(
+    more: Callable[[T], jax.Array], body: Callable[[T], T], carry: T, *inputs: Any, mostly_once: bool = False
+) -> T:
     """`lax.while_loop` for a `body` that changes nothing in a slot for which `more` is false.
 
-    `inputs` are the arrays that the body reads, from which the carry takes its type inside `shard_map`.
+    `inputs` are the arrays that the body reads, from which the carry takes its type inside `shard_map`. For a
+    loop that turns `mostly_once`, an accelerator takes the first turn without waiting for the condition.
     """
-    return lax.while_loop(lambda carry: any_slot(more(carry)), body, varying_like(carry, carry, inputs))
+    carry = varying_like(carry, carry, inputs)
+    if mostly_once and on_accelerator():
+        carry = body(carry)
+    return lax.while_loop(lambda carry: any_slot(more(carry)), body, carry)
 
 
 def across_slots(function: Callable[[Any, Any], T], own: Any, shared: Any) -> T:

@@ -23,14 +23,15 @@ RUSHES = {
 RUSH, PASSIVE, REPLAYED = range(3)
 
 
-def replay_and_compare(path):
+def replay_and_compare(path, impl="jax"):
     """Raise at the first action or position that differs. Bots that we lack have their actions replayed."""
     with gzip.open(path) as file:
         groups = defaultdict(list)
         for game in map(json.loads, file):
             groups[game["width"], game["height"], game.get("fog", False)].append(game)
     for (width, height, fog), games in groups.items():
-        _compare(jaxenv.make("microrts", map=f"empty{width}x{height}", fog="stale" if fog else "off"), games)
+        env = jaxenv.make("microrts", map=f"empty{width}x{height}", fog="stale" if fog else "off", impl=impl)
+        _compare(env, games)
 
 
 def _compare(env, games):

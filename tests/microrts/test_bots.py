@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import jaxenv
+from jaxenv.core.code_paths import code_path
 from jaxenv.core.policies import StateView
+from jaxenv.core.slots import repeat_while
 from jaxenv.games.microrts import ActionType, GridLabels, InnerAction, RandomMaps
-from jaxenv.games.microrts.bots.search import NO_STEP, first_step
+from jaxenv.games.microrts.bots.search import NO_STEP, Route, continue_search, start_search
 from jaxenv.games.microrts.config.units import ACTION_SIZES
 from jaxenv.games.microrts.levels import bases_workers
 from jaxenv.games.microrts.state import words
@@ -28,8 +30,9 @@ RUSHES = ["worker_rush", "light_rush", "heavy_rush", "ranged_rush"]
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).with_name("recordings").glob("*.gz")), ids=lambda path: path.name
 )
-def test_the_originals_rushes_are_reproduced_action_for_action(path):
-    replay_and_compare(path)
+@pytest.mark.parametrize("impl", ["jax", "warp"])
+def test_the_originals_rushes_are_reproduced_action_for_action(path, impl):
+    replay_and_compare(path, impl)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -116,13 +119,21 @@ def plain_search(free, start, goal, reach):
     return NO_STEP
 
 
-def test_the_search_equals_a_priority_queue_on_random_mazes():
+def first_step(wanted, free, *route):
+    route = Route(*route)
+    search = start_search(wanted, free, route)
+    return repeat_while(lambda search: ~search.is_over, partial(continue_search, route=route), search).step
+
+
+@pytest.mark.parametrize("accelerator", [False, True])
+def test_the_search_equals_a_priority_queue_on_random_mazes(accelerator):
     rng, count = np.random.default_rng(0), 400
     free, reach = rng.random((count, 9, 13)) > 0.3, rng.choice([1, 3], count)
     (x, goal_x), (y, goal_y) = rng.integers(13, size=(2, count)), rng.integers(9, size=(2, count))
     free[np.arange(count), y, x] = False
     wanted = (x - goal_x) ** 2 + (y - goal_y) ** 2 > reach**2
-    steps = jax.jit(jax.vmap(first_step))(wanted, free, y * 13 + x, goal_x, goal_y, reach).tolist()
+    with code_path(accelerator=accelerator):
+        steps = jax.jit(jax.vmap(first_step))(wanted, free, y * 13 + x, goal_x, goal_y, reach).tolist()
     assert steps == [
         plain_search(free[i], (x[i], y[i]), (goal_x[i], goal_y[i]), reach[i]) for i in range(count)
     ]

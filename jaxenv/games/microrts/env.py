@@ -1,5 +1,6 @@
 """microRTS as an Environment."""
 
+import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -18,7 +19,7 @@ from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
 from jaxenv.games.microrts import observation
 from jaxenv.games.microrts.bots import bots_for
-from jaxenv.games.microrts.config import Contested, Fog, Observation
+from jaxenv.games.microrts.config import Contested, Fog, Impl, Observation
 from jaxenv.games.microrts.config.units import (
     ACTION_SIZES,
     READS,
@@ -52,14 +53,20 @@ class MicroRTS(Environment):
     contested: Contested = "first_player"
     unit_table: int = 1
     reward_weight: Sequence[float] = (10.0, 1.0, 1.0, 0.2, 1.0, 4.0)
+    impl: Impl = "jax"
 
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
     view_options: ClassVar[tuple[str, ...]] = ("observation",)
+    speed_options: ClassVar[tuple[str, ...]] = ("impl",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_choice("unit_table", self.unit_table, UNIT_TABLES)
+        if self.impl == "warp" and importlib.util.find_spec("warp") is None:
+            raise ValueError(
+                'impl="warp" needs NVIDIA Warp: pip install "jaxenv[warp]", or choose impl="jax"'
+            )
         weights = np.asarray(self.reward_weight)
         if (
             weights.shape != (len(REWARD_NAMES),)
@@ -220,7 +227,7 @@ class MicroRTS(Environment):
 
     @property
     def bots(self) -> dict[str, Policy]:
-        return {**bots_for(self.map_set.shape), "uniform": RandomPolicy(self)}
+        return {**bots_for(self.map_set.shape, self.impl), "uniform": RandomPolicy(self)}
 
     @property
     def inner_action_spec(self) -> specs.Box:

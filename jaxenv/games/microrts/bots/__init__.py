@@ -5,12 +5,13 @@ from jaxenv.games.microrts.bots.random_bots import RandomBot
 from jaxenv.games.microrts.bots.rush import Rush
 from jaxenv.games.microrts.bots.scene import Bot, Passive
 from jaxenv.games.microrts.bots.tactician import Tactician
+from jaxenv.games.microrts.config import Impl
 from jaxenv.games.microrts.config.units import UnitType
 
 __all__ = ["Bot", "GridLabels", "bots_for"]
 
 
-def bots_for(shape: tuple[int, int]) -> dict[str, Bot]:
+def bots_for(shape: tuple[int, int], impl: Impl = "jax") -> dict[str, Bot]:
     """Every bot by name, for a board of this padded shape."""
     armies = (UnitType.WORKER, UnitType.LIGHT, UnitType.HEAVY, UnitType.RANGED)
     return {
@@ -18,7 +19,7 @@ def bots_for(shape: tuple[int, int]) -> dict[str, Bot]:
         "random": RandomBot(),
         "random_biased": RandomBot(biased=True),
         "random_biased_single_unit": RandomBot(biased=True, single_unit=True),
-        **{f"{army.name.lower()}_rush": Rush(shape, army) for army in armies},
-        **{f"po_{army.name.lower()}_rush": Rush(shape, army, scouts=True) for army in armies},
+        **{f"{army.name.lower()}_rush": Rush(shape, army, impl=impl) for army in armies},
+        **{f"po_{army.name.lower()}_rush": Rush(shape, army, scouts=True, impl=impl) for army in armies},
         "tactician": Tactician(),
     }

@@ -41,6 +41,10 @@ class Plan(NamedTuple):
     def of(cls, rows: jax.Array) -> "Plan":
         return cls(*jnp.moveaxis(rows, -1, 0))
 
+    @property
+    def builds(self) -> jax.Array:
+        return (self.task == Task.BUILD_BASE) | (self.task == Task.BUILD_BARRACKS)
+
 
 def no_plans(num_cells: int) -> jax.Array:
     return jnp.full((num_cells, len(Plan._fields)), -1, jnp.int32)

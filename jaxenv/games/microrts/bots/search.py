@@ -11,80 +11,132 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import materialize, put, take
 from jaxenv.core.slots import rarely, repeat_while
-from jaxenv.games.microrts.bots.scene import count
+from jaxenv.games.microrts.bots.scene import count, is_cell
 from jaxenv.games.microrts.config.units import DX, DY
 from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, cell_at, coordinates
 
 NO_STEP = -1
-_QUICK_POPS = 24  # most searches end within this, and only the rest go on
 
 # An entry of a stack is `cell << 3 | first direction`. The start has no direction yet.
-_START, _EMPTY = 4, -1
+START, EMPTY = 4, -1
 # In `links`, a cell on a stack holds the entry below it.
-_UNSEEN, _BLOCKED = -2, -3
+UNSEEN, BLOCKED = -2, -3
+
+_QUICK_POPS = 24  # most searches end within this, and on a CPU only the rest go on
+_POPS_AT_ONCE = 32  # on an accelerator, before the slots whose search is over turn to their next unit
+_UNROLLED_POPS = 4
+_POCKET_DEPTH = 8  # steps from the goal; a deeper pocket is left to the search
 
 
-class _Search(NamedTuple):
+class Route(NamedTuple):
+    """From the cell `start` to any free cell within `reach` of the goal. Every field is `int32[]`."""
+
+    start: jax.Array
+    goal_x: jax.Array
+    goal_y: jax.Array
+    reach: jax.Array
+
+
+class Search(NamedTuple):
     links: jax.Array  # int32[H, W]
-    now: jax.Array  # int32[]; the top entry, or _EMPTY once the search is over
+    now: jax.Array  # int32[]; the top entry, or EMPTY once the search is over
     later: jax.Array  # int32[]
-    step: jax.Array  # int32[]; the answer
+    step: jax.Array  # int32[]; the answer: the route's first direction, or NO_STEP
+
+    @property
+    def is_over(self) -> jax.Array:
+        return self.now == EMPTY
 
 
-def first_step(
-    wanted: jax.Array,
-    free: jax.Array,
-    start: jax.Array,
-    goal_x: jax.Array,
-    goal_y: jax.Array,
-    reach: jax.Array,
-) -> jax.Array:
-    """The first direction of a way through `free` cells to within `reach` of the goal, or NO_STEP."""
-    # A goal that is surrounded is the usual reason for a search to fail, after it has visited every cell.
-    y, x = np.indices(free.shape, np.int32)
-    wanted &= count(free & ((x - goal_x) ** 2 + (y - goal_y) ** 2 <= reach**2))[0] > 0
-    links = jnp.where(free, np.int32(_UNSEEN), np.int32(_BLOCKED))
-    search = _Search(
-        links, jnp.where(wanted, start << 3 | _START, _EMPTY), jnp.int32(_EMPTY), jnp.int32(NO_STEP)
-    )
-    search = rarely(wanted, partial(_run, _QUICK_POPS), search, goal_x, goal_y, reach, one_in=8)
-    return rarely(search.now != _EMPTY, partial(_run, free.size), search, goal_x, goal_y, reach).step
+def no_search(free: jax.Array) -> Search:
+    """A search through the `free` cells that is over, and found nothing."""
+    links = jnp.where(free, np.int32(UNSEEN), np.int32(BLOCKED))
+    return Search(links, jnp.int32(EMPTY), jnp.int32(EMPTY), jnp.int32(NO_STEP))
 
 
-def _run(most_pops: int, search: _Search, goal_x: jax.Array, goal_y: jax.Array, reach: jax.Array) -> _Search:
-    shape = search.links.shape
+def start_search(wanted: jax.Array, free: jax.Array, route: Route) -> Search:
+    """A search that has not popped yet, or if it is not `wanted` one that is over."""
+    wanted &= count(free & _within_reach(free.shape, route))[0] > 0
+    return no_search(free)._replace(now=jnp.where(wanted, route.start << 3 | START, EMPTY))
 
-    def pop(carry: tuple[jax.Array, _Search]) -> tuple[jax.Array, _Search]:
-        pops, (links, now, later, step) = carry
-        cell, label = now >> 3, now & 7
-        x, y = coordinates(cell, shape[1])
-        dx, dy = goal_x - x, goal_y - y
-        arrived = (now != _EMPTY) & (dx * dx + dy * dy <= reach * reach)
-        goes_on = (now != _EMPTY) & ~arrived
 
-        cells = materialize(cell_at(shape, x + AROUND_DX, y + AROUND_DY))
-        found = take(links, cells)
-        pushed = goes_on & (cells[:4] >= 0) & (found[:4] == _UNSEEN)
-        now, below = jnp.where(label == _START, _EMPTY, found[4]), []
-        for direction in range(4):
-            closer = dx * DX[direction] + dy * DY[direction] > 0
-            entry = cells[direction] << 3 | jnp.where(label == _START, direction, label)
-            below.append(jnp.where(closer, now, later))
-            now = jnp.where(pushed[direction] & closer, entry, now)
-            later = jnp.where(pushed[direction] & ~closer, entry, later)
-        now, later = jnp.where(now == _EMPTY, later, now), jnp.where(now == _EMPTY, _EMPTY, later)
-
-        # One array, because XLA would repeat the work above for each separate result.
-        results = materialize(
-            jnp.stack([*below, jnp.where(goes_on, now, _EMPTY), later, jnp.where(arrived, label, step)])
+def continue_search(search: Search, route: Route) -> Search:
+    """A CPU finishes it. An accelerator takes a few pops, so that no slot waits for another's long search."""
+    if on_accelerator():
+        search = _end_if_cut_off(search, route)
+        return lax.fori_loop(
+            0, _POPS_AT_ONCE, lambda _, search: _pop(search, route), search, unroll=_UNROLLED_POPS
         )
-        return pops + 1, _Search(put(links, cells[:4], results[:4], pushed), *results[4:])
 
-    start = (jnp.int32(0), search._replace(links=search.links.ravel()))
-    _, search = repeat_while(
-        lambda carry: (carry[0] < most_pops) & (carry[1].now != _EMPTY), pop, start, goal_x
-    )
-    return search._replace(links=search.links.reshape(shape))
+    def finish(search: Search, route: Route) -> Search:
+        return _pop_at_most(search.links.size, _end_if_cut_off(search, route), route)
+
+    search = rarely(~search.is_over, partial(_pop_at_most, _QUICK_POPS), search, route, one_in=8)
+    return rarely(~search.is_over, finish, search, route)
+
+
+def _within_reach(shape: tuple[int, ...], route: Route) -> jax.Array:
+    y, x = np.indices(shape, np.int32)
+    return (x - route.goal_x) ** 2 + (y - route.goal_y) ** 2 <= route.reach**2
+
+
+def _end_if_cut_off(search: Search, route: Route) -> Search:
+    """Ends a search whose goal lies in a small pocket, where it would fail only after visiting every cell."""
+    start = is_cell(search.links, route.start)
+    passable = materialize((search.links != BLOCKED) | start)
+
+    def grown(pocket: jax.Array) -> jax.Array:
+        padded = jnp.pad(pocket, 1)
+        beside = padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:]
+        return materialize(pocket | beside & passable)
+
+    pocket = materialize(passable & _within_reach(start.shape, route))
+    pocket = lax.fori_loop(1, _POCKET_DEPTH, lambda _, pocket: grown(pocket), pocket, unroll=on_accelerator())
+    (ways_out,) = count((grown(pocket) != pocket) | pocket & start)
+    return search._replace(now=jnp.where(ways_out > 0, search.now, EMPTY))
+
+
+def _pop_at_most(most_pops: int, search: Search, route: Route) -> Search:
+    def goes_on(counted: tuple[jax.Array, Search]) -> jax.Array:
+        pops, search = counted
+        return (pops < most_pops) & ~search.is_over
+
+    def pop(counted: tuple[jax.Array, Search]) -> tuple[jax.Array, Search]:
+        pops, search = counted
+        return pops + 1, _pop(search, route)
+
+    return repeat_while(goes_on, pop, (jnp.int32(0), search), route)[1]
+
+
+def _pop(search: Search, route: Route) -> Search:
+    """Takes the top entry and pushes its unseen neighbours. A search that is over stays as it is."""
+    shape, links = search.links.shape, search.links.ravel()
+    cell, label = search.now >> 3, search.now & 7
+    x, y = coordinates(cell, shape[1])
+    dx, dy = route.goal_x - x, route.goal_y - y
+    arrived = ~search.is_over & (dx * dx + dy * dy <= route.reach * route.reach)
+    goes_on = ~search.is_over & ~arrived
+
+    cells = cell_at(shape, x + AROUND_DX, y + AROUND_DY)
+    cells = cells if on_accelerator() else materialize(cells)
+    found = take(links, cells)
+    pushed = goes_on & (cells[:4] >= 0) & (found[:4] == UNSEEN)
+    now, later, below = jnp.where(label == START, EMPTY, found[4]), search.later, []
+    for direction in range(4):
+        closer = dx * DX[direction] + dy * DY[direction] > 0
+        entry = cells[direction] << 3 | jnp.where(label == START, direction, label)
+        below.append(jnp.where(closer, now, later))
+        now = jnp.where(pushed[direction] & closer, entry, now)
+        later = jnp.where(pushed[direction] & ~closer, entry, later)
+    now, later = jnp.where(now == EMPTY, later, now), jnp.where(now == EMPTY, EMPTY, later)
+
+    # One array, because XLA would repeat the work above for each separate result.
+    tops = [jnp.where(goes_on, now, EMPTY), later, jnp.where(arrived, label, search.step)]
+    results = materialize(jnp.stack([*jnp.where(pushed, cells[:4], -1), *below, *tops]))
+    places, below, tops = results[:4], results[4:8], results[8:]
+    return Search(put(links, places, below, places >= 0).reshape(shape), *tops)

@@ -7,4 +7,5 @@ MAX_STOCK = 10**9
 
 Observation: TypeAlias = Literal["planes", "compact", "rich"]
 Fog: TypeAlias = Literal["off", "stale", "sound"]
+Impl: TypeAlias = Literal["jax", "warp"]
 Contested: TypeAlias = Literal["first_player", "cancel_both"]

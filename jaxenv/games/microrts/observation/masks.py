@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import CellList, materialize, reduce_together, take
+from jaxenv.core.grids import CellList, materialize, put, reduce_together, take
 from jaxenv.core.slots import rarely, repeat_while
 from jaxenv.games.microrts.config.units import (
     ACTION_SIZES,
@@ -61,18 +61,19 @@ def action_masks(table: UnitTable, states: MicroRTSState, compact: bool) -> jax.
     def rows_of(state: MicroRTSState, idle: CellList, start: jax.Array) -> tuple[jax.Array, ...]:
         _, cell, present = idle.chunk(start, CHUNK)
         owner = words.OWNER.get(take(state.units.ravel(), cell))
-        return jnp.where(present, owner, 2), cell, unit_options(table, state.units, state.stock, cell)
+        return owner, cell, present, unit_options(table, state.units, state.stock, cell)
 
     def next_chunk(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         start, mask = carry
-        player, cell, packed = jax.vmap(rows_of, (0, 0, None))(states, idle, start)
+        player, cell, present, packed = jax.vmap(rows_of, (0, 0, None))(states, idle, start)
         rows = packed if compact else expand_mask(packed)
         row = (player * num_envs + slots) * (height * width) + cell
-        return start + CHUNK, mask.at[row].set(rows, mode="drop", wrap_negative_indices=False)
+        return start + CHUNK, put(mask, row, rows, present, unique=True)
 
     columns, dtype = (2, jnp.uint32) if compact else (NUM_COLUMNS, jnp.bool_)
     start = (jnp.int32(0), jnp.zeros((2 * num_envs * height * width, columns), dtype))
-    _, mask = repeat_while(lambda carry: carry[0] < idle.length.max(), next_chunk, start, states)
+    longest = idle.length.max()
+    _, mask = repeat_while(lambda carry: carry[0] < longest, next_chunk, start, states, mostly_once=True)
     return mask.reshape(2, num_envs, height, width, columns)
 
 
@@ -96,9 +97,8 @@ def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: ja
 
     adjacent = is_enemy(unit, neighbours) & (unit_type >= UnitType.WORKER)
     targets = sum(enemy * bit for enemy, bit in zip(adjacent, _NEIGHBOUR_BITS, strict=True))
-    targets = rarely(
-        (unit_type == UnitType.RANGED).any(), _with_far_targets, targets, units, cell, one_in=16, cheap=True
-    )
+    any_ranged = (unit_type == UnitType.RANGED).any()
+    targets = rarely(any_ranged, _with_far_targets, targets, units, cell, one_in=16, accelerator_one_in=1)
 
     parameters = (moves, harvests, returns, sites, products * (sites != 0))
     low = _bits([jnp.bool_(True), *(options != 0 for options in (moves, harvests, returns, sites, targets))])

@@ -29,7 +29,10 @@ def sample_actions(keys: jax.Array, masks: jax.Array) -> jax.Array:
         return start + CHUNK, put(actions, row, chosen, present)
 
     start = (jnp.int32(0), jnp.zeros((len(rows), len(ACTION_SIZES)), jnp.int32))
-    _, actions = repeat_while(lambda carry: carry[0] < idle.length.max(), next_chunk, start, keys, masks)
+    longest = idle.length.max()
+    _, actions = repeat_while(
+        lambda carry: carry[0] < longest, next_chunk, start, keys, masks, mostly_once=True
+    )
     return actions.reshape(2, num_envs, height, width, -1)
 
 

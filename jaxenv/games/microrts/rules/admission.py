@@ -75,7 +75,7 @@ def issue_orders(table: UnitTable, state: MicroRTSState, action: InnerAction | j
     nothing = Issued(state.orders, jnp.zeros((2, len(REWARD_NAMES)), jnp.int32), jnp.zeros(2, bool))
     start = _Pass(jnp.int32(0), nothing, committed, jnp.bool_(False))
     _, issued, spent, shared_cell = repeat_while(
-        lambda p: p.visited < idle.length, next_chunk, start, state, action
+        lambda p: p.visited < idle.length, next_chunk, start, state, action, mostly_once=True
     )
     may_clash = shared_cell | (listed_seats & (spent > state.stock)).any()
     queue = rarely(

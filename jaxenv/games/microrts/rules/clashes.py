@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenv.core.grids import take
 from jaxenv.games.microrts.config.units import UnitTable
 from jaxenv.games.microrts.rules import rewards
 from jaxenv.games.microrts.rules.orders import cost_of
@@ -30,8 +31,13 @@ def cancel_clashes(
     is_new = (words.FRESH.get(orders) == 1) & words.claims_cell(orders)
     place = jnp.where(is_new, words.queue_place(units, orders) << words.POSITION.bits | cells, -1)
 
+    # Only an order that costs something, or is not the first to claim its cell, clashes with an earlier one.
+    claimed = jnp.where(words.claims_cell(orders), target, len(cells))
+    first_claim = jnp.full(len(cells), _NONE).at[claimed].min(place, mode="drop")
+    suspects = jnp.where((cost > 0) | (take(first_claim, target) < place), place, -1)
+
     def next_after(done: jax.Array) -> jax.Array:
-        return jnp.where(place > done, place, _NONE).min()
+        return jnp.where(suspects > done, suspects, _NONE).min()
 
     def queue_one(carry: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         current, orders, earned = carry

@@ -53,9 +53,7 @@ def complete(table: UnitTable, key: jax.Array, state: MicroRTSState, tags: jax.A
     action, due = words.ACTION.get(orders), words.TICKS_LEFT.get(orders) == 1
     cells = _Cells(state.units.ravel(), state.age.ravel(), state.stock, state.next_age)
     births = due & (action == ActionType.PRODUCE)
-    cells = rarely(
-        births.any(), lambda cells, orders: _give_births(table, cells, orders), cells, state.orders
-    )
+    cells = rarely(births.any(), partial(_give_births, table), cells, state.orders, accelerator_one_in=1)
 
     finishing = CellList.of(due & (action != ActionType.WAIT) & (action != ActionType.PRODUCE))
 
@@ -66,7 +64,7 @@ def complete(table: UnitTable, key: jax.Array, state: MicroRTSState, tags: jax.A
 
     start = (jnp.int32(0), cells, jnp.zeros(len(orders), jnp.uint8), None if tags is None else tags.ravel())
     _, cells, loss, tags = repeat_while(
-        lambda carry: carry[0] < finishing.length, next_chunk, start, key, state
+        lambda carry: carry[0] < finishing.length, next_chunk, start, key, state, mostly_once=True
     )
 
     with_removed, removed = _apply_loss(cells.units, loss.astype(jnp.int32))
@@ -110,7 +108,9 @@ def _finish(
     harvests = (action == ActionType.HARVEST) & (words.TYPE.get(other) == UnitType.RESOURCE)
     scarce = harvests & (words.CARRIED.get(other) < len(EACH_DIRECTION))
     place = words.queue_place(unit, order)
-    harvests = rarely(scarce.any(), _served_in_time, harvests, cells.units, orders, target, place, cheap=True)
+    harvests = rarely(
+        scarce.any(), _served_in_time, harvests, cells.units, orders, target, place, accelerator_one_in=1
+    )
     damage = _damage(table, key, words.TYPE.get(unit), take(cells.age, cell))
     taken = harvests + (action == ActionType.ATTACK) * damage
     left_behind = jnp.where(returns | harvests, words.CARRIED.replace(unit, harvests), unit * ~moves)
@@ -118,7 +118,7 @@ def _finish(
     unit, left_behind, taken, delivered = materialize((unit, left_behind, taken, delivered))
 
     def moved(plane: jax.Array) -> jax.Array:
-        return put(plane, target, materialize(take(plane, cell)), moves)
+        return put(plane, target, materialize(take(plane, cell)), moves, unique=True)
 
     by_player = [delivered * (words.OWNER.get(unit) == player) for player in range(2)]
     cells = cells._replace(
@@ -207,4 +207,6 @@ def _give_births(table: UnitTable, cells: _Cells, orders: jax.Array) -> _Cells:
         )
         return jnp.where(waiting > current, waiting, _NONE).min(), cells
 
-    return repeat_while(lambda carry: carry[0] != _NONE, next_birth, (waiting.min(), cells))[1]
+    return repeat_while(
+        lambda carry: carry[0] != _NONE, next_birth, (waiting.min(), cells), mostly_once=True
+    )[1]

@@ -137,7 +137,7 @@ def _with_waves(state: SC2State, dice: Dice) -> SC2State:
     cleared = (state.units.kind[scenario.own :] == Kind.NONE).all() & ~is_defeated(state)
     survivors = count(state.units.kind == Kind.MARINE)
     state = state.replace(
-        units=rarely(cleared, partial(levels.next_wave, scenario), state.units, dice, cheap=True)
+        units=rarely(cleared, partial(levels.next_wave, scenario), state.units, dice, accelerator_one_in=1)
     )
     if not scenario.enemies:
         return state
