@@ -12,6 +12,7 @@ from jaxenv.core.mock import mock
 from jaxenv.core.opponents import Opponents
 from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.registry import make, register, registered
+from jaxenv.core.rollout import Carry, Transition
 from jaxenv.core.skip import FrameSkip, SkipToDecision
 from jaxenv.core.state import Params, State
 from jaxenv.core.stream import LevelStream
@@ -24,6 +25,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Batch",
     "BatchState",
+    "Carry",
     "Environment",
     "Feedback",
     "FrameSkip",
@@ -38,6 +40,7 @@ __all__ = [
     "State",
     "StateView",
     "TimeStep",
+    "Transition",
     "Wrapper",
     "final_observation",
     "flatten_players",

@@ -66,6 +66,34 @@ class Fuses(jaxenv.Environment):
         return jnp.broadcast_to(jnp.arange(4) != state.steps % 4, (self.num_players, 4))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Blanks(Fuses):
+    """Padding and the dead see a `fuse` of zero, and a batch writes only the rows of it that may change."""
+
+    levels: tuple[tuple[int, ...], ...] = ((1, 4), (2, 0), (NEVER, 2))
+    max_steps: int = 5
+
+    def sees(self, state):
+        return state.fuses >= jnp.maximum(state.steps, 1)[..., None]
+
+    def observe(self, state, params):
+        return {**super().observe(state, params), "fuse": state.fuses * self.sees(state)}
+
+    def rewritten(self, states, before):
+        return self.sees(states) | self.sees(before)
+
+    def reobserve_batch(self, states, params, before, obs):
+        new = self.observe_batch(states, params)
+        return {**new, "fuse": jnp.where(self.rewritten(states, before).T, new["fuse"], obs["fuse"])}
+
+
+class LeavesStaleRows(Blanks):
+    """A broken game, whose dead keep their last `fuse` wherever the last observation is written over."""
+
+    def rewritten(self, states, before):
+        return self.sees(states)
+
+
 def crowd():
     """128 players who die at different times, with some padding that differs by level."""
     fuses = np.random.default_rng(0).integers(0, [[5], [7], [12]], (3, 128))

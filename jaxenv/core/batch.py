@@ -16,6 +16,7 @@ from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_int
 from jaxenv.core.final import OnEnd, call_on_end
 from jaxenv.core.levels import LevelGenerator, checked_ids, count_levels
+from jaxenv.core.rollout import WithRollout
 from jaxenv.core.samplers import MAX_TRACKED_LEVELS, Sampler, Uniform
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.slots import chunk_for, update_slots
@@ -38,7 +39,7 @@ class BatchState(struct.PyTreeNode):
 
 
 @dataclass(frozen=True)
-class Batch:
+class Batch(WithRollout):
     """`num_envs` slots that each play one episode after another.
 
     Slot `e` restarts in the step on which `ts.done[:, e].all()`, on the level that `sampler` chooses.
@@ -102,7 +103,7 @@ class Batch:
         of `end_args`. Its results are `info["final"]`, and zero for the other slots.
 
         `last_obs` is the `obs` that came with `state`, unchanged. It changes no result: in a loop's carry it
-        saves writing the rows of padding and of the dead again.
+        saves writing the rows of padding and of the dead again. `rollout` sees to that by itself.
         """
         if on_end is None and end_args is not None:
             raise ValueError("end_args is only of use with on_end")
@@ -134,6 +135,10 @@ class Batch:
         """`env.render` of one slot."""
         slot = require_int("slot", slot, 0, self.num_envs - 1)
         return self.env.render(trees.index(state.game, slot), **options)
+
+    @property
+    def _shows_own_obs(self) -> bool:
+        return True
 
     @property
     def _sharding(self) -> SlotSharding:

@@ -1,6 +1,7 @@
 """Wrappers of a Batch, which keep running statistics over all its slots and episodes."""
 
 import abc
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
@@ -13,6 +14,7 @@ from jaxenv.core.batch import Batch
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_bool, require_number
 from jaxenv.core.final import OnEnd, Viewed
+from jaxenv.core.rollout import WithRollout
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import Box, PyTree, Spec
 from jaxenv.core.timestep import TimeStep
@@ -57,7 +59,7 @@ class NormalizerState(struct.PyTreeNode):
 
 
 @dataclass(frozen=True)
-class Normalizer(abc.ABC):
+class Normalizer(WithRollout, abc.ABC):
     """Has the methods of a Batch. Only active rows count, and with `frozen` none do."""
 
     batch: "Batch | Normalizer"
@@ -82,6 +84,10 @@ class Normalizer(abc.ABC):
     @property
     def num_envs(self) -> int:
         return self.batch.num_envs
+
+    @property
+    def devices(self) -> Sequence[Any] | None:
+        return self.batch.devices
 
     @property
     def params(self) -> Any:
@@ -115,9 +121,14 @@ class Normalizer(abc.ABC):
         last_obs: PyTree = None,
         params: Any = None,
     ) -> tuple[NormalizerState, TimeStep]:
-        """`Batch.step`. `last_obs` saves nothing here, because it may no longer be the game's own."""
+        """`Batch.step`. A `last_obs` that has been normalised is of no use to the game, and is ignored."""
         action = self.env.checked_action(action, self.num_envs)
-        return self._step(on_end, state, action, end_args, self.params if params is None else params)
+        inputs = {
+            "end_args": end_args,
+            "last_obs": last_obs if self._shows_own_obs else None,
+            "params": self.params if params is None else params,
+        }
+        return self._step(on_end, state, action, inputs)
 
     def sample_action(self, key: jax.Array, timestep: TimeStep) -> PyTree:
         return self.batch.sample_action(key, timestep)
@@ -128,6 +139,10 @@ class Normalizer(abc.ABC):
     def render(self, state: NormalizerState, slot: int = 0, **options: Any) -> Any:
         return self.batch.render(state.inner, slot, **options)
 
+    @property
+    def _shows_own_obs(self) -> bool:
+        return self.batch._shows_own_obs
+
     @abc.abstractmethod
     def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState: ...
 
@@ -135,13 +150,12 @@ class Normalizer(abc.ABC):
     def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any: ...
 
     @abc.abstractmethod
-    def _step(
-        self, on_end: Any, state: NormalizerState, action: PyTree, end_args: PyTree, params: Any
-    ) -> Any: ...
+    def _step(self, on_end: Any, state: NormalizerState, action: PyTree, inputs: dict[str, Any]) -> Any:
+        """`inputs` are the other keywords of the wrapped batch's `step`."""
 
     def _including(self, moments: Moments, values: jax.Array, counted: jax.Array) -> Moments:
         moments = moments if self.frozen else moments.including(values, counted)
-        return SlotSharding(self.unwrapped.devices).constrain(moments, lambda _: None)
+        return SlotSharding(self.devices).constrain(moments, lambda _: None)
 
 
 @dataclass(frozen=True)
@@ -175,6 +189,10 @@ class NormalizeObservation(Normalizer):
 
         return jax.tree.map(normalized, self.batch.observation_spec, moments, obs)
 
+    @property
+    def _shows_own_obs(self) -> bool:
+        return False
+
     def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState:
         def blank(spec: Spec) -> Moments | None:
             return Moments.of_nothing(spec.shape) if isinstance(spec, Box) else None
@@ -189,12 +207,10 @@ class NormalizeObservation(Normalizer):
         return state.replace(moments=moments), ts.replace(obs=self.normalize(moments, ts.obs))
 
     @partial(jax.jit, static_argnums=(0, 1))
-    def _step(
-        self, on_end: Any, state: NormalizerState, action: PyTree, end_args: PyTree, params: Any
-    ) -> Any:
+    def _step(self, on_end: Any, state: NormalizerState, action: PyTree, inputs: dict[str, Any]) -> Any:
         view = partial(self.normalize, state.moments)
         on_end = on_end and Viewed.of(view, on_end)
-        inner, ts = self.batch.step(state.inner, action, on_end=on_end, end_args=end_args, params=params)
+        inner, ts = self.batch.step(state.inner, action, on_end=on_end, **inputs)
         return NormalizerState(inner, self._after(state.moments, ts.obs, ts.active)), ts.replace(
             obs=view(ts.obs)
         )
@@ -229,12 +245,10 @@ class NormalizeReward(Normalizer):
         return NormalizerState(state.inner, moments, jnp.where(mask, 0, state.returns)), ts
 
     @partial(jax.jit, static_argnums=(0, 1))
-    def _step(
-        self, on_end: Any, state: NormalizerState, action: PyTree, end_args: PyTree, params: Any
-    ) -> Any:
+    def _step(self, on_end: Any, state: NormalizerState, action: PyTree, inputs: dict[str, Any]) -> Any:
         assert state.returns is not None
         was_active = (~state.game.done & ~state.game.scripted).T
-        inner, ts = self.batch.step(state.inner, action, on_end=on_end, end_args=end_args, params=params)
+        inner, ts = self.batch.step(state.inner, action, on_end=on_end, **inputs)
         returns = state.returns * jnp.float32(self.discount) ** ts.info.get("ticks", 1) + ts.reward
         moments = self._including(state.moments, returns, was_active)
         scale = jnp.sqrt(moments.variance + _EPSILON)

@@ -1,0 +1,278 @@
+"""A compiled loop in which a policy plays a batch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import jax
+import jax.numpy as jnp
+
+from jaxenv.core import trees
+from jaxenv.core.code_paths import for_own_devices
+from jaxenv.core.environment import Environment
+from jaxenv.core.errors import require_choice, require_int
+from jaxenv.core.final import OnEnd
+from jaxenv.core.last_obs import Observed, scan_over_last_obs
+from jaxenv.core.sharding import SlotSharding
+from jaxenv.core.slots import varying_like
+from jaxenv.core.specs import PyTree
+from jaxenv.core.timestep import TimeStep
+
+
+class Carry(NamedTuple):
+    """Where a rollout starts or stops."""
+
+    state: Any  # the batch's
+    timestep: TimeStep  # the one that came with `state`, unchanged
+    memory: PyTree = None  # the policy's
+
+
+class Transition(NamedTuple):
+    """One step of a rollout: what the policy saw, what it did, and what followed from that.
+
+    The fields are a TimeStep's, so their leaves are `[player, env, ...]`, after the step axis of a rollout.
+    """
+
+    # From the TimeStep that the policy acted on.
+    obs: PyTree
+    action_mask: PyTree
+    active: jax.Array  # bool; the action counted, so this is the loss mask
+    first: jax.Array  # bool; `obs` opens an episode
+
+    # From the policy.
+    action: PyTree
+    extras: PyTree
+
+    # From the TimeStep that the action led to. They belong to the same episode as `obs`.
+    reward: jax.Array  # float32
+    terminated: jax.Array  # bool
+    truncated: jax.Array  # bool
+    done: jax.Array  # bool
+    info: dict[str, Any]
+
+
+class EndArgs(NamedTuple):
+    """The `args` of `on_end` in a rollout."""
+
+    weights: PyTree
+    memory: PyTree  # the slot's own, as the policy left it on this step
+
+
+PolicyFunction: TypeAlias = Callable[[PyTree, PyTree, jax.Array, TimeStep], tuple[PyTree, PyTree, PyTree]]
+Keep: TypeAlias = Callable[[Transition], PyTree]
+
+
+class Playable(Protocol):
+    """What a rollout needs of a Batch, or of a wrapper that has its methods."""
+
+    @property
+    def env(self) -> Environment: ...
+
+    @property
+    def num_envs(self) -> int: ...
+
+    @property
+    def devices(self) -> Sequence[Any] | None: ...
+
+    @property
+    def params(self) -> Any: ...
+
+    @property
+    def step(self) -> Callable[..., tuple[Any, TimeStep]]: ...
+
+    @property
+    def _shows_own_obs(self) -> bool:
+        """Whether a TimeStep's `obs` is the environment's own, which the next step may write over."""
+
+
+class WithRollout:
+    """Gives `rollout` to a Playable."""
+
+    def rollout(
+        self: Playable,
+        key: jax.Array,
+        policy: PolicyFunction,
+        start: Carry | tuple[Any, ...],
+        num_steps: int,
+        *,
+        weights: PyTree = None,
+        keep: Sequence[str] | Keep | None = None,
+        on_end: OnEnd | None = None,
+        params: Any = None,
+    ) -> tuple[Carry, Any]:
+        """Let `policy` play `num_steps` steps in every slot, in one compiled loop.
+
+        Args:
+            key: The policy's randomness. Step `t` gets `jax.random.split(key, num_steps)[t]`.
+            policy: `policy(weights, memory, key, timestep)` returns `(action, memory, extras)`, with the
+                action as `[player, env, ...]`. The other two are any trees of arrays, or None. It clears its
+                own memory where `timestep.first`.
+            start: The `(state, timestep)` from `reset`, with the first memory as a third entry if there is
+                one; or the Carry from the last call. It stays valid.
+            num_steps: The length of the loop.
+            weights: What `policy` and `on_end` read. New values compile nothing.
+            keep: The names of the Transition's fields to stack, which leaves the others None; or a function
+                from a Transition to what is stacked. By default all is kept.
+            on_end: As in `step`. Its `args` has `weights` and `memory`, of which it gets its slot's slice of
+                each leaf that is `[player, env, ...]` or `[env, ...]`, and any other leaf whole.
+            params: As in `step`.
+
+        Returns:
+            The Carry to go on from, and the Transitions, with leaves `[step, player, env, ...]`.
+
+        The functions are part of the compiled program, so pass the same ones each time.
+        """
+        loop = _Loop(self, _checked_policy(policy), _as_function(keep), on_end)
+        num_steps = require_int("num_steps", num_steps, 0)
+        params = self.params if params is None else params
+        return loop.run(num_steps, key, loop.settled(_checked_start(start)), weights, params)
+
+
+@dataclass(frozen=True)
+class _Loop:
+    """The static half of a rollout. Equal ones share their code."""
+
+    batch: Playable
+    policy: PolicyFunction
+    keep: Keep
+    on_end: OnEnd | None
+
+    @property
+    def devices(self) -> Sequence[Any] | None:
+        return self.batch.devices
+
+    def settled(self, carry: Carry) -> Carry:
+        """With the types and the placement that a rollout returns, so that going on compiles nothing."""
+        memory = SlotSharding(self.devices).constrain(trees.strongly_typed(carry.memory), self._split_axis)
+        return Carry(carry.state, _without_final(carry.timestep), memory)
+
+    @partial(jax.jit, static_argnums=(0, 1))
+    @for_own_devices
+    def run(
+        self, num_steps: int, key: jax.Array, start: Carry, weights: PyTree, params: Any
+    ) -> tuple[Carry, Any]:
+        start = varying_like(start, start, key, weights, params)
+        scan: Callable[..., tuple[Carry, Any]] = jax.lax.scan
+        if self.batch._shows_own_obs:
+            scan = partial(
+                scan_over_last_obs,
+                env=self.batch.env,
+                sharding=SlotSharding(self.devices),
+                params=params,
+                observed=lambda carry: Observed(carry.state.game, carry.timestep.obs),
+                with_obs=lambda carry, obs: carry._replace(timestep=carry.timestep.replace(obs=obs)),
+            )
+        end, kept = scan(partial(self._step, weights, params), start, jax.random.split(key, num_steps))
+        return self.settled(end), kept
+
+    def _step(self, weights: PyTree, params: Any, carry: Carry, key: jax.Array) -> tuple[Carry, PyTree]:
+        seen = carry.timestep
+        action, memory, extras = self._checked_result(self.policy(weights, carry.memory, key, seen), carry)
+        on_end, end_args = self._bound_on_end(weights, memory)
+        state, result = self.batch.step(carry.state, action, on_end=on_end, end_args=end_args, params=params)
+        transition = Transition(
+            obs=seen.obs,
+            action_mask=seen.action_mask,
+            active=seen.active,
+            first=seen.first,
+            action=action,
+            extras=extras,
+            reward=result.reward,
+            terminated=result.terminated,
+            truncated=result.truncated,
+            done=result.done,
+            info=result.info,
+        )
+        after = Carry(state, _without_final(result), memory)
+        return varying_like(after, carry), self.keep(transition)
+
+    def _checked_result(self, result: Any, carry: Carry) -> tuple[PyTree, PyTree, PyTree]:
+        if not isinstance(result, tuple) or len(result) != 3:
+            found = f"{len(result)} values" if isinstance(result, tuple) else _described(result)
+            raise TypeError(
+                f"A policy must return (action, memory, extras), with None for what it lacks, not {found}"
+            )
+        action, memory, extras = result
+        memory = trees.strongly_typed(memory)
+        if _described(memory) != _described(carry.memory):
+            raise TypeError(
+                f"A policy must return its memory in the form that it got, {_described(carry.memory)}, not "
+                f"{_described(memory)}. The first memory is the third entry of start."
+            )
+        return self.batch.env.checked_action(action, self.batch.num_envs), memory, extras
+
+    def _bound_on_end(self, weights: PyTree, memory: PyTree) -> tuple[OnEnd | None, PyTree]:
+        """`on_end` and `end_args` for `step`, which slices all of `end_args` by slot."""
+        if (on_end := self.on_end) is None:
+            return None, None
+
+        def with_args(obs: PyTree, global_obs: PyTree, sliced: PyTree) -> PyTree:
+            own = jax.tree.map(lambda whole, part: whole if part is None else part, memory, sliced)
+            return on_end(obs, global_obs, EndArgs(weights, own))
+
+        return with_args, jax.tree.map(lambda leaf: None if self._env_axis(leaf) is None else leaf, memory)
+
+    def _env_axis(self, leaf: jax.Array) -> int | None:
+        """The env axis of a leaf of the memory, if it has one."""
+        if leaf.shape[:2] == (self.batch.env.num_players, self.batch.num_envs):
+            return 1
+        return 0 if leaf.shape[:1] == (self.batch.num_envs,) else None
+
+    def _split_axis(self, leaf: jax.Array) -> int | None:
+        """The axis that devices split: the env axis, or else the rows that `flatten_players` makes."""
+        is_flattened = leaf.shape[:1] == (self.batch.num_envs * self.batch.env.num_players,)
+        env_axis = self._env_axis(leaf)
+        return 0 if env_axis is None and is_flattened else env_axis
+
+
+@dataclass(frozen=True)
+class _Fields:
+    """The `keep` that names fields. Unlike a closure, it equals another with the same names."""
+
+    names: frozenset[str]
+
+    def __call__(self, transition: Transition) -> Transition:
+        dropped: dict[str, Any] = {name: None for name in Transition._fields if name not in self.names}
+        return transition._replace(**dropped)
+
+
+def _as_function(keep: Sequence[str] | Keep | None) -> Keep:
+    if callable(keep):
+        return keep
+    if keep is None:
+        keep = Transition._fields
+    names = [keep] if isinstance(keep, str) else list(keep)
+    for name in names:
+        require_choice("field to keep", name, Transition._fields)
+    return _Fields(frozenset(names))
+
+
+def _checked_policy(policy: Any) -> PolicyFunction:
+    if not callable(policy):
+        hint = " A Policy or a bot plays one seat, through Opponents."
+        is_for_one_seat = hasattr(policy, "act") or isinstance(policy, str)
+        raise TypeError(
+            "policy must be a function of (weights, memory, key, timestep), "
+            f"not a {type(policy).__name__}.{hint if is_for_one_seat else ''}"
+        )
+    return policy
+
+
+def _checked_start(start: Any) -> Carry:
+    if not (isinstance(start, tuple) and len(start) in (2, 3) and isinstance(start[1], TimeStep)):
+        raise TypeError(
+            "start must be (state, timestep) as from reset, or (state, timestep, memory), or the Carry that "
+            "is the first result of a rollout"
+        )
+    return Carry(*start)
+
+
+def _without_final(timestep: TimeStep) -> TimeStep:
+    """A carry keeps one structure, and only a step with `on_end` has `info["final"]`."""
+    return timestep.replace(info={name: each for name, each in timestep.info.items() if name != "final"})
+
+
+def _described(tree: PyTree) -> Any:
+    """`tree` with each leaf's dtype and shape in its place."""
+    return jax.tree.map(lambda leaf: f"{jnp.result_type(leaf)}{list(jnp.shape(leaf))}", tree)
