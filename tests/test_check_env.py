@@ -8,7 +8,7 @@ import pytest
 import jaxenv
 from jaxenv import specs
 from jaxenv.testing import check_env
-from tests.toys import TOYS, Dot, Drift, Fuses
+from tests.toys import TOYS, Blanks, Dot, Drift, Fuses, LeavesStaleRows
 
 
 @pytest.mark.parametrize("name", jaxenv.registered())
@@ -20,6 +20,10 @@ def test_every_registered_game_keeps_the_contract(name):
 @pytest.mark.parametrize("name", TOYS)
 def test_every_toy_keeps_the_contract(name):
     check_env(TOYS[name])
+
+
+def test_a_game_that_writes_over_its_last_observation_keeps_the_contract():
+    check_env(Blanks())
 
 
 BROKEN = {}
@@ -121,6 +125,15 @@ class DrawsFromNumpy(Drift):
 class ObservesBatchesDifferently(Drift):
     def observe_batch(self, states, params):
         return -super().observe_batch(states, params)
+
+
+fails_with("leave no stale row")(LeavesStaleRows)
+
+
+@fails_with("leave no stale row")
+class MissesRestartedRows(Blanks):
+    def rewritten(self, states, before):
+        return self.sees(before)
 
 
 @fails_with("up to max_steps|done at max_steps")

@@ -9,6 +9,7 @@ from jaxenv.core import keys, layout, specs, trees
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
 from jaxenv.core.final import final_observation
+from jaxenv.core.last_obs import Observed, reads_last_obs
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
 from jaxenv.testing.assertions import (
@@ -20,6 +21,8 @@ from jaxenv.testing.assertions import (
     require_same_types,
 )
 from jaxenv.wrappers.normalizers import Normalizer
+
+_EPISODES_OVER_LAST_OBS = 4  # in each slot at least, so that one level follows another in many ways
 
 
 def check_batch(env: Environment, key: jax.Array, params: Any, limit: int) -> None:
@@ -53,6 +56,39 @@ def check_batch(env: Environment, key: jax.Array, params: Any, limit: int) -> No
                 require_equal(game, alone_state, message, TOLERANCE)
             shown = _obs_of(env, ts.obs, slot), trees.index(ts.action_mask, (slice(None), slot))
             require_equal(shown, observe(game, params), "A batch must observe as one episode does", TOLERANCE)
+
+
+def check_last_obs(env: Environment, key: jax.Array, params: Any, limit: int) -> None:
+    """A rollout, which writes each observation over the last, against plain steps through auto-resets."""
+    batch = Batch(env, SLOTS)
+    state, ts = batch.reset(key, params=params)
+    if not reads_last_obs(env, Observed(state.game, ts.obs), params):
+        return
+
+    def plain_step(state: BatchState, action: PyTree) -> tuple[BatchState, TimeStep]:
+        # With the `on_end` of `check_batch`, so that its compiled step serves again.
+        return batch.step(state, action, on_end=final_observation, params=params)
+
+    start, actions, expected = (state, ts), [], []
+    for step in range(_EPISODES_OVER_LAST_OBS * limit):
+        actions.append(batch.sample_action(jax.random.fold_in(key, step), ts))
+        expected.append(ts.obs)
+        state, ts = plain_step(state, actions[-1])
+
+    recorded = jax.tree.map(lambda *leaves: np.stack(leaves), *actions)
+    end, steps = batch.rollout(
+        key, _replay, (*start, 0), len(actions), weights=recorded, keep="obs", params=params
+    )
+    shown = jax.device_get(steps.obs)
+    message = "reobserve_batch must give what observe_batch does, and so leave no stale row"
+    for step, obs in enumerate(expected):
+        require_equal(trees.index(shown, step), obs, f"{message}, but differs after step {step}", TOLERANCE)
+    require_equal(end.timestep.obs, ts.obs, message, TOLERANCE)
+
+
+def _replay(actions: PyTree, step: jax.Array, _key: jax.Array, _ts: TimeStep) -> tuple[PyTree, Any, None]:
+    """The policy whose weights are recorded actions, and whose memory counts the steps."""
+    return trees.index(actions, step), step + 1, None
 
 
 def check_normalizer(outer: Normalizer, key: jax.Array, params: Any, limit: int) -> None:

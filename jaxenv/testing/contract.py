@@ -6,7 +6,7 @@ import numpy as np
 from jaxenv.core.batch import Batch
 from jaxenv.core.environment import Environment
 from jaxenv.testing.assertions import require
-from jaxenv.testing.batches import check_batch, check_normalizer
+from jaxenv.testing.batches import check_batch, check_last_obs, check_normalizer
 from jaxenv.testing.definition import check_definition, check_types
 from jaxenv.testing.episodes import check_bad_actions, check_episode
 from jaxenv.wrappers.normalizers import Normalizer
@@ -29,6 +29,7 @@ def check_env(env: Environment | Batch | Normalizer, *, max_steps: int = 12, see
         check_episode(env, jax.random.fold_in(key, episode), params, limit)
     check_bad_actions(env, key, params)
     check_batch(env, key, params, limit)
+    check_last_obs(env, key, params, limit)
     if isinstance(outer, Normalizer):
         check_normalizer(outer, key, params, limit)
     if type(env.unwrapped).render is not Environment.render:
