@@ -16,11 +16,15 @@ from jaxenv.core import actions, layout, trees
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
 from jaxenv.core.keys import typed
+from jaxenv.core.last_obs import Observed, reads_last_obs, reobserve
 from jaxenv.core.samplers import Sampler, Uniform
+from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
 
 Restart: TypeAlias = Literal["next_step", "same_step", "never"]
+
+_NOTHING_KEPT = Observed(None, None)
 
 
 class Rows(NamedTuple):
@@ -45,6 +49,7 @@ class HostBatch:
         self.over = np.zeros(batch.num_envs, bool)
         self._program = _Program(batch, learners, restart)
         self._active = np.zeros(batch.num_envs * len(learners), bool)
+        self._kept = _NOTHING_KEPT  # the observation that the next step writes over; no caller ever holds it
 
     @classmethod
     def of(
@@ -76,23 +81,34 @@ class HostBatch:
             state = self.state.replace(key=np.where(rekeyed[:, None], keys, self.state.key))
             state, timestep = self.batch.reset_where(state, mask, level_ids=level_ids, params=params)
         rows = self._delivered(self._program.rows(timestep))
-        self.state, self.over, self._active = state, self.over & ~mask, np.array(rows.info["active"])
+        self._keep(state, self._program.obs_to_keep(Observed(state.game, timestep.obs), params))
+        self.over = self.over & ~mask
+        self._active = np.array(rows.info["active"])
         return rows
 
     def step(self, action: Any, batched: bool = True) -> tuple[Rows, Rows | None, np.ndarray]:
         """The step's rows; the rows before any restart within it, or None; and which rows restarted."""
         action = checked_rows(self.batch.env.action_spec, action, self._active, self._name_row, batched)
-        self.state, rows, before_restart, over = self._program.step(self.state, action, self._params())
-        rows, over = self._delivered((rows, over))
-        over = np.array(over)
-        restarted = over & (before_restart is not None)
+        state, params = self.require_reset(), self._params()
+        # Let go of it first, so that an interrupted step leaves no used-up array behind.
+        kept, self._kept = self._kept, _NOTHING_KEPT
+        stepped = self._program.step(state, action, params, kept.game, kept.obs)
+        rows, kept_obs, before_restart = stepped.rows, stepped.kept_obs, None
+        over = np.array(stepped.over)
+        restarted = over & (stepped.restarted_info is not None)
+        if restarted.any():  # only such a step has two observations to show
+            obs, mask_info, kept_obs = self._program.observe(stepped.state.game, params, kept_obs)
+            before_restart = self._delivered(rows)
+            rows = rows._replace(obs=obs, info=stepped.restarted_info | mask_info)
+        rows = self._delivered(rows)
+        self._keep(stepped.state, kept_obs)
         self.over = over & ~restarted
         self._active = np.array(rows.info["active"])
-        return (
-            rows,
-            self._delivered(before_restart) if restarted.any() else None,
-            restarted.repeat(len(self.learners)),
-        )
+        return rows, before_restart, restarted.repeat(len(self.learners))
+
+    def _keep(self, state: BatchState, kept_obs: PyTree) -> None:
+        self.state = state
+        self._kept = _NOTHING_KEPT if kept_obs is None else Observed(state.game, kept_obs)
 
     def require_reset(self) -> BatchState:
         if self.state is None:
@@ -130,6 +146,18 @@ def draw_key(generator: np.random.Generator) -> np.ndarray:
     return generator.integers(2**32, size=2, dtype=np.uint32)
 
 
+class _Stepped(NamedTuple):
+    """What a compiled step gives."""
+
+    state: BatchState
+    rows: Rows  # under "same_step", from before the restarts
+    over: jax.Array  # bool[game]
+    kept_obs: PyTree  # of `rows`, in the batch's layout, if one was given to write over
+    restarted_info: dict[str, Any] | None = (
+        None  # under "same_step": `info` after the restarts, less the mask
+    )
+
+
 @dataclass(frozen=True)
 class _Program:
     """The compiled half of a HostBatch. Equal ones share their code."""
@@ -138,30 +166,61 @@ class _Program:
     learners: tuple[int, ...]
     restart: Restart
 
-    @partial(jax.jit, static_argnums=0)
+    @partial(jax.jit, static_argnums=0, donate_argnames="kept_obs")
     def step(
-        self, state: BatchState, rows: PyTree, params: Any
-    ) -> tuple[BatchState, Rows, Rows | None, jax.Array]:
+        self, state: BatchState, rows: PyTree, params: Any, observed_game: Any, kept_obs: PyTree
+    ) -> _Stepped:
+        """It observes once. `kept_obs`, if there is one, is that of `observed_game`, and is used up."""
         env, learners = self.batch.env, np.array(self.learners)
         action = layout.unflatten_players(rows, len(learners))
         action = with_other_seats(env, self.learners, action, self.batch.num_envs)
 
+        def shown(state: BatchState, timestep: TimeStep) -> tuple[Rows, PyTree]:
+            if kept_obs is None:
+                return self.rows(timestep), None
+            obs = reobserve(env, SlotSharding(None), state.game, Observed(observed_game, kept_obs), params)
+            return self.rows(timestep.replace(obs=obs)), obs
+
         was_over = _is_over(state, learners)
-        state, timestep = self.batch.step(state, action, params=params)
-        over, played = _is_over(state, learners), self.rows(timestep)
+        played, timestep = self.batch.step(state, action, params=params)
+        over = _is_over(played, learners)
         if self.restart == "never":
-            return state, played, None, over
+            played_rows, obs = shown(played, timestep)
+            return _Stepped(played, played_rows, over, obs)
 
         restarts = was_over if self.restart == "next_step" else over
-        state, timestep = self.batch.reset_where(state, restarts, params=params)
-        fresh, restarted_rows = self.rows(timestep), restarts.repeat(len(learners))
+        state, fresh = self.batch.reset_where(played, restarts, params=params)
+        if self.restart == "same_step":
+            played_rows, obs = shown(played, timestep)
+            info = self._merged_info(restarts, self.rows(fresh), played_rows)
+            info.pop("action_mask", None)
+            return _Stepped(state, played_rows, over, obs, info)
+
+        fresh_rows, obs = shown(state, fresh)
+        played_rows = self.rows(timestep)
+        merged = played_rows._replace(
+            obs=fresh_rows.obs, info=self._merged_info(restarts, fresh_rows, played_rows)
+        )
+        return _Stepped(state, merged, over & ~was_over, obs)
+
+    def _merged_info(self, restarts: jax.Array, fresh: Rows, played: Rows) -> dict[str, Any]:
         # What to act on is right for every row after the restarts; the game's figures only before them.
         to_act_on = {name: fresh.info[name] for name in ("action_mask", "active") if name in fresh.info}
-        info = {**trees.select(restarted_rows, fresh.info, played.info), **to_act_on}
-        merged = played._replace(obs=fresh.obs, info=info)
-        if self.restart == "next_step":
-            return state, merged, None, over & ~was_over
-        return state, merged, played, over
+        return {**trees.select(restarts.repeat(len(self.learners)), fresh.info, played.info), **to_act_on}
+
+    @partial(jax.jit, static_argnums=0, donate_argnames="kept_obs", keep_unused=True)
+    def observe(self, game: Any, params: Any, kept_obs: PyTree) -> tuple[PyTree, dict[str, Any], PyTree]:
+        """The rows' observations, the part of `info` that is their mask, and a new `kept_obs` in its room."""
+        obs = trees.strongly_typed(self.batch.env.observe_batch(game, params))
+        mask_info = self._mask_info(self.batch.env.action_mask_batch(game, params))
+        return self._obs_rows(obs), mask_info, None if kept_obs is None else obs
+
+    @partial(jax.jit, static_argnums=0)
+    def obs_to_keep(self, observed: Observed, params: Any) -> PyTree:
+        """A copy of the observation, which steps may write over, or None if that would save nothing."""
+        # A single game's rows are its observation as it lies, so keeping one apart only adds a copy.
+        saves = self.batch.num_envs > 1 and reads_last_obs(self.batch.env, observed, params)
+        return jax.tree.map(jnp.copy, observed.obs) if saves else None
 
     @partial(jax.jit, static_argnums=0)
     def global_observations(self, state: BatchState, params: Any) -> PyTree:
@@ -169,13 +228,6 @@ class _Program:
 
     @partial(jax.jit, static_argnums=0)
     def rows(self, timestep: TimeStep) -> Rows:
-        env, learners = self.batch.env, np.array(self.learners)
-
-        def to_rows(leaf: jax.Array, env_axis: int) -> jax.Array:
-            if env_axis == 0:
-                return leaf.repeat(len(learners), axis=0)
-            return layout.flatten_players(leaf if len(learners) == len(leaf) else leaf[learners])
-
         figures = (
             timestep.reward,
             timestep.terminated,
@@ -183,13 +235,26 @@ class _Program:
             {**timestep.info, "active": timestep.active},
         )
         reward, terminated, truncated, info = jax.tree.map(
-            lambda leaf: to_rows(leaf, layout.env_axis_of_figure(leaf)), figures
+            lambda leaf: self._to_rows(leaf, layout.env_axis_of_figure(leaf)), figures
         )
-        masks = env.expand_mask(jax.tree.map(lambda leaf: to_rows(leaf, 1), timestep.action_mask))
-        if jax.tree.leaves(masks):
-            info["action_mask"] = _as_int8(actions.opened_masks(env.action_spec, masks))
-        obs = jax.tree.map(to_rows, timestep.obs, layout.env_axes_of_spec(env.observation_spec))
-        return Rows(obs, reward, terminated, truncated, info)
+        info |= self._mask_info(timestep.action_mask)
+        return Rows(self._obs_rows(timestep.obs), reward, terminated, truncated, info)
+
+    def _obs_rows(self, obs: PyTree) -> PyTree:
+        return jax.tree.map(self._to_rows, obs, layout.env_axes_of_spec(self.batch.env.observation_spec))
+
+    def _mask_info(self, action_mask: PyTree) -> dict[str, Any]:
+        env = self.batch.env
+        masks = env.expand_mask(jax.tree.map(lambda leaf: self._to_rows(leaf, 1), action_mask))
+        if not jax.tree.leaves(masks):
+            return {}
+        return {"action_mask": _as_int8(actions.opened_masks(env.action_spec, masks))}
+
+    def _to_rows(self, leaf: jax.Array, env_axis: int) -> jax.Array:
+        learners = np.array(self.learners)
+        if env_axis == 0:
+            return leaf.repeat(len(learners), axis=0)
+        return layout.flatten_players(leaf if len(learners) == len(leaf) else leaf[learners])
 
 
 def _is_over(state: BatchState, learners: np.ndarray) -> jax.Array:

@@ -1,0 +1,51 @@
+"""A vector adapter writes each observation over one that it keeps for itself."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import jaxenv
+from jaxenv.adapters.gymnasium import VectorEnv
+from tests.helpers import assert_trees_equal
+from tests.toys import Blanks, LeavesStaleRows
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+class WritesEveryRow(Blanks):
+    reobserve_batch = jaxenv.Environment.reobserve_batch
+
+
+def play(envs, steps):
+    """Every result, held until the end. Finished games are reset by hand where the mode asks for that."""
+    results = []
+    for _ in range(steps):
+        results.append(envs.step(np.ones(envs.num_envs, int)))
+        if envs.games.over.any() and envs.autoreset_mode.value == "Disabled":
+            over = envs.games.over.repeat(len(envs.games.learners))
+            results.append(envs.reset(options={"reset_mask": over}))
+    return results
+
+
+@pytest.mark.parametrize(
+    ("mode", "opponent"), [("NextStep", None), ("SameStep", None), ("Disabled", None), ("SameStep", "random")]
+)
+def test_it_changes_no_result_and_no_array_that_the_user_holds(mode, opponent):
+    pair = [VectorEnv(game, 3, mode, opponent, device_arrays=True) for game in (Blanks(), WritesEveryRow())]
+    assert_trees_equal(*([envs.reset(seed=0), *play(envs, 12)] for envs in pair))
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_the_games_own_reobserve_batch_is_used(mode):
+    envs = VectorEnv(LeavesStaleRows(levels=((1, 4),)), 2, mode)
+    envs.reset(seed=0)
+    assert play(envs, 2)[-1][0]["fuse"].tolist() == [1, 4, 1, 4]
+
+
+def test_a_copy_goes_on_as_the_original_does():
+    envs = VectorEnv(Blanks(), 3, "SameStep", device_arrays=True)
+    envs.reset(seed=0)
+    play(envs, 2)
+    twin = copy.deepcopy(envs)
+    assert_trees_equal(play(envs, 7), play(twin, 7))
