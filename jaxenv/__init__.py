@@ -2,6 +2,7 @@
 
 from jaxenv import samplers, specs, wrappers
 from jaxenv.adapters.registration import register_gymnasium_id as _register_gymnasium_id
+from jaxenv.core import workers as _workers  # noqa: F401 - importing it lets workers share a GPU
 from jaxenv.core.actions import masked_logits
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment, Mirror
