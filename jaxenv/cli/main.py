@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import jaxenv
-from jaxenv.cli import bench, convert, describe, evaluate, run, tournament, train, watch
+from jaxenv.cli import bench, check, convert, describe, evaluate, run, tournament, train, watch
 from jaxenv.cli.options import game_options, use_all_cores
 
 
@@ -14,7 +14,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="jaxenv", description=jaxenv.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=jaxenv.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (describe, run, bench, train, evaluate, watch, tournament, convert):
+    for module in (describe, run, bench, check, train, evaluate, watch, tournament, convert):
         module.add_commands(commands)
     return parser
 
