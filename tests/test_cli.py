@@ -4,6 +4,7 @@ import subprocess
 import sys
 from argparse import Namespace
 
+import jax
 import pytest
 from PIL import Image
 
@@ -185,6 +186,24 @@ def test_on_an_accelerator_batches_grow_until_its_memory_is_full(monkeypatch):
     usual = next(suite.measure_case("dot", KEY, 1, 1, sweep=False))
     monkeypatch.setattr(suite, "_device_memory", lambda: 20 * usual["memory_bytes"])
     assert [row["num_envs"] for row in suite.measure_case("dot", KEY, 1, 1, sweep=True)] == [1, 4, 16, 64]
+
+
+def test_bench_all_goes_on_with_the_next_case_when_memory_runs_out(tmp_path, capsys, monkeypatch):
+    def measure_in_little_memory(batch, *args, measure=suite.timing.measure, **options):
+        if batch.num_envs > 1:
+            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate")
+        return measure(batch, *args, **options)
+
+    monkeypatch.setattr(
+        suite, "CASES", {"large": suite.Case("Large", Dot, 64), "dot": suite.Case("Dot", Dot, 16)}
+    )
+    monkeypatch.setattr(suite.timing, "measure", measure_in_little_memory)
+    arguments = ["--out", str(tmp_path), "--steps", "1", "--runs", "1"]
+    assert main(["bench", "--all", *arguments]) == 0
+    rows = json.loads((tmp_path / "bench.json").read_text())
+    assert [(row["case"], row["num_envs"]) for row in rows] == [("dot", 1)]
+    assert "large, 4 games: out of memory" in capsys.readouterr().err
+    assert main(["bench", "--all", "large", *arguments]) == 2
 
 
 @pytest.mark.parametrize(

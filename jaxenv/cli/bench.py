@@ -91,7 +91,7 @@ def _bench_all(args: argparse.Namespace) -> None:
         raise ValueError("--all fixes its own games, opponents, batch sizes and method")
     folder, rows = user_path(args.out or "bench"), []
     folder.mkdir(parents=True, exist_ok=True)
-    for name in args.all or suite.CASES:
+    for name in args.all or suite.available_cases():
         for row in suite.measure_case(
             name, jax.random.key(args.seed), args.steps, args.runs, not args.no_sweep
         ):
@@ -101,6 +101,8 @@ def _bench_all(args: argparse.Namespace) -> None:
             rows.append(row)
             suite.save(rows, folder)  # at once, so that Ctrl-C loses nothing
         jax.clear_caches()  # a process has room for only so much compiled code
+    if not rows:
+        raise ValueError("No batch fitted into the device's memory")
     print(json.dumps(rows, indent=2) if args.json else f"{suite.as_table(rows)}\nSaved in {folder}")
 
 

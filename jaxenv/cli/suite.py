@@ -1,7 +1,10 @@
 """`jaxenv bench --all`: the standard cases, each at several batch sizes, as a table and a plot."""
 
+import importlib.util
 import json
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,11 +26,16 @@ class Case(NamedTuple):
     make: Callable[[], jaxenv.Environment]
     num_envs: int  # the largest batch on a CPU
     counts_agents: bool = False  # its steps are those of living players, not of whole games
+    library: str | None = None  # an optional one that it needs
 
 
 def _stacked_pistons() -> jaxenv.Environment:
     game = jaxenv.make("pistonball", observation="blue", size=(84, 84))
     return jaxenv.wrappers.FrameStack(game, 3, concatenate=True)
+
+
+def _against_a_rush(impl: str) -> jaxenv.Environment:
+    return jaxenv.Opponents(jaxenv.make("microrts", impl=impl), "worker_rush")
 
 
 def _league() -> jaxenv.Environment:
@@ -42,8 +50,9 @@ CASES = {
     "microrts_compact": Case(
         "microRTS, compact", lambda: jaxenv.make("microrts", observation="compact"), 4096
     ),
-    "microrts_rush": Case(
-        "microRTS against worker_rush", lambda: jaxenv.Opponents(jaxenv.make("microrts"), "worker_rush"), 4096
+    "microrts_rush": Case("microRTS against worker_rush", partial(_against_a_rush, "jax"), 4096),
+    "microrts_warp": Case(
+        "microRTS against worker_rush, Warp", partial(_against_a_rush, "warp"), 4096, library="warp"
     ),
     "microrts_league": Case("microRTS against four bots, up to 4 ticks", _league, 1024),
     "drive": Case("Drive, generated scenes", lambda: jaxenv.make("drive"), 1024, True),
@@ -57,14 +66,24 @@ CASES = {
 }
 
 
+def available_cases() -> list[str]:
+    """Those whose optional libraries are installed."""
+    return [
+        name for name, case in CASES.items() if not case.library or importlib.util.find_spec(case.library)
+    ]
+
+
 def measure_case(name: str, key: jax.Array, steps: int, runs: int, sweep: bool) -> Iterator[dict[str, Any]]:
-    """A row for each batch size. On an accelerator they grow for as long as they fit its memory."""
+    """A row for each batch size that fits. On an accelerator they grow for as long as there is memory."""
     case, env = CASES[name], CASES[name].make()
-    positions = timing.spread_positions(env, key, case.num_envs)
+    positions = _unless_out_of_memory(name, timing.spread_positions, env, key, case.num_envs)
     num_envs = case.num_envs // _GROWTH ** (_SIZES_BELOW * sweep)
-    while True:
+    while positions:
         batch = jaxenv.Batch(env, num_envs, devices=devices_for(num_envs))
-        result = timing.measure(batch, key, steps, runs, positions=positions)
+        what = f"{name}, {num_envs:,} games"
+        result = _unless_out_of_memory(what, timing.measure, batch, key, steps, runs, positions=positions)
+        if result is None:
+            return
         yield {
             "case": name,
             "num_envs": num_envs,
@@ -77,6 +96,17 @@ def measure_case(name: str, key: jax.Array, steps: int, runs: int, sweep: bool) 
         if num_envs >= case.num_envs and not (sweep and has_room):
             return
         num_envs *= _GROWTH
+
+
+def _unless_out_of_memory(what: str, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """The function's result, or None. Another process may hold memory that the device reports as free."""
+    try:
+        return function(*args, **kwargs)
+    except (MemoryError, ValueError, jax.errors.JaxRuntimeError) as error:
+        if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+    print(f"{what}: out of memory", file=sys.stderr, flush=True)
+    return None
 
 
 def _device_memory() -> int:

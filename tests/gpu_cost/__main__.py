@@ -19,7 +19,7 @@ from jax.experimental import topologies
 
 import jaxenv
 from jaxenv.cli import timing
-from jaxenv.cli.suite import CASES
+from jaxenv.cli.suite import CASES, available_cases
 from jaxenv.core.code_paths import code_path
 from jaxenv.training.config_file import load_config
 from jaxenv.training.loading import make_trainer
@@ -84,7 +84,7 @@ def print_report(events, largest):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("spec", type=Path)
-    parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE")
+    parser.add_argument("cases", nargs="*", default=available_cases(), metavar="CASE")
     parser.add_argument("--slots", type=int, default=4096)
     parser.add_argument(
         "--played-slots", type=int, help="count the turns in a smaller batch, which is sooner"

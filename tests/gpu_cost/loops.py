@@ -144,6 +144,11 @@ class Counted(Labelled):
         jax.debug.callback(note, turns)
         return carry
 
+    def clear(self):
+        jax.effects_barrier()
+        self.entries.clear()
+        self.turns.clear()
+
     @property
     def waits(self):
         """So far. A loop tests its condition once more than it turns."""

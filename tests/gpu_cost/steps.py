@@ -8,6 +8,7 @@ from jaxenv.core.code_paths import code_path
 from tests.gpu_cost.loops import Counted
 
 KEY = jax.random.key(0)
+_WARM_UP = 2  # steps
 
 
 def step_of(batch):
@@ -21,7 +22,9 @@ def count_steps(env, slots, steps, positions=None):
     state, ts = timing.start_from(batch, KEY, positions or timing.spread_positions(env, KEY, slots))
     counted = Counted(step_of(batch))
     step = jax.jit(counted, donate_argnums=(0, 1))
-    for index in range(steps):
+    for index in range(_WARM_UP + steps):
+        if index == _WARM_UP:
+            counted.clear()
         action = batch.sample_action(jax.random.fold_in(KEY, index), ts)
         with code_path(accelerator=True):
             state, ts = step(state, ts.obs, action, batch.params)
