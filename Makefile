@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 WITH_GYMNAX := .venv-gymnax/.installed
 PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-slow test-long lint docs soak fuzz oracles
+.PHONY: demo test test-slow test-long lint docs gpu soak fuzz oracles
 
 demo: $(BARE)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
@@ -30,6 +30,10 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/mkdocs build --strict
+
+# It installs nothing, because a machine with a GPU may have no network.
+gpu:
+	$(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m tests.gpu_report $(PARTS) $(if $(MINUTES),--minutes $(MINUTES))
 
 soak: $(INSTALLED)
 	$(BIN)/python -m tests.stress.soak
