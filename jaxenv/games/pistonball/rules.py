@@ -3,14 +3,15 @@
 Everything that the ball touches is immovable, so its mass cancels, and impulses here are for a unit of mass.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import take
+from jaxenv.core.grids import materialize, take
 from jaxenv.games.pistonball.config import (
     BALL_RADIUS,
     HEAD_RADIUS,
@@ -22,6 +23,8 @@ from jaxenv.games.pistonball.config import (
 )
 from jaxenv.games.pistonball.state import Ball, Contacts
 
+T = TypeVar("T")
+
 GRAVITY = 750
 SURFACE_FRICTION = 0.64
 
@@ -29,6 +32,7 @@ _NEAR_PISTONS = 4  # no other can reach the ball
 _WALLS = np.array([-1, -2], np.int32)  # left and right; it never reaches the floor or the ceiling
 _CANDIDATES = _NEAR_PISTONS + len(_WALLS)
 _PASSES = 10
+_PASSES_IN_A_KERNEL = 5
 _REMEMBERED_SUBSTEPS = 3
 _ALLOWED_OVERLAP = 0.1
 _PUSH_RATE = (1 - 0.0001**SUBSTEP_SECONDS) / SUBSTEP_SECONDS
@@ -98,14 +102,21 @@ def _find_contacts(x: jax.Array, y: jax.Array, pistons: jax.Array) -> tuple[jax.
     head_x = jnp.clip(x, left_end, left_end + PISTON_WIDTH - 2 * HEAD_RADIUS)
     wall_x = np.array([WALL, screen_width(len(pistons)) - WALL], np.float32)
 
-    dx = jnp.concatenate([head_x, wall_x]) - x
+    dx = _with_walls(head_x, wall_x) - x
     dy = jnp.pad(take(pistons, near) - y, (0, len(_WALLS)))
     distance = jnp.maximum(jnp.sqrt(dx * dx + dy * dy), 1e-6)
-    segment = jnp.concatenate([near, _WALLS])
+    segment = _with_walls(near, _WALLS)
     overlap = BALL_RADIUS + jnp.where(segment < 0, WALL_RADIUS, HEAD_RADIUS) - distance
     touches = (overlap > 0) & (segment < len(pistons))
     touch = dx / distance, dy / distance, _PUSH_RATE * jnp.maximum(overlap - _ALLOWED_OVERLAP, 0)
     return segment, touches, _Touch(*(jnp.where(touches, each, 0) for each in touch))
+
+
+def _with_walls(of_pistons: jax.Array, of_walls: np.ndarray) -> jax.Array:
+    """Both, as `[candidate]`. On an accelerator a concatenation is a kernel of its own."""
+    if not on_accelerator():
+        return jnp.concatenate([of_pistons, of_walls])
+    return jnp.pad(of_pistons, (0, len(_WALLS))) + np.pad(of_walls, (_NEAR_PISTONS, 0))
 
 
 def _recall(contacts: Contacts, segment: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -126,9 +137,17 @@ def _apply(motion: _Motion, touch: _Touch, normal: Any, tangent: Any, total: Any
     )
 
 
-def _passes_at_once() -> int:
-    """An accelerator launches kernels for each turn of a loop, but takes a minute to compile all unrolled."""
-    return _PASSES // 2 if on_accelerator() else 1
+def _solve(one_pass: Callable[[T], T], solution: T) -> T:
+    """The solution after all passes over the contacts."""
+    if not on_accelerator():
+        return jax.lax.fori_loop(0, _PASSES, lambda _, solution: one_pass(solution), solution)
+    # A loop would launch a kernel to copy each of its inputs. Unless they are cut into stages, XLA repeats
+    # the passes for each of their readers, and takes minutes to compile them.
+    for _ in range(_PASSES // _PASSES_IN_A_KERNEL):
+        solution = materialize(solution)
+        for _ in range(_PASSES_IN_A_KERNEL):
+            solution = one_pass(solution)
+    return materialize(solution)
 
 
 def _each(touch: _Touch) -> list[_Touch]:
@@ -141,9 +160,10 @@ def _stop(
     """Stop the ball from entering what it touches, and from slipping on it as far as friction allows."""
     contacts = _each(touch)
 
-    def one_pass(_: jax.Array, carry: Any) -> Any:
-        motion, totals = carry[0], []
-        for each, (old_normal, old_tangent) in zip(contacts, carry[1], strict=True):
+    def one_pass(solution: Any) -> Any:
+        motion, old_totals = solution
+        totals = []
+        for each, (old_normal, old_tangent) in zip(contacts, old_totals, strict=True):
             normal = jnp.maximum(old_normal + motion.vx * each.nx + motion.vy * each.ny, 0)
             slip = motion.vy * each.nx - motion.vx * each.ny + motion.rim_speed
             tangent = jnp.clip(old_tangent + slip / 3, -friction * normal, friction * normal)
@@ -151,9 +171,7 @@ def _stop(
             totals.append((normal, tangent))
         return motion, totals
 
-    motion, totals = jax.lax.fori_loop(
-        0, _PASSES, one_pass, (motion, list(zip(normal, tangent, strict=True))), unroll=_passes_at_once()
-    )
+    motion, totals = _solve(one_pass, (motion, list(zip(normal, tangent, strict=True))))
     normal, tangent = map(jnp.stack, zip(*totals, strict=True))
     return motion, normal, tangent
 
@@ -162,13 +180,14 @@ def _push_out(touch: _Touch) -> jax.Array:
     """The velocity that corrects the overlaps. It moves the ball once, and gives it no speed."""
     contacts, zero = _each(touch), jnp.zeros_like(touch.nx[0])
 
-    def one_pass(_: jax.Array, carry: Any) -> Any:
-        ux, uy, totals = carry[0], carry[1], []
-        for each, old in zip(contacts, carry[2], strict=True):
+    def one_pass(solution: Any) -> Any:
+        ux, uy, old_totals = solution
+        totals = []
+        for each, old in zip(contacts, old_totals, strict=True):
             total = jnp.maximum(old + each.push_speed + ux * each.nx + uy * each.ny, 0)
             ux, uy = ux - (total - old) * each.nx, uy - (total - old) * each.ny
             totals.append(total)
         return ux, uy, totals
 
-    start = zero, zero, [zero] * _CANDIDATES
-    return jnp.stack(jax.lax.fori_loop(0, _PASSES, one_pass, start, unroll=_passes_at_once())[:2])
+    ux, uy, _ = _solve(one_pass, (zero, zero, [zero] * _CANDIDATES))
+    return jnp.stack([ux, uy])
