@@ -205,7 +205,9 @@ class _Program:
 
     def _merged_info(self, restarts: jax.Array, fresh: Rows, played: Rows) -> dict[str, Any]:
         # What to act on is right for every row after the restarts; the game's figures only before them.
-        to_act_on = {name: fresh.info[name] for name in ("action_mask", "active") if name in fresh.info}
+        to_act_on: dict[str, Any] = {
+            name: fresh.info[name] for name in ("action_mask", "active") if name in fresh.info
+        }
         return {**trees.select(restarts.repeat(len(self.learners)), fresh.info, played.info), **to_act_on}
 
     @partial(jax.jit, static_argnums=0, donate_argnames="kept_obs", keep_unused=True)

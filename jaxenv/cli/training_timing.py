@@ -56,7 +56,7 @@ def _record_actions(ppo: PPO, state: TrainState, key: jax.Array, params: Any) ->
 def _replay(ppo: PPO, state: TrainState, actions: Any, params: Any) -> Any:
     def step(position: Any, action: Any) -> Any:
         batch, ts = ppo.batch.step(position.batch, action, params=params)
-        # All of it is returned, or XLA would leave out the observations that nobody reads.
-        return position._replace(batch=batch), ts
+        # Each step's observation and mask are returned, or XLA would leave out what nobody reads.
+        return position._replace(batch=batch, obs=ts.obs), ts.replace(obs=position.obs)
 
-    return jax.lax.scan(step, state.position, actions)
+    return ppo.collector.scan(step, state.position, actions, params)

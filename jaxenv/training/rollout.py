@@ -4,6 +4,7 @@ A slot has one row for each seat that the caller can hold at once, so the networ
 is always handed over. Everything kept is `[step, env, row, ...]`, except what all of a slot's players share.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,9 +14,10 @@ import jax.numpy as jnp
 
 from jaxenv.core import keys, layout, trees
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.last_obs import Observed, scan_over_last_obs
 from jaxenv.core.opponents import CALLER, Opponents
 from jaxenv.core.sharding import SlotSharding
-from jaxenv.core.slots import across_slots, chunk_for, update_slots
+from jaxenv.core.slots import chunk_for, update_slots
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
 from jaxenv.core.wrapper import find_wrapper
@@ -53,6 +55,15 @@ class Rollout(NamedTuple):
     decisions: Decision
     outcomes: Outcomes
     episodes: Episodes
+
+
+class _Inputs(NamedTuple):
+    """What a row acts on."""
+
+    memory: PyTree
+    raw_key: jax.Array  # uint32[2]
+    sight: Sight
+    action_mask: PyTree
 
 
 @dataclass(frozen=True)
@@ -97,8 +108,23 @@ class Collector:
         def step(position: Position, key: jax.Array) -> tuple[Position, Rollout]:
             return self.step(weights, position, key, params)[:2]
 
-        position, rollout = jax.lax.scan(step, position, jax.random.split(key, steps))
+        position, rollout = self.scan(step, position, jax.random.split(key, steps), params)
         return position, rollout, self._act(weights, position, key, params)[-1]
+
+    def scan(
+        self, step: Callable[[Position, Any], tuple[Position, Any]], start: Position, inputs: Any, params: Any
+    ) -> tuple[Position, Any]:
+        """`lax.scan` over Positions, with each observation written over the last."""
+        return scan_over_last_obs(
+            step,
+            start,
+            inputs,
+            env=self.batch.env,
+            sharding=SlotSharding(self.batch.devices),
+            params=params,
+            observed=lambda position: Observed(position.batch.game, position.obs),
+            with_obs=lambda position, obs: position._replace(obs=obs),
+        )
 
     def step(
         self, weights: PyTree, position: Position, key: jax.Array, params: Any
@@ -124,10 +150,8 @@ class Collector:
         return Position(state, ts.obs, ts.action_mask, memory), played, action
 
     def _act(self, weights: PyTree, position: Position, key: jax.Array, params: Any) -> Any:
-        obs_axes = layout.env_axes_of_spec(self.batch.env.observation_spec)
-        in_axes, out_axes = (None, None, 0, 0, 0, obs_axes, 1, 0), (1, 1, 0, 0, 0, 0)
-        act = jax.vmap(self._act_in_slot, in_axes, out_axes)
-        return SlotSharding(self.batch.devices).map(act, in_axes, out_axes)(
+        in_axes, out_axes = (None, None, 0, 0, 0, self._obs_axes, 1, 0), (1, 1, 0, 0, 0, 0)
+        return SlotSharding(self.batch.devices).map(self._act_on_device, in_axes, out_axes)(
             weights,
             params,
             keys.one_per_slot(key, self.batch.num_envs),
@@ -136,9 +160,33 @@ class Collector:
             *position[1:],
         )
 
-    def _act_in_slot(
+    @property
+    def _obs_axes(self) -> PyTree:
+        return layout.env_axes_of_spec(self.batch.env.observation_spec)
+
+    def _act_on_device(
         self,
         weights: PyTree,
+        params: Any,
+        raw_keys: jax.Array,
+        game: Any,
+        first: jax.Array,
+        obs: PyTree,
+        action_mask: PyTree,
+        memory: PyTree,
+    ) -> tuple[Any, ...]:
+        inputs_of_slots = jax.vmap(self._inputs_of_slot, (None, 0, 0, 0, self._obs_axes, 1, 0))
+        inputs, wanted = inputs_of_slots(params, raw_keys, game, first, obs, action_mask, memory)
+        if wanted is None:
+            act_in_slot = jax.vmap(self._act_in_row, (None, _Inputs(0, 0, self.row_axes, 0)))  # type: ignore[arg-type]
+            action, memory, decision, value = jax.vmap(act_in_slot, (None, 0))(weights, inputs)
+        else:
+            action, memory, decision, value = self._act_where(wanted, weights, inputs, obs)
+        action, player_memory = jax.vmap(self._of_players, out_axes=1)(game.scripted, (action, memory))
+        return action, player_memory, inputs.sight, memory, decision, value
+
+    def _inputs_of_slot(
+        self,
         params: Any,
         raw_key: jax.Array,
         game: Any,
@@ -146,18 +194,15 @@ class Collector:
         obs: PyTree,
         action_mask: PyTree,
         memory: PyTree,
-    ) -> tuple[Any, ...]:
+    ) -> tuple[_Inputs, jax.Array | None]:
+        """What each row acts on; and in a game that has padding, `bool[row]` for the rows that are none."""
         env, rows = self.batch.env, self.num_rows
-        seats = row_of = jnp.arange(rows, dtype=jnp.int32)
+        seats = jnp.arange(rows, dtype=jnp.int32)
         if rows < env.num_players:
             seats = jnp.argsort(game.scripted, stable=True)[:rows].astype(jnp.int32)
-            row_of = jnp.maximum(jnp.cumsum(~game.scripted) - 1, 0)
 
         def of_rows(tree: PyTree) -> PyTree:
             return tree if rows == env.num_players else trees.index(tree, seats)
-
-        def of_players(tree: PyTree) -> PyTree:
-            return tree if rows == env.num_players else trees.index(tree, row_of)
 
         sight = Sight(
             jax.tree.map(
@@ -167,35 +212,41 @@ class Collector:
             jnp.full(rows, first),
             env.global_observation(game, params) if self.agent.config.central_critic else None,
         )
-        own = (
-            memory,
-            jax.random.key_data(jax.random.split(keys.typed(raw_key), rows)),
-            sight,
-            of_rows(action_mask),
-        )
-        if (padding := env.empty_seats(game)) is None:
-            action, memory, decision, value = jax.vmap(self._act_in_row, (None, 0, 0, self.row_axes, 0))(
-                weights, *own
-            )
-        else:
-            action, memory, decision, value = across_slots(self._act_where, (~of_rows(padding), own), weights)
-        return of_players(action), of_players(memory), sight, memory, decision, value
+        row_keys = jax.random.key_data(jax.random.split(keys.typed(raw_key), rows))
+        padding = env.empty_seats(game)
+        wanted = None if padding is None else ~of_rows(padding)
+        return _Inputs(memory, row_keys, sight, of_rows(action_mask)), wanted
 
-    def _act_in_row(self, weights: PyTree, memory: PyTree, raw_key: jax.Array, *sees: Any) -> Any:
-        return self.agent.act(weights, memory, keys.typed(raw_key), *sees)
+    def _of_players(self, scripted: jax.Array, of_rows: PyTree) -> PyTree:
+        """One slot's `[row, ...]` as `[player, ...]`. A seat that is handed over gets a neighbour's row."""
+        if self.num_rows == self.batch.env.num_players:
+            return of_rows
+        return trees.index(of_rows, jnp.maximum(jnp.cumsum(~scripted) - 1, 0))
 
-    def _act_where(self, of_slots: tuple[jax.Array, Any], weights: PyTree) -> Any:
-        """What the wanted `[slot, row]` decide, and zeros for the others, which cost nothing."""
-        wanted, (memory, raw_keys, sight, action_mask) = of_slots
+    def _act_in_row(self, weights: PyTree, inputs: _Inputs) -> Any:
+        key = keys.typed(inputs.raw_key)
+        return self.agent.act(weights, inputs.memory, key, inputs.sight, inputs.action_mask)
+
+    def _act_where(self, wanted: jax.Array, weights: PyTree, inputs: _Inputs, obs: PyTree) -> Any:
+        """What the wanted `[slot, row]` decide, and zeros for the others, which cost nothing.
+
+        Their observations come from the batch's own `obs`. To read those of `inputs`, the loop would need a
+        transposed copy of them all, padding included.
+        """
 
         def act(_zeros: Any, chosen: jax.Array) -> Any:
-            where = jnp.divmod(chosen, self.num_rows)
-            own = (
-                *trees.index((memory, raw_keys), where),
-                self.sights_at(sight, *where),
-                trees.index(action_mask, where),
+            slot, row = jnp.divmod(chosen, self.num_rows)
+            sight = self.sights_at(inputs.sight, slot, row)
+            own_obs = jax.tree.map(
+                lambda spec, leaf: leaf[slot] if spec.shared else leaf[sight.seat, slot],
+                self.batch.env.observation_spec,
+                obs,
             )
-            return jax.vmap(self._act_in_row, (None, 0, 0, 0, 0))(weights, *own)
+            memory, raw_key, action_mask = trees.index(
+                (inputs.memory, inputs.raw_key, inputs.action_mask), (slot, row)
+            )
+            own = _Inputs(memory, raw_key, sight._replace(obs=own_obs), action_mask)
+            return jax.vmap(self._act_in_row, (None, 0))(weights, own)
 
         zeros = trees.zeros_like(jax.eval_shape(act, None, jnp.zeros(wanted.size, jnp.int32)))
         decided = update_slots(wanted.ravel(), act, zeros, chunk_for(wanted.size, _CPU_CHUNK))
