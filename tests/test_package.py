@@ -1,10 +1,14 @@
+import multiprocessing
+import os
 import subprocess
 import sys
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import jaxenv
-from jaxenv.core import registry
+from jaxenv.core import registry, workers
 from tests.toys import Drift, Fuses
 
 
@@ -16,12 +20,13 @@ def run_python(program):
 
 def test_importing_and_making_touch_nothing():
     result = run_python("""
-import sys, jax
+import os, sys, jax
 from jax._src import xla_bridge
-settings = dict(jax.config.values)
+settings, variables = dict(jax.config.values), dict(os.environ)
 import jaxenv
 assert not [name for name in sys.modules if name.startswith("jaxenv.games.")]
 assert all(jax.config.values[name] == value for name, value in settings.items())
+assert not [name for name in os.environ.keys() - variables if name.startswith("XLA_")]
 for name in jaxenv.registered():
     env = jaxenv.make(name)
     env.num_players, env.observation_spec, env.action_spec, jaxenv.Batch(env, 4096)
@@ -44,6 +49,31 @@ jaxenv.make("microrts")
 sys.exit(main(["bench", "fuses", "--num-envs", "8", "--steps", "2"]))
 """)
     assert "game steps/s" in result.stdout
+
+
+@pytest.mark.parametrize("method", ["spawn", pytest.param("forkserver", marks=pytest.mark.slow)])
+def test_a_worker_takes_gpu_memory_on_demand_and_its_parent_is_left_alone(method):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"This system has no {method}")
+    env = {name: value for name, value in os.environ.items() if not name.startswith("XLA_")}
+    command = [sys.executable, "-m", "tests.workers", method]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parents[1], env=env, text=True)
+    assert printed.split() == ["False", "default"]
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        {"XLA_PYTHON_CLIENT_PREALLOCATE": "true"},
+        {"XLA_PYTHON_CLIENT_MEM_FRACTION": ".1"},
+        {"XLA_CLIENT_MEM_FRACTION": ".1"},
+    ],
+)
+def test_a_worker_keeps_the_users_memory_settings(chosen, monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "name", "Worker-1")
+    with mock.patch.dict(os.environ, chosen, clear=True):
+        workers.share_gpu_among_workers()
+        assert os.environ == chosen
 
 
 def test_an_unknown_game_or_option_suggests_the_nearest():
