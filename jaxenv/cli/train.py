@@ -7,6 +7,7 @@ from typing import Any
 import jax
 
 from jaxenv import training
+from jaxenv.cli.hosts import join, join_job
 from jaxenv.cli.options import add_command, positive
 
 _OVERRIDES_HELP = (
@@ -42,13 +43,6 @@ def train(args: argparse.Namespace) -> None:
 def _join_other_hosts(args: argparse.Namespace) -> None:
     given = args.coordinator, args.num_processes, args.process_id
     if args.distributed:
-        jax.distributed.initialize(*given, coordinator_bind_address=args.coordinator)
+        join_job(*given)
     elif given != (None, None, None):
-        if None in given or not 0 <= args.process_id < args.num_processes:
-            raise ValueError(
-                "Give --coordinator, --num-processes N and a --process-id from 0 to N - 1 together"
-            )
-        # JAX would otherwise listen on every interface, and ask cloud services where it runs.
-        jax.distributed.initialize(
-            *given, coordinator_bind_address=args.coordinator, cluster_detection_method="deactivate"
-        )
+        join(*given)
