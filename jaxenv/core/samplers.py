@@ -19,6 +19,8 @@ from jaxenv.core.specs import PyTree
 
 MAX_TRACKED_LEVELS = 2**24
 
+_NEGLIGIBLE_SCORE = 1e-25  # a billionth of it is still a normal float32
+
 
 class Sampler(abc.ABC):
     """On every step Batch calls `update` and then `sample`, and uses the ids of the slots that `ended`."""
@@ -212,15 +214,10 @@ class Prioritized(Sampler):
         lengths: jax.Array,
         ended: jax.Array,
     ) -> PyTree:
-        def sum_by_level(values: jax.Array) -> jax.Array:
-            values = jnp.where(ended, values, 0).astype(jnp.float32)
-            return jax.ops.segment_sum(values, level_ids, len(sampler_state.scores))
-
-        episodes, scores = sum_by_level(ended), sampler_state.scores
+        scores, seen = sampler_state.scores, sampler_state.seen
         if self.score is not None:
-            means = sum_by_level(self.score(returns, lengths)) / jnp.maximum(episodes, 1)
-            scores = jnp.where(episodes > 0, means, scores)
-        return sampler_state.replace(scores=scores, seen=sampler_state.seen | (episodes > 0))
+            scores = with_mean_scores(scores, level_ids, self.score(returns, lengths), ended)
+        return sampler_state.replace(scores=scores, seen=seen | (_count(level_ids, ended, len(seen)) > 0))
 
     def probabilities(self, sampler_state: PrioritizedState) -> jax.Array:
         """Each level's chance of being drawn next."""
@@ -251,6 +248,32 @@ def draw_weighted(keys: jax.Array, weights: jax.Array) -> jax.Array:
     ids = jnp.minimum(jnp.searchsorted(totals, draws, side="right"), len(weights) - 1)
     # Rounding in the running sum must not lend a chance to a weight of zero.
     return jnp.where(weights[ids] > 0, ids, jnp.argmax(weights)).astype(jnp.int32)
+
+
+def with_mean_scores(
+    scores: jax.Array, level_ids: jax.Array, episode_scores: jax.Array, ended: jax.Array
+) -> jax.Array:
+    """`scores[level]`, with the mean of a level's episodes where any `ended`. The rest are `[episode]`.
+
+    A GPU scatters in no fixed order, on which a sum of floats would depend. So the sums are of integers, in a
+    unit for each level that is as fine as an int32 allows.
+    """
+    values = jnp.where(ended, episode_scores, 0).astype(jnp.float32)
+    episodes = _count(level_ids, ended, len(scores))
+    divisor = jnp.maximum(episodes, 1)
+    highest = jnp.zeros(len(scores), jnp.float32).at[level_ids].max(values)
+    lowest = jnp.zeros_like(highest).at[level_ids].min(values)
+    largest_sum = jnp.maximum(jnp.maximum(highest, -lowest), _NEGLIGIBLE_SCORE) * divisor
+    power_of_two = largest_sum / jnp.frexp(largest_sum)[0]  # the next one above it
+    unit = power_of_two / 2**30
+    units = jnp.round(values / unit[level_ids]).astype(jnp.int32)
+    means = jax.ops.segment_sum(units, level_ids, len(scores)) * unit / divisor
+    means = jnp.where(jnp.isfinite(unit), means, highest + lowest)  # an infinity or a NaN stays one
+    return jnp.where(episodes > 0, means, scores)
+
+
+def _count(level_ids: jax.Array, ended: jax.Array, num_levels: int) -> jax.Array:
+    return jax.ops.segment_sum(ended.astype(jnp.int32), level_ids, num_levels)
 
 
 def _normalized(weights: jax.Array) -> jax.Array:

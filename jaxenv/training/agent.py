@@ -35,6 +35,10 @@ class Decision(NamedTuple):
     log_prob: jax.Array  # float32[]
 
 
+def automatic_precision() -> str:
+    return "bfloat16" if on_accelerator() else "float32"
+
+
 @dataclass(frozen=True)
 class Agent:
     """All players share its weights."""
@@ -99,8 +103,7 @@ class Agent:
 
     @property
     def _dtype(self) -> Any:
-        automatic = "bfloat16" if on_accelerator() else "float32"
-        return jnp.dtype(automatic if self.config.precision == "auto" else self.config.precision)
+        return jnp.dtype(automatic_precision() if self.config.precision == "auto" else self.config.precision)
 
     @property
     def _network(self) -> ActorCritic:

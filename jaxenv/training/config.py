@@ -100,7 +100,8 @@ class NetworkConfig(Table):
     memory: Annotated[Literal["none", "gru", "lstm"], _Folded] = "none"
     central_critic: bool = False  # the critic also sees `global_observation`, as in MAPPO
     mirror: bool = False  # the second team plays through the game's `mirror`
-    precision: Annotated[Literal["auto", "float32", "bfloat16"], _Folded] = "auto"  # float32 on a CPU only
+    # Of the arithmetic; weights are float32. "auto" is float32 on a CPU and bfloat16 elsewhere.
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], _Folded] = "auto"
 
 
 class PPOConfig(Table):
@@ -131,6 +132,7 @@ class RunConfig(Table):
     keep_checkpoints: Count = 3
     tensorboard: bool = False
     gif: bool = True
+    repeatable: bool = True  # on a GPU, use only kernels that give the same bits each time
 
 
 class Config(Table):

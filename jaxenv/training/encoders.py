@@ -99,7 +99,8 @@ class GridEncoder(nn.Module):
         y, x = jnp.divmod(cells, self.shape[1])
         parts = [nn.relu(embed(self._patches(inputs, y, x))), self._far_view(inputs, y, x)]
         if self.config.blocks:
-            parts.append(board[y, x])
+            # No cell is offered twice, so the gradient needs no atomic sums.
+            parts.append(board.at[y, x].get(unique_indices=True))
         return summary, jnp.concatenate([part.reshape(len(cells), -1) for part in parts], axis=1)
 
     def _residual(self, board: jax.Array, dilation: int) -> jax.Array:

@@ -20,6 +20,7 @@ from jaxenv.training.config import Config
 from jaxenv.training.league import League
 from jaxenv.training.policy import TrainedPolicy, with_skip
 from jaxenv.training.ppo import PPO
+from jaxenv.training.repeatability import with_precision
 
 
 def make_game(config: Config, changes: Mapping[str, Any] | None = None) -> Environment:
@@ -48,6 +49,8 @@ def load_policy(run: str | os.PathLike[str], env: Environment | None = None) -> 
             f"{checkpoint.path} belongs to another game: it was trained on {trained_on['class']}, "
             f"and this is {type(game).__name__}"
         )
+    if config.network.precision == "auto":  # the run has not stored one, and no device may decide it
+        config = with_precision(config, "float32")
     view = trained_on["view_options"]
     agent = Agent(dataclasses.replace(game, **view) if view else game, config.network)
     weights = checkpoint.read("policy", jax.eval_shape(agent.init, jax.random.key(0)))

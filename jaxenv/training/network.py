@@ -89,9 +89,15 @@ class ActorCritic(nn.Module):
         hidden, width = summary[None], self.config.width
         if distribution.spec.grid:
             if surroundings is None:
-                cells = math.prod(distribution.spec.grid)
-                own = nn.Embed(cells, width, self.dtype, name=f"{name}_cell")(offer.cells)
+                own = self._embed_cells(f"{name}_cell", math.prod(distribution.spec.grid), offer.cells)
             else:
                 own = dense(width, self.dtype, name=f"{name}_unit")(surroundings)
             hidden = nn.relu(own + dense(width, self.dtype, 0.5, f"{name}_context")(summary))
         return output(self._hidden(name, hidden, first_layer=1)).astype(jnp.float32)
+
+    def _embed_cells(self, name: str, num_cells: int, cells: jax.Array) -> jax.Array:
+        """`[unit, width]`, without a lookup, whose gradient a GPU would add up in no fixed order."""
+        table = nn.Embed(num_cells, self.config.width, name=name).embedding.astype(self.dtype)
+        if len(cells) == num_cells:  # then all are offered, in order
+            return table
+        return jax.nn.one_hot(cells, num_cells, dtype=self.dtype) @ table

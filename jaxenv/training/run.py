@@ -26,6 +26,7 @@ from jaxenv.training.loading import make_trainer
 from jaxenv.training.metrics import GAME, WIN_RATE, MetricsLog, Row, as_row, recent_mean, summary_writer
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.ppo import PPO
+from jaxenv.training.repeatability import compiled, with_precision, with_settled_precision
 from jaxenv.training.reports import plot_curves, save_play
 from jaxenv.training.snapshots import Snapshot, first_snapshot, load_snapshot, save_snapshot
 
@@ -48,10 +49,14 @@ def train(
     """
     started, run = time.monotonic(), user_path(out)
     config = config if isinstance(config, Config) else load_config(config)
-    ppo = make_trainer(config, devices or devices_for(config.ppo.num_envs, all_hosts=True))
+    devices = devices or devices_for(config.ppo.num_envs, all_hosts=True)
+    stored, checkpoint = _run_to_resume(run, resume)
+    config = with_settled_precision(config, stored, devices)
+    if stored:
+        _require_same_settings(run, stored, config)
+    ppo = make_trainer(config, devices)
     if config.run.tensorboard:
         summary_writer()
-    checkpoint = _checkpoint_to_resume(run, config, resume)
     snapshot = load_snapshot(checkpoint, ppo) if checkpoint else first_snapshot(ppo, config)
 
     _agree()  # every process has looked at the folder before the first one writes to it
@@ -88,18 +93,24 @@ def train(
     return policy
 
 
-def _checkpoint_to_resume(run: Path, config: Config, resume: bool) -> Checkpoint | None:
+def _run_to_resume(run: Path, resume: bool) -> tuple[Config | None, Checkpoint | None]:
+    """The config and the latest checkpoint that the folder holds."""
     if run.exists() and not run.is_dir():
         raise ValueError(f"{run} is a file, and a run needs a folder")
     if not run.exists() or not any(run.iterdir()):
-        return None
+        return None, None
     if not (run / "config.toml").exists() and not saved_checkpoints(run):
         raise ValueError(f"{run} is not empty, and holds no run; choose another folder")
     if not resume:
         raise ValueError(f"{run} already holds a run; resume it, or choose another folder")
     checkpoint = Checkpoint.open(run) if saved_checkpoints(run) else None
-    old = flat_settings(checkpoint.config if checkpoint else load_config(run / "config.toml"))
-    new = flat_settings(config)
+    return checkpoint.config if checkpoint else load_config(run / "config.toml"), checkpoint
+
+
+def _require_same_settings(run: Path, stored: Config, config: Config) -> None:
+    if stored.network.precision == "auto":  # which may have been either
+        stored = with_precision(stored, config.network.precision)
+    old, new = flat_settings(stored), flat_settings(config)
     changes = [
         f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
         for key in old | new
@@ -107,7 +118,6 @@ def _checkpoint_to_resume(run: Path, config: Config, resume: bool) -> Checkpoint
     ]
     if changes:
         raise ValueError(f"{run} cannot be resumed with another config: {'; '.join(changes)}")
-    return checkpoint
 
 
 def _open_folder(run: Path, config: Config, snapshot: Snapshot, resume: bool) -> MetricsLog:
@@ -129,6 +139,7 @@ def _loop(
     save: Callable[[Snapshot], None],
 ) -> Snapshot:
     limit, saved_at = 60 * (config.run.max_minutes or math.inf), -math.inf
+    update = compiled(PPO.update, ppo, config.run.repeatable)
     opponents = ppo.league.names if ppo.league else ()
     finished = snapshot.totals.update >= ppo.num_updates or snapshot.totals.seconds >= limit
     with contextlib.ExitStack() as stack:
@@ -136,7 +147,7 @@ def _loop(
         while not finished:
             if snapshot.totals.update % config.levels.refresh_every == 0:
                 snapshot = snapshot.refreshed()
-            state, metrics = ppo.update(snapshot.state, snapshot.params)
+            state, metrics = update(snapshot.state, snapshot.params)
             metrics, before, now = jax.device_get(metrics), snapshot.totals, time.monotonic()
             for name in (name for name in _MUST_BE_FINITE if not np.isfinite(metrics[name])):
                 kept = "The last good checkpoint is kept." if before.update else "Nothing was saved."

@@ -15,6 +15,7 @@ from jaxenv.training.config import Config
 from jaxenv.training.loading import describe_game, streams
 from jaxenv.training.metrics import Totals
 from jaxenv.training.ppo import PPO, TrainState
+from jaxenv.training.repeatability import compiled
 
 
 class Snapshot(NamedTuple):
@@ -34,7 +35,8 @@ class Snapshot(NamedTuple):
 
 def first_snapshot(ppo: PPO, config: Config) -> Snapshot:
     params, stream = _params_and_stream(ppo, None)
-    return Snapshot(ppo.init(jax.random.key(config.seed), params), params, Totals(), stream)
+    init = compiled(PPO.init, ppo, config.run.repeatable)
+    return Snapshot(init(jax.random.key(config.seed), params), params, Totals(), stream)
 
 
 def save_snapshot(snapshot: Snapshot, ppo: PPO, config: Config, run: Path) -> None:

@@ -19,6 +19,7 @@ STORED = sorted((Path(__file__).parent / "runs").iterdir())
 def test_a_stored_policy_still_wins_in_any_form_of_its_game(stored):
     assert load_config(stored / "config.toml") == Checkpoint.open(stored).config
     planes = jaxenv.make("microrts", map="basesWorkers4x4", observation="planes")
+    assert load_policy(stored).agent.config.precision == "float32"
     teams = evaluate(planes, load_policy(stored, planes), "random_biased", 60).summary()["teams"]
     assert min(team["win_rate"] for team in teams) > 0.8
     with pytest.raises(ValueError, match=r"does not fit this game's options: its params\..* is needed"):
@@ -28,9 +29,10 @@ def test_a_stored_policy_still_wins_in_any_form_of_its_game(stored):
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
 def test_a_stored_run_resumes(stored, tmp_path):
     run, before = shutil.copytree(stored, tmp_path / "run"), read_metrics(stored)
-    policy = train(
-        load_config(run / "config.toml", {"ppo.total_steps": before[-1]["steps"] + 1}), run, resume=True
-    )
+    longer = load_config(run / "config.toml", {"ppo.total_steps": before[-1]["steps"] + 1})
+    with pytest.warns(UserWarning, match="has not stored its precision, and goes on in float32"):
+        policy = train(longer, run, resume=True)
+    assert Checkpoint.open(run).config.network.precision == "float32"
     *_, last = rows = read_metrics(run)
     assert len(rows) == len(before) + 1
     assert last["explained_variance"] > 0.3

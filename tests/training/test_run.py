@@ -12,7 +12,9 @@ from PIL import Image
 
 import jaxenv
 from jaxenv.cli.main import main
-from jaxenv.training import evaluate, load_config, load_policy, make_trainer, read_metrics, train
+from jaxenv.core.code_paths import code_path
+from jaxenv.training import Config, evaluate, load_config, load_policy, make_trainer, read_metrics, train
+from jaxenv.training.agent import Sight
 from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
 from jaxenv.training.metrics import MetricsLog
 from jaxenv.training.run import _headline
@@ -65,7 +67,8 @@ def assert_same_run(run, unbroken):
 
 
 def test_a_run_leaves_its_config_metrics_and_pictures(unbroken, config):
-    assert load_config(unbroken / "config.toml") == load_config(config, {"run.tensorboard": True})
+    resolved = load_config(config, {"run.tensorboard": True, "network.precision": "float32"})
+    assert load_config(unbroken / "config.toml") == resolved
     assert "gae_lambda = 0.95" in (unbroken / "config.toml").read_text()
     rows = read_metrics(unbroken)
     assert [row["steps"] for row in rows] == list(range(256, 7681, 256))
@@ -114,11 +117,33 @@ def test_a_time_limit_ends_a_run_with_a_checkpoint(config, tmp_path):
     assert [path.name for path in saved_checkpoints(tmp_path)] == ["1"]
 
 
+def precision_of(policy):
+    act = jax.make_jaxpr(policy.agent.value)
+    sight = Sight(jax.numpy.zeros(3), jax.numpy.int32(0), True)
+    return "bfloat16" if "bf16" in str(act(policy.params, policy.agent.blank_memory(), sight)) else "float32"
+
+
+def test_a_run_from_a_cpu_keeps_float32_on_an_accelerator(config, copy):
+    with code_path(accelerator=True):
+        resumed = train(load_config(config, {"run.gif": False}), copy, resume=True)
+        assert precision_of(resumed) == precision_of(load_policy(copy)) == "float32"
+
+
+def test_a_run_from_an_accelerator_keeps_bfloat16_on_a_cpu(tmp_path):
+    settings = {"num_envs": 1, "rollout_steps": 4, "total_steps": 4}
+    config = Config(game={"name": "cues"}, network={"width": 8}, ppo=settings, run={"gif": False})
+    with code_path(accelerator=True):
+        train(config, tmp_path)
+    assert precision_of(train(config, tmp_path, resume=True)) == "bfloat16"
+    assert precision_of(load_policy(tmp_path)) == "bfloat16"
+
+
 def test_nothing_overwrites_a_run_or_other_files(config, copy, capsys):
     before = {path: path.read_bytes() for path in copy.rglob("*") if path.is_file()}
     for out, more, message in [
         (copy, [], "already holds a run"),
         (copy, ["--resume", "--ppo.epochs", "3"], "ppo.epochs was 2 and is now 3"),
+        (copy, ["--resume", "--network.precision", "bfloat16"], "precision was 'float32'"),
         (copy.parent, ["--resume"], "is not empty, and holds no run"),
         (copy / "metrics.csv", [], "is a file"),
     ]:
