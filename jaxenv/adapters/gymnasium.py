@@ -83,7 +83,7 @@ class Env(gymnasium.Env[Any, Any]):
 
 
 class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
-    """`num_envs` games, stepped by one compiled call.
+    """`num_envs` games, stepped together in compiled code.
 
     With an `opponent`, each game is one row: the learner in `seat`. With none, every player is a row, each
     game's rows lie side by side, and the attribute `num_envs` counts rows. `reset` takes one seed for each
