@@ -1,13 +1,16 @@
 """Each rule on a position whose outcome is known, and the original's episodes on maps of our own."""
 
 import heapq
+import mmap
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jaxenv
+from jaxenv.core.code_paths import code_path
 from jaxenv.games.nmmo import Cause, Direction, Item, Kind, Level, Material, Skill, Style
 from jaxenv.games.nmmo.rules.combat import _damage_table
 from jaxenv.games.nmmo.rules.pursuit import first_steps
@@ -150,13 +153,14 @@ def test_what_does_not_fit_in_a_table_is_counted():
     assert game.ts.info["listings_left_out"] == 1
 
 
-@pytest.mark.parametrize("players", [20, 700])
-def test_views_list_who_is_near_and_then_who_is_in_sight(players):
+@pytest.mark.parametrize(("players", "accelerator"), [(20, False), (700, False), (150, True)])
+def test_views_list_who_is_near_and_then_who_is_in_sight(players, accelerator):
     env = jaxenv.make("nmmo", players=players, map_center=40, disabled=["terrain", "npc", "item"])
     rng = np.random.default_rng(players)
     places = env.map_border + rng.integers(0, 20 + players // 35, (players, 2), np.int32)
     level = Level(np.full((env.map_size,) * 2, Material.GRASS, np.int8), places)
-    state = env.reset(KEY, level=level)[0]
+    with code_path(accelerator=accelerator):
+        state = env.reset(KEY, level=level)[0]
     apart = np.abs(places[:, None] - places).max(axis=2)
     np.fill_diagonal(apart, env.vision + 1)
     for player, view in enumerate(np.asarray(state.view)):
@@ -220,7 +224,8 @@ def plain_a_star(walkable, start, goal):
     return first[nearest], "gave up"
 
 
-def test_pursuit_equals_a_plain_a_star_also_where_that_gives_up():
+@pytest.mark.parametrize("accelerator", [False, True])
+def test_pursuit_equals_a_plain_a_star_also_where_that_gives_up(accelerator):
     rng, count = np.random.default_rng(0), 600
     walkable = np.pad(rng.random((46, 46)) > 0.36, 1)
     starts = np.argwhere(walkable[8:40, 8:40])[rng.integers(600, size=count)] + 8
@@ -232,11 +237,54 @@ def test_pursuit_equals_a_plain_a_star_also_where_that_gives_up():
     ]
     expected, endings = zip(*(plain_a_star(walkable, *pair) for pair in pairs), strict=True)
     tiles = np.where(walkable, Material.GRASS, Material.STONE).astype(np.int8)
-    found = jax.jit(first_steps)(
-        tiles, np.ones(len(pairs), bool), *np.array(pairs, np.int32).transpose(1, 2, 0)
-    )
+    with code_path(accelerator=accelerator):
+        found = jax.jit(first_steps)(
+            tiles, np.ones(len(pairs), bool), *np.array(pairs, np.int32).transpose(1, 2, 0)
+        )
     assert set(endings) == {"found", "shut in", "gave up"}
     assert found.tolist() == list(expected)
+
+
+def test_an_npc_finds_its_way_in_a_batch_with_more_tiles_than_an_int32_counts():
+    worlds, size = 2000, 1056  # of the large preset
+    # Pages that are never written cost no memory, and JAX takes aligned ones without a copy.
+    tiles = np.frombuffer(mmap.mmap(-1, worlds * size**2), np.int8).reshape(worlds, size, size)
+    tiles[-1, 500, 500:504] = Material.GRASS
+    pursues = np.arange(worlds)[:, None] == worlds - 1
+    start, goal = (np.broadcast_to(np.int32([[500], [col]]), (worlds, 2, 1)) for col in (500, 503))
+    assert jax.jit(jax.vmap(first_steps))(tiles, pursues, start, goal)[-1, 0] == Direction.EAST
+
+
+@pytest.mark.slow
+def test_an_accelerators_code_plays_exactly_as_a_cpus():
+    walls = {(row, col): Material.STONE for row in (13, 19) for col in range(12, 21)}
+    goods = {(16, 16): Material.ORE, (15, 17): Material.FISH, (17, 16): Material.FOLIAGE}
+    position = {
+        "tiles": walls | goods,
+        "npcs": [(11, 16, 9), (21, 15, 9), (15, 15, 9), (17, 17, 9)],
+        "items": {player: [(Item.ARROW, 1, 300), (Item.HAT + player, 1, 1, False, 2)] for player in range(6)},
+        "numbers": {"combat_lock": 0, "base_damage": [30] * 3},
+    }
+    game = Game(**position, gold=9)
+    hostile = game.state.npcs._replace(kind=np.full(WORLD.npcs, Kind.HOSTILE, np.int32))
+    sample, inputs, expected = jax.jit(WORLD.sample_masked), [], []
+    for keys in jax.random.split(KEY, (12, 8)):
+        state, mask = game.state.replace(npcs=hostile), game.mask
+        for key in keys:
+            inputs.append((key, state, sample(key, mask)))
+            state, ts = WORLD.step(*inputs[-1], params=game.params)
+            expected.append((state, ts))
+            mask = ts.action_mask
+
+    with code_path(accelerator=True):
+        step = jax.jit(jax.vmap(lambda *each: WORLD.step(*each, params=game.params)))
+        found = step(*jax.tree.map(lambda *leaves: jnp.stack(leaves), *inputs))
+    expected = jax.tree.map(lambda *leaves: np.stack(leaves), *expected)
+    jax.tree.map(np.testing.assert_array_equal, found, expected)
+    state, ts = expected
+    assert (state.traits.target >= 0).mean() > 0.3
+    for event in ("harvest_item", "buy_item", "give_item", "give_gold", "loot_item", "kill_player"):
+        assert ts.info["events"][event].any(), event
 
 
 def test_a_token_stays_until_it_is_replaced_and_reaches_only_the_team():

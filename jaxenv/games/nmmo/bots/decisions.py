@@ -10,9 +10,10 @@ from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo.bots.search import EXPANSIONS, Routes, Wishes, search
 from jaxenv.games.nmmo.bots.senses import Role, Senses
 from jaxenv.games.nmmo.bots.shopping import shop
-from jaxenv.games.nmmo.config import NOBODY, Direction, Kind, Material, Style
+from jaxenv.games.nmmo.config import MAX_VALUE, NOBODY, Direction, Kind, Material, Style
 from jaxenv.games.nmmo.config.options import Numbers, Options
 from jaxenv.games.nmmo.rules.actions import action_spec
+from jaxenv.games.nmmo.rules.division import float_quotient, times_reciprocal
 from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state.geometry import distance
 
@@ -49,17 +50,18 @@ def _attacker(role: jax.Array, senses: Senses) -> jax.Array:
     return jnp.where((role <= Role.MAGE) & is_it.any(), is_it.argmax(), NOBODY)
 
 
-def _wishes(mind: Mind, role: jax.Array, senses: Senses) -> Wishes:
-    def at_the_windows_edge(heading: jax.Array) -> jax.Array:
-        return jnp.round(mind.game.vision * heading / jnp.maximum(jnp.abs(heading).max(), 1)).astype(
-            jnp.int32
-        )
+def at_the_windows_edge(vision: int, heading: jax.Array) -> jax.Array:
+    """The place, from the player, at which `heading` leaves its window. Both are `int32[2]`."""
+    return jnp.round(times_reciprocal(vision * heading, jnp.abs(heading).max())).astype(jnp.int32)
 
+
+def _wishes(mind: Mind, role: jax.Array, senses: Senses) -> Wishes:
+    vision = mind.game.vision
     me, attacker = senses.me, _attacker(role, senses)
     place = jnp.stack([me.row, me.col])
     away = place - jnp.stack([senses.others.row[attacker], senses.others.col[attacker]])
-    flight = at_the_windows_edge(away) if mind.mended else place + away
-    goal = jnp.where(attacker != NOBODY, flight, at_the_windows_edge(mind.game.map_size // 2 - place))
+    flight = at_the_windows_edge(vision, away) if mind.mended else place + away
+    goal = jnp.where(attacker != NOBODY, flight, at_the_windows_edge(vision, mind.game.map_size // 2 - place))
     material = jnp.asarray([_SOUGHT.get(each, NOBODY) for each in Role], jnp.int32)[role]
     return Wishes(me.food, me.water, material, *goal)
 
@@ -108,7 +110,8 @@ def _fog_alarm(mind: Mind, senses: Senses) -> jax.Array:
     is_near = me.time_alive > numbers.fog_onset - _FOG_NOTICE
     if mind.mended:
         return is_near & (fog_depth(mind.game, numbers, me.time_alive, me.row, me.col) > -_FOG_MARGIN)
-    return is_near & (me.time_alive % jnp.maximum(jnp.floor(1 / numbers.fog_speed), 1) != 0)
+    ticks_for_a_tile = jnp.clip(float_quotient(1, numbers.fog_speed), 1, MAX_VALUE + 1).astype(jnp.int32)
+    return is_near & (me.time_alive % ticks_for_a_tile != 0)
 
 
 def _weak_neighbour(mind: Mind, senses: Senses) -> jax.Array:

@@ -11,6 +11,7 @@ from jaxenv.games.nmmo.bots.senses import Role, Senses
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.config.options import Numbers, Options
 from jaxenv.games.nmmo.rules import inventory
+from jaxenv.games.nmmo.rules.division import times_reciprocal
 from jaxenv.games.nmmo.state.geometry import first_true
 
 _FIGHTERS_STOCK, _GATHERERS_STOCK = np.array([[0, 0, 0, 0, 10, 2, 2], [0, 0, 0, 0, 0, 1, 1]], np.int32)
@@ -60,9 +61,14 @@ def shop(game: Options, numbers: Numbers, mended: bool, role: jax.Array, senses:
     offers = senses.offers
     affordable = (offers.price <= me.gold) & ~(offers.is_own & mended)
     suits = affordable & (offers.type == wanted[:, None]) & (offers.level <= usable_up_to(wanted)[:, None])
-    worth = jnp.where(suits, (offers.level - best_level[:, None]) / jnp.maximum(offers.price, 1), -jnp.inf)
-    top = worth.max(axis=1)
-    needed = jnp.isfinite(top) & jnp.where(stock > 0, count < stock, top > 0)
+    gain = offers.level - best_level[:, None]
+    needed = jnp.where(stock > 0, suits.any(axis=1) & (count < stock), (suits & (gain > 0)).any(axis=1))
     choice = jnp.where(needed, dice.uniform("shopping", len(wanted)), -1).argmax()
-    buy = jnp.where(needed.any() & (usable.sum() < game.inventory_size), worth[choice].argmax(), NOBODY)
+    bargain = best_value(offers.level - best_level[choice], offers.price, suits[choice])
+    buy = jnp.where(needed.any() & (usable.sum() < game.inventory_size), bargain, NOBODY)
     return use, sell, buy, jnp.maximum(carried.level[sell], 1)
+
+
+def best_value(gain: jax.Array, price: jax.Array, among: jax.Array) -> jax.Array:
+    """The first row with the most `gain` for its `price`."""
+    return jnp.where(among, times_reciprocal(gain, price), -jnp.inf).argmax()

@@ -91,11 +91,11 @@ def _scatter(
         number = placed + jnp.cumsum(lands, dtype=jnp.int32) - 1
         lands &= number < wanted
         material = jnp.broadcast_to(take(np.array(materials, np.int8), number % len(materials)), cells.shape)
-        flat = put(flat, cells, material, first_to(suits & lands) if spreads else lands[None])
+        flat = put(flat, cells, material, first_to(suits & lands) if spreads else lands[None], unique=True)
         return rounds + 1, placed + lands.sum(dtype=jnp.int32), flat
 
     def goes_on(carry: Any) -> jax.Array:
         return (carry[0] < _MOST_ROUNDS) & (carry[1] < wanted)
 
     start = jnp.int32(0), jnp.int32(0), tiles.ravel()
-    return repeat_while(goes_on, next_round, start, dice)[2].reshape(tiles.shape)
+    return repeat_while(goes_on, next_round, start, dice, mostly_once=True)[2].reshape(tiles.shape)

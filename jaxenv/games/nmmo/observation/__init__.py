@@ -9,6 +9,7 @@ import numpy as np
 from jax import lax
 
 from jaxenv.core import trees
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import materialize, take
 from jaxenv.core.slots import update_cheaply
 from jaxenv.core.specs import Box
@@ -29,12 +30,18 @@ from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state import Entities, Items, NMMOState
+from jaxenv.games.nmmo.state.geometry import take_in_worlds
 
 Tables: TypeAlias = dict[str, jax.Array]
 Last: TypeAlias = tuple[NMMOState, Tables]  # earlier worlds, and their tables to write over
 
 _CPU_CHUNK = 64
 _LEVELS = MAX_LEVEL + 1
+
+
+def materialize_on_cpu(tree: Any) -> Any:
+    """For what is large and cheap to compute, which an accelerator would rather repeat than store."""
+    return tree if on_accelerator() else materialize(tree)
 
 
 def table_spec(*shape: int, shared: bool = False) -> Box:
@@ -71,9 +78,8 @@ class Shelves(NamedTuple):
 
     def at(self, world: jax.Array, index: jax.Array) -> Items:
         """`index` is `[len(world), row]`. NOBODY gives zeros."""
-        flat = world[:, None] * self.words.shape[1] + index
         word, quantity = materialize(
-            [jnp.where(index == NOBODY, 0, take(each.ravel(), flat)) for each in self[:2]]
+            [jnp.where(index == NOBODY, 0, take_in_worlds(each, world[:, None], index)) for each in self[:2]]
         )
         return Items(
             word & 255, word >> 8 & 255, quantity, word >> 24 > 0, word >> 16 & 255, jnp.zeros_like(word)
@@ -90,7 +96,7 @@ class Seers(NamedTuple):
 
     def own(self, values: jax.Array) -> jax.Array:
         """`[world, player, ...]` as `[seer, ...]`."""
-        return take(lax.collapse(values, 0, 2), self.world * values.shape[1] + self.player)
+        return take_in_worlds(values, self.world, self.player)
 
     def windows(self) -> jax.Array:
         """`int8[seer, row, col]`."""
@@ -100,7 +106,7 @@ class Seers(NamedTuple):
             corner = world, row - radius, col - radius
             return lax.dynamic_slice(self.worlds.tiles, corner, (1, 2 * radius + 1, 2 * radius + 1))[0]
 
-        return materialize(jax.vmap(window)(self.world, self.own(players.row), self.own(players.col)))
+        return materialize_on_cpu(jax.vmap(window)(self.world, self.own(players.row), self.own(players.col)))
 
     def fog(self, params: NMMOParams) -> jax.Array:
         """`[seer, tile]`, rounded."""
@@ -177,28 +183,31 @@ def tables_spec(game: Options) -> dict[str, Box]:
 
 def tables(game: Options, worlds: NMMOState, params: NMMOParams, last: Last | None = None) -> Tables:
     """For a batch of worlds."""
-    entities = materialize(entity_table(worlds.entities))
+    # A blank entity comes first, to stand for NOBODY.
+    with_blank = jax.tree.map(
+        lambda leaf: jnp.pad(leaf, [(0, 0)] * (leaf.ndim - 1) + [(1, 0)]), worlds.entities
+    )
+    entities = materialize(entity_table(with_blank))
     spec, shelves, templates = (
         tables_spec(game),
         worlds.items and Shelves.of(worlds.items),
         _item_templates(params),
     )
 
-    def rows_of(table: jax.Array, world: jax.Array, index: jax.Array) -> jax.Array:
-        rows = take(table.reshape(-1, table.shape[-1]), world[:, None] * table.shape[1] + index)
-        return jnp.where((index != NOBODY)[..., None], rows, 0)
+    def rows_of(world: jax.Array, entity: jax.Array) -> jax.Array:
+        return take_in_worlds(entities, world[:, None], entity - NOBODY)
 
     def look(seers: Seers) -> Tables:
         seen = {
             "Tile": _tile_table(seers, params),
-            "Entity": rows_of(entities, seers.world, seers.own(worlds.view)),
+            "Entity": rows_of(seers.world, seers.own(worlds.view)),
         }
         if shelves:
             carried = seers.carried(shelves)
             seen["Inventory"] = _item_table(game, templates, shelves.at(seers.world, carried), carried)
         if game.has("communication"):
             columns = np.array([ENTITY_COLUMNS.index(name) for name in COMMUNICATION_COLUMNS])
-            team = rows_of(entities, seers.world, seers.living_teammates())[..., columns]
+            team = rows_of(seers.world, seers.living_teammates())[..., columns]
             spare = spec["Communication"].shape[0] - game.team_size
             seen["Communication"] = jnp.pad(team, ((0, 0), (0, spare), (0, 0)))
         return seen

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.core.specs import Box
 from jaxenv.games.nmmo.config import NOBODY, UNWALKABLE, Item, Kind, Material, Skill, Style
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.observation import Last, Seers, Shelves, Tables, as_table, for_all_who_see, table_spec
 from jaxenv.games.nmmo.state import Items, NMMOState
+from jaxenv.games.nmmo.state.geometry import take_in_worlds
 
 SELF_COLUMNS = (
     *("row", "col", "time_alive", "since_combat", "damage", "health", "food", "water", "gold"),
@@ -56,7 +56,7 @@ def compact(game: Options, worlds: NMMOState, params: NMMOParams, last: Last | N
         view = seers.own(worlds.view).astype(jnp.int32)
 
         def of_rows(column: jax.Array) -> jax.Array:
-            return take(column.ravel(), seers.world[:, None] * column.shape[1] + view)
+            return take_in_worlds(column, seers.world[:, None], view)
 
         is_teammate = view // game.team_size == seers.player[:, None] // game.team_size
         relation = jnp.where(

@@ -9,6 +9,7 @@ import numpy as np
 from jaxenv.core.grids import materialize, take
 from jaxenv.games.nmmo.config import NOBODY, PRICES, Direction, Item, Style
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
+from jaxenv.games.nmmo.observation import materialize_on_cpu
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.actions import may_handle_items
 from jaxenv.games.nmmo.state import NMMOState
@@ -34,7 +35,8 @@ def action_masks(game: Options, worlds: NMMOState, params: NMMOParams) -> dict[s
     own, listings = materialize(jax.vmap(lambda state: _facts(game, state, params))(worlds))
     own = jax.tree.map(lambda leaf: leaf[..., None], materialize(jax.tree.map(jnp.transpose, own)))
     # The last row is the no-op's.
-    view = materialize(jnp.pad(worlds.view, ((0, 0), (0, 0), (0, 1)), constant_values=NOBODY).swapaxes(0, 1))
+    view = jnp.pad(worlds.view, ((0, 0), (0, 0), (0, 1)), constant_values=NOBODY)
+    view = materialize_on_cpu(view.swapaxes(0, 1))
     player, row = (
         np.arange(game.players, dtype=np.int16)[:, None, None],
         np.arange(game.entity_rows + 1, dtype=np.int16),
@@ -95,7 +97,7 @@ def _facts(game: Options, state: NMMOState, params: NMMOParams) -> tuple[dict[st
     }
     if (items := state.items) is None:
         return own, None
-    filled, level = materialize(
+    filled, level = materialize_on_cpu(
         (inventory.filled_bits(items), inventory.level_for(items.type, players.level))
     )
     level = jnp.where(inventory.skill_of(items.type) == NOBODY, jnp.maximum(level, 1), level)
@@ -104,7 +106,7 @@ def _facts(game: Options, state: NMMOState, params: NMMOParams) -> tuple[dict[st
         jax.lax.population_count(filled & slots_before).astype(jnp.int32),
         free & (items.type != Item.NONE),
     )
-    flags = materialize(
+    flags = materialize_on_cpu(
         {
             "usable": held & (items.price == 0) & (items.level <= level),
             "unworn": held & ~items.equipped,

@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import materialize
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
@@ -15,7 +16,8 @@ from jaxenv.games.nmmo.state import NMMOState
 
 
 def play(game: Options, state: NMMOState, action: Any, dice: Dice, params: NMMOParams) -> NMMOState:
-    """The next tick, but for its views."""
+    """The next tick, but for its views, and with its items `narrowed`."""
+    state = state.replace(items=state.items and materialize(inventory.narrowed(state.items)))
     orders, was_alive = materialize(resolve(game, state, action)), state.entities.alive
     direction, attack = orders["Move"]["Direction"], orders.get("Attack", {})
     if state.traits is not None:
@@ -26,6 +28,10 @@ def play(game: Options, state: NMMOState, action: Any, dice: Dice, params: NMMOP
             "Target": jnp.concatenate([attack["Target"], intents.target]),
         }
         state = state.replace(traits=state.traits._replace(target=intents.target))
+        if on_accelerator():
+            # Once the NPCs have read the map, the harvest can write into it without a copy.
+            tiles, direction = materialize((state.tiles, direction))
+            state = state.replace(tiles=tiles)
 
     state = _settled(state, upkeep(game, state, dice, params))
     if game.has("item"):

@@ -12,6 +12,7 @@ from jaxenv.core.grids import materialize, take
 from jaxenv.games.nmmo.config import NOBODY, Cause, Item, Style
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
+from jaxenv.games.nmmo.rules.division import float_quotient
 from jaxenv.games.nmmo.rules.loot import loot
 from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.rules.turns import Round, in_turn
@@ -25,7 +26,7 @@ class _Fight(NamedTuple):
     """`[entity]`."""
 
     health: jax.Array
-    damage: jax.Array
+    damage: jax.Array  # of the last hit
     taken: jax.Array
     last_attacker: jax.Array  # an index
     attacked: jax.Array  # bool
@@ -53,23 +54,7 @@ def attack(
     )
     wants, before, after = materialize((_may_attack(game, entities, target, params), before, after))
 
-    def strike(fight: _Fight, now: Round) -> tuple[_Fight, Any]:
-        lands = now.acts & (fight.health > 0) & (take(fight.health, target) > 0)
-        source = now.at_targets(lands)
-        hit = source != NOBODY
-        hurt = hit & (index >= players * game.immortal)
-        amount = hurt * jnp.where(fight.attacked, take(after, source), take(before, source))
-        return _Fight(
-            health=jnp.maximum(fight.health - amount, 0),
-            damage=jnp.where(hurt, amount, fight.damage),
-            taken=fight.taken + amount,
-            last_attacker=jnp.where(hit, source, fight.last_attacker),
-            attacked=fight.attacked | lands,
-        ), True
-
-    nobody = jnp.full_like(index, NOBODY)
-    fight = _Fight(entities.health, entities.damage, jnp.zeros_like(index), nobody, jnp.zeros_like(wants))
-    fight = in_turn(wants, jnp.where(index < players, index, players - entities.id), target, strike, fight)
+    fight = _fight(game, entities, wants, target, before, after)
 
     hit = fight.last_attacker != NOBODY
     killer = jnp.where(entities.alive & (fight.health == 0), fight.last_attacker, NOBODY)
@@ -93,6 +78,48 @@ def attack(
     if game.has("equipment"):
         state = _fire(state, style[:players], fight.attacked[:players], params)
     return loot(game, state, killer, victim, dice, params) if game.has("item") else state
+
+
+def _fight(
+    game: Options,
+    entities: Entities,
+    wants: jax.Array,
+    target: jax.Array,
+    before: jax.Array,
+    after: jax.Array,
+) -> _Fight:
+    """Plays the attacks. Each does the damage `before`, or `after` if its target has attacked by then."""
+    index = jnp.arange(len(target), dtype=jnp.int32)
+    turn = jnp.where(index < game.players, index, game.players - entities.id)
+    first_mortal = game.players * game.immortal
+
+    def aimed(attacks: jax.Array) -> jax.Array:
+        return jnp.where(attacks, target, len(target))
+
+    def strike(carry: Any, now: Round) -> Any:
+        health, attacked = carry
+        lands = now.acts & (health > 0) & (take(health, target) > 0)
+        amount = jnp.where(take(attacked, target), after, before)
+        struck = health.at[aimed(lands & (target >= first_mortal))]
+        return (struck.add(-amount, mode="drop", wrap_negative_indices=False), attacked | lands), True
+
+    # The rounds settle only which attacks land, since the rest follows from that.
+    health, attacked = in_turn(
+        wants, turn, target, strike, (entities.health, jnp.zeros_like(wants)), at_once=3
+    )
+    last_turn = jnp.full_like(index, NOBODY).at[aimed(attacked)].max(turn, mode="drop")
+    last_attacker = Round(attacked, target).at_targets(attacked & (take(last_turn, target) == turn))
+    last_attacker = materialize(last_attacker)
+    had_attacked = attacked & (turn < last_turn)
+    last_hit = jnp.where(had_attacked, take(after, last_attacker), take(before, last_attacker))
+    hurt = (last_attacker != NOBODY) & (index >= first_mortal)
+    return _Fight(
+        health=jnp.maximum(health, 0),
+        damage=jnp.where(hurt, last_hit, entities.damage),
+        taken=entities.health - health,
+        last_attacker=last_attacker,
+        attacked=attacked,
+    )
 
 
 def _may_attack(game: Options, entities: Entities, target: jax.Array, params: NMMOParams) -> jax.Array:
@@ -152,7 +179,8 @@ def _by_formula(
 ) -> Any:
     multiplier = xp.where(beats, weakness, 1.0)
     if name == "ratio":
-        damage = multiplier * (offense * (15 / (15 + defense)))
+        share = 15 / (15 + defense) if xp is np else float_quotient(15, 15 + defense)
+        damage = multiplier * (offense * share)
     else:
         damage = xp.maximum(multiplier * offense - defense, offense * least)
     return xp.maximum(damage, 0).astype(np.int32)

@@ -35,9 +35,15 @@ def empty_items(slots: int, players: int) -> Items:
     return Items(zeros, zeros, zeros, jnp.zeros((slots, players), bool), zeros, zeros)
 
 
+def narrowed(items: Items) -> Items:
+    """In the smallest types that hold them. A step rewrites all inventories a dozen times."""
+    types = Items(*map(np.dtype, ("int8", "int8", "int32", "bool", "int8", "int16")))  # type: ignore[arg-type]
+    return Items(*(jnp.asarray(column).astype(dtype) for column, dtype in zip(items, types, strict=True)))
+
+
 def strength(item: jax.Array, level: jax.Array, numbers: Numbers) -> jax.Array:
     """An item's one figure: its attack, its defence, or what it restores."""
-    value = jnp.zeros_like(item)
+    value, level = jnp.zeros(item.shape, jnp.int32), level.astype(jnp.int32)
     for applies, base, for_each_level in (
         (is_armor, numbers.armor_base, numbers.armor_level),
         (is_weapon, numbers.weapon_base, numbers.weapon_level),
@@ -89,6 +95,11 @@ def slot_of_row(filled: jax.Array, row: Any) -> jax.Array:
     return jnp.where(exists, nth_set_bit(jnp.broadcast_to(filled, exists.shape), row), np.int32(NOBODY))
 
 
+def written(column: jax.Array, value: Any, where: jax.Array) -> jax.Array:
+    """A column of Items with `value` in some slots, in the type that it had."""
+    return jnp.where(where, jnp.asarray(value).astype(column.dtype), column)
+
+
 def without(items: Items, gone: jax.Array) -> Items:
     return Items(*(jnp.where(gone, np.zeros((), column.dtype), column) for column in items))
 
@@ -123,10 +134,10 @@ def receive(items: Items, parcel: Parcel, offered: jax.Array, tick: jax.Array) -
     took_slot = offered & ~merges & (free < len(items.type))
     new = took_slot & (slots_of(items) == free)
     items = items._replace(
-        type=jnp.where(new, parcel.type, items.type),
-        level=jnp.where(new, parcel.level, items.level),
+        type=written(items.type, parcel.type, new),
+        level=written(items.level, parcel.level, new),
         quantity=jnp.where(new | stack, items.quantity + parcel.quantity, items.quantity),
-        since=jnp.where(new, tick + 1, items.since),
+        since=written(items.since, tick + 1, new),
     )
     return Receipt(items, merges | took_slot, took_slot)
 

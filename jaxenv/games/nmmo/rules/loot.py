@@ -1,6 +1,6 @@
 """What killers take from their victims."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,11 +8,12 @@ import numpy as np
 
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import take
-from jaxenv.core.slots import repeat_while
+from jaxenv.core.slots import rarely
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.inventory import Parcel
+from jaxenv.games.nmmo.rules.turns import in_rounds
 from jaxenv.games.nmmo.state import Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import first_true, pick
 
@@ -43,24 +44,43 @@ def _take_gold(game: Options, state: NMMOState, killer: jax.Array, victim: jax.A
         return ((killer != NOBODY) & (carry[0] > 0)).any()
 
     entities = state.entities
-    gold, gained = repeat_while(
-        the_dead_have_gold, pass_on, (entities.gold, jnp.zeros(len(victim), bool)), victim
+    gold, gained = in_rounds(
+        the_dead_have_gold, pass_on, (entities.gold, jnp.zeros(len(victim), bool)), victim, at_once=2
     )
     return state.with_entities(entities._replace(gold=gold)).counting(loot_gold=gained[: game.players])
+
+
+class _Spoils(NamedTuple):
+    items: Items
+    yielded: jax.Array  # int32[player]; how many items each victim has lost so far
+    gained: jax.Array  # int32[player]; how many slots each killer has filled
 
 
 def _take_items(
     game: Options, state: NMMOState, killer: jax.Array, victim: jax.Array, dice: Dice, params: NMMOParams
 ) -> NMMOState:
-    """Each round moves one item from every victim that has finished its own looting."""
-    given, lots = params.given.loot_order, dice.below(2**24, "loot", *state.inventory.type.shape)
-    is_looted, loots = (
-        (killer != NOBODY) & (killer < game.players),
-        (victim != NOBODY) & (victim < game.players),
+    is_looted = (killer != NOBODY) & (killer < game.players)
+    zeros = jnp.zeros(game.players, jnp.int32)
+    spoils = rarely(
+        _have_items(state.inventory, is_looted).any(),
+        _pass_items_on,
+        _Spoils(state.inventory, zeros, zeros),
+        *(is_looted, victim, state.steps, dice, params.given.loot_order),
+        accelerator_one_in=8,
     )
+    return state.replace(items=spoils.items).counting(loot_item=spoils.gained)
 
-    def has_items(items: Items) -> jax.Array:
-        return is_looted & (items.type != Item.NONE).any(axis=0)
+
+def _have_items(items: Items, among: jax.Array) -> jax.Array:
+    return among & (items.type != Item.NONE).any(axis=0)
+
+
+def _pass_items_on(
+    spoils: _Spoils, is_looted: jax.Array, victim: jax.Array, tick: jax.Array, dice: Dice, given: Any
+) -> _Spoils:
+    """Each round moves one item from every victim that has finished its own looting."""
+    lots = dice.below(2**24, "loot", *spoils.items.type.shape)
+    loots = (victim != NOBODY) & (victim < len(victim))
 
     def next_slot(items: Items, turn: jax.Array) -> jax.Array:
         ranks = lots
@@ -69,15 +89,16 @@ def _take_items(
         ranks = jnp.where(items.type != Item.NONE, ranks, np.int32(2**24))
         return first_true(ranks == ranks.min(axis=0))
 
-    def pass_one(carry: Any) -> Any:
-        items, turn, count = carry
-        yields, slot = has_items(items) & ~(loots & take(has_items(items), victim)), next_slot(items, turn)
-        parcel = inventory.parcel_from(inventory.in_slot(items, slot), victim)
-        items = inventory.without_slot(items, slot, yields)
-        receipt = inventory.receive(items, parcel, loots & take(yields, victim), state.steps)
-        return receipt.items, turn + yields, count + receipt.took_slot
+    def pass_one(spoils: _Spoils) -> _Spoils:
+        has_items = _have_items(spoils.items, is_looted)
+        yields = has_items & ~(loots & take(has_items, victim))
+        slot = next_slot(spoils.items, spoils.yielded)
+        parcel = inventory.parcel_from(inventory.in_slot(spoils.items, slot), victim)
+        items = inventory.without_slot(spoils.items, slot, yields)
+        receipt = inventory.receive(items, parcel, loots & take(yields, victim), tick)
+        return _Spoils(receipt.items, spoils.yielded + yields, spoils.gained + receipt.took_slot)
 
-    zeros = jnp.zeros(game.players, jnp.int32)
-    carry = state.inventory, zeros, zeros
-    items, _, count = repeat_while(lambda carry: has_items(carry[0]).any(), pass_one, carry, victim, lots)
-    return state.replace(items=items).counting(loot_item=count)
+    def goes_on(spoils: _Spoils) -> jax.Array:
+        return _have_items(spoils.items, is_looted).any()
+
+    return in_rounds(goes_on, pass_one, spoils, victim, lots, at_once=3)

@@ -40,4 +40,4 @@ def _onto_free_tiles(crowd: jax.Array, origin: jax.Array, goal: jax.Array, wants
         return (crowd.at[origin].add(-change).at[goal].add(change), moved | moves), True
 
     turn = np.arange(len(wants), dtype=np.int32)
-    return in_turn(wants, turn, goal, step, (crowd, jnp.zeros_like(wants)), origin, len(crowd))[1]
+    return in_turn(wants, turn, goal, step, (crowd, jnp.zeros_like(wants)), origin, len(crowd), at_once=2)[1]

@@ -1,22 +1,79 @@
-"""The NPCs' A* search, with the original's ties and its limit."""
+"""The NPCs' A* search, with the original's ties and its limit.
 
-from typing import Any
+There is no heap. A search keeps a word for each entry that it has popped, with a bit for each neighbour that
+it pushed and has not popped yet. One pass over those words finds the least entry that waits, and which
+neighbours were reached before. A stale entry is popped, and counts towards the limit, as in the original.
+"""
+
+from functools import partial, reduce
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import reduce_together, take
-from jaxenv.core.slots import across_slots, chunk_for, repeat_while, update_slots
+from jaxenv.core.code_paths import on_accelerator
+from jaxenv.core.slots import across_slots, chunk_for, repeat_while, update_slots, varying_like
 from jaxenv.games.nmmo.config import COL_STEP, ROW_STEP, Direction
-from jaxenv.games.nmmo.state.geometry import is_walkable
+from jaxenv.games.nmmo.state.geometry import is_walkable, take_in_worlds
 
-_MOST_POPS, _FIRST_POPS = 99, 15
-_ORDER = np.array([Direction.NORTH, Direction.WEST, Direction.SOUTH, Direction.EAST], np.int32)
+_ORDER = (Direction.NORTH, Direction.WEST, Direction.SOUTH, Direction.EAST)
+_MOST_POPS = 99
+# A short search comes first, since it does for most. Each has its pops, and an accelerator's chunk for it
+# holds one in so many of all NPCs.
+_STAGES = ((15, 24), (_MOST_POPS, 96))
+_CPU_CHUNK = 32
 _NONE = np.int32(2**31 - 1)
 _UNKNOWN = -1
-_CPU_CHUNK = 32
+_BIAS = 128  # makes an offset a byte
+
+
+class _Entry(NamedTuple):
+    """A path to a tile. Packed into a word, it sorts as it does in the original's heap."""
+
+    excess: Any  # the estimate of the whole path, above the straight distance
+    row: Any  # from the start
+    col: Any
+    first: Any  # Direction
+
+    def packed(self) -> jax.Array:
+        return self.excess << 19 | (self.row + _BIAS) << 11 | (self.col + _BIAS) << 3 | self.first
+
+    @classmethod
+    def unpacked(cls, word: jax.Array) -> Self:
+        return cls(word >> 19, (word >> 11 & 255) - _BIAS, (word >> 3 & 255) - _BIAS, word & 7)
+
+
+class _Goal(NamedTuple):
+    """From the start."""
+
+    row: jax.Array
+    col: jax.Array
+
+    def to_go(self, entry: _Entry) -> jax.Array:
+        return jnp.abs(self.row - entry.row) + jnp.abs(self.col - entry.col)
+
+    def step(self, entry: _Entry, direction: Direction) -> _Entry:
+        down, right = ROW_STEP[direction], COL_STEP[direction]
+        ahead = (self.row - entry.row) * down if down else (self.col - entry.col) * right
+        return _Entry(
+            excess=jnp.where(ahead > 0, entry.excess, entry.excess + 2),
+            row=entry.row + down,
+            col=entry.col + right,
+            first=jnp.where(entry.first == Direction.STAY, np.int32(direction), entry.first),
+        )
+
+
+class _Search(NamedTuple):
+    """`int32[search]` unless marked."""
+
+    pops: jax.Array  # int32[]; so far
+    over: jax.Array  # bool[search]
+    least: jax.Array  # the entry to pop next, or _NONE
+    popped: jax.Array  # int32[search, pop]; an entry, above a bit for each neighbour that waits; or 0
+    latest: jax.Array  # the last pop's word, which the next pass writes into `popped`
+    nearest: jax.Array  # the least `_nearness` of any entry that was pushed
 
 
 def first_steps(tiles: jax.Array, pursues: jax.Array, start: jax.Array, goal: jax.Array) -> jax.Array:
@@ -25,74 +82,105 @@ def first_steps(tiles: jax.Array, pursues: jax.Array, start: jax.Array, goal: ja
 
 
 def _for_pursuers(of_worlds: Any, _: None) -> jax.Array:
-    """Lists the pursuers of all worlds. A short search comes first, since it does for most."""
+    """Lists the pursuers of all worlds."""
     tiles, pursues, start, goal = of_worlds
-    steps = jnp.where(
-        pursues & (start != goal).any(axis=1), np.int32(_UNKNOWN), np.int32(Direction.STAY)
-    ).ravel()
-    for pops in (_FIRST_POPS, _MOST_POPS):
 
-        def search(_old: jax.Array, chosen: jax.Array, pops: int = pops) -> jax.Array:
-            world, npc = jnp.divmod(chosen, pursues.shape[1])
-            return _search(tiles, world, start[world, :, npc].T, goal[world, :, npc].T, pops)
+    def search(limit: int, _old: jax.Array, chosen: jax.Array) -> jax.Array:
+        world, npc = jnp.divmod(chosen, pursues.shape[1])
+        return _search(tiles, world, start[world, :, npc].T, goal[world, :, npc].T, limit)
 
-        steps = update_slots(steps == _UNKNOWN, search, steps, chunk_for(len(steps), _CPU_CHUNK, 32))
+    must_search = pursues & (start != goal).any(axis=1)
+    steps = jnp.where(must_search, np.int32(_UNKNOWN), np.int32(Direction.STAY)).ravel()
+    for limit, one_in in _STAGES:
+        chunk = chunk_for(len(steps), _CPU_CHUNK, one_in)
+        steps = update_slots(steps == _UNKNOWN, partial(search, limit), steps, chunk)
     return steps.reshape(pursues.shape)
 
 
-def _search(tiles: jax.Array, world: jax.Array, start: jax.Array, goal: jax.Array, pops: int) -> jax.Array:
-    """The heap is a list with four places for each pop, `[search, entry]`.
+def _search(tiles: jax.Array, world: jax.Array, start: jax.Array, end: jax.Array, limit: int) -> jax.Array:
+    """The first step from each `start` to its `end`, or _UNKNOWN if it needs a higher `limit` of pops."""
+    size, goal = tiles.shape[-1], _Goal(*(end - start))
+    origin = _Entry(0, 0, 0, np.int32(Direction.STAY))
+    straight = goal.to_go(origin)
+    start_cell = start[0] * size + start[1]
 
-    An entry is one word that sorts as the heap does: the estimate of the whole path above the straight
-    distance, the offsets from the start, and the first step. A stale entry is popped as in the original.
-    """
-    size, count = tiles.shape[-1], len(world)
-    down, right = (goal - start)[:, :, None]
-    straight = jnp.abs(down) + jnp.abs(right)
+    def is_open(entry: _Entry) -> jax.Array:
+        cell = start_cell + entry.row * size + entry.col
+        is_start = (entry.row == 0) & (entry.col == 0)
+        return is_walkable(take_in_worlds(lax.collapse(tiles, 1, 3), world, cell)) & ~is_start
 
-    def entry(excess: Any, row: Any, col: Any, first: Any) -> jax.Array:
-        return excess << 19 | (row + 128) << 11 | (col + 128) << 3 | first
+    def has_arrived(nearest: jax.Array) -> jax.Array:
+        return nearest >> 21 == _BIAS - straight
 
-    def to_go(row: jax.Array, col: jax.Array) -> jax.Array:
-        return jnp.abs(down - row) + jnp.abs(right - col)
-
-    def pop(carry: Any) -> Any:
-        done, over, popped, heap, known, best = carry
-        excess, row, col, first = (
-            popped[:, None] >> shift & mask for shift, mask in ((19, 4095), (11, 255), (3, 255), (0, 7))
+    def pop(search: _Search) -> _Search:
+        popped, least, reached = _review(search, goal)
+        here, nearest, waiting = _Entry.unpacked(search.least), search.nearest, jnp.zeros_like(least)
+        for bit, direction in enumerate(_ORDER):
+            entry = goal.step(here, direction)
+            is_pushed = ~search.over & is_open(entry) & (reached >> bit & 1 == 0)
+            waiting |= is_pushed.astype(jnp.int32) << bit
+            least = jnp.minimum(least, jnp.where(is_pushed, entry.packed(), _NONE))
+            nearness = _nearness(entry, goal.to_go(entry) - straight, 4 * search.pops + bit + 1)
+            nearest = jnp.minimum(nearest, jnp.where(is_pushed, nearness, _NONE))
+        return _Search(
+            pops=search.pops + 1,
+            over=search.over | (least == _NONE) | has_arrived(nearest),
+            least=least,
+            popped=popped,
+            latest=search.least << 4 | waiting,
+            nearest=nearest,
         )
-        row, col = row - 128, col - 128
-        rows, cols = row + ROW_STEP[_ORDER], col + COL_STEP[_ORDER]
-        excess = excess + 1 + to_go(rows, cols) - to_go(row, col)
-        pushes = entry(excess, rows, cols, jnp.where(done == 0, _ORDER, first))
-        cell = (world[:, None] * size + start[0, :, None] + rows) * size + start[1, :, None] + cols
-        no_dearer = [
-            ((known ^ push[:, None]) & 0x7FFF8 == 0) & (known >> 19 <= push[:, None] >> 19)
-            for push in pushes.T
-        ]
-        is_old = jnp.stack(reduce_together(no_dearer, False, lax.bitwise_or), axis=1)
-        is_new = ~over[:, None] & is_walkable(take(tiles.ravel(), cell)) & ~is_old
-        pushes = jnp.where(is_new, pushes, _NONE)
-        # By nearness to the goal, then by cost, then the earliest.
-        nearness = (to_go(rows, cols) - straight + 128) << 21 | excess << 12
-        nearness |= (4 * done + 1 + np.arange(4, dtype=np.int32)) << 3 | pushes & 7
-        best = jnp.minimum(best, jnp.where(is_new, nearness, _NONE).min(axis=1))
-        heap = jnp.where(heap == popped[:, None], _NONE, heap)
-        heap, known = (
-            lax.dynamic_update_slice_in_dim(each, pushes, 4 * done + 4, 1) for each in (heap, known)
-        )
-        popped = heap.min(axis=1)
-        return done + 1, over | (popped == _NONE) | has_arrived(best), popped, heap, known, best
 
-    def has_arrived(best: jax.Array) -> jax.Array:
-        return (best >> 21) - 128 + straight[:, 0] == 0
-
-    origin = jnp.full(count, entry(0, 0, 0, Direction.STAY), jnp.int32)
-    heap = jnp.where(np.arange(4 * pops + 4) == 0, origin[:, None], _NONE)
-    best = jnp.full(count, 128 << 21 | Direction.STAY, jnp.int32)
-    carry = (jnp.int32(0), jnp.zeros(count, bool), origin, heap, heap, best)
-    _, over, *_, best = repeat_while(
-        lambda carry: (carry[0] < pops) & ~carry[1].all(), pop, carry, tiles, world, start
+    search = _Search(
+        pops=jnp.int32(0),
+        over=jnp.zeros(len(world), bool),
+        least=jnp.full(len(world), origin.packed(), jnp.int32),
+        popped=jnp.zeros((len(world), limit), jnp.int32),
+        latest=jnp.zeros(len(world), jnp.int32),
+        nearest=jnp.full(len(world), _nearness(origin, 0, 0), jnp.int32),
     )
-    cut_short = best & 7 if pops == _MOST_POPS else np.int32(_UNKNOWN)
-    return jnp.where(has_arrived(best), best & 7, jnp.where(over, np.int32(Direction.STAY), cut_short))
+    if on_accelerator():
+        # Of many searches some reach the limit anyway, and a loop of known length never waits for the host.
+        search = lax.fori_loop(0, limit, lambda _, each: pop(each), varying_like(search, tiles, world, start))
+    else:
+        search = repeat_while(
+            lambda each: (each.pops < limit) & ~each.over.all(), pop, search, tiles, world, start
+        )
+    step = search.nearest & 7
+    cut_short = step if limit == _MOST_POPS else np.int32(_UNKNOWN)
+    unless_arrived = jnp.where(search.over, np.int32(Direction.STAY), cut_short)
+    return jnp.where(has_arrived(search.nearest), step, unless_arrived)
+
+
+def _nearness(entry: _Entry, further: Any, order: Any) -> jax.Array:
+    """Sorts by how much `further` from the goal than the start is, then by cost, then by `order` of push."""
+    return (further + _BIAS) << 21 | entry.excess << 12 | order << 3 | entry.first
+
+
+def _review(search: _Search, goal: _Goal) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The pass over the entries popped before `search.least`.
+
+    It gives `popped` without the bit for that entry, the least of the others that wait, and a bit for each
+    neighbour of that entry which an earlier one has reached at no higher cost.
+    """
+    goal, taken = _Goal(goal.row[:, None], goal.col[:, None]), search.least[:, None]
+    is_latest = np.arange(search.popped.shape[1], dtype=np.int32) == search.pops - 1
+    words = jnp.where(is_latest, search.latest[:, None], search.popped)
+    here, earlier = _Entry.unpacked(taken), _Entry.unpacked(words >> 4)
+    no_dearer = earlier.excess - goal.to_go(earlier) <= here.excess - goal.to_go(here)
+    popped, waiting, reached = words, [], []
+    for bit, direction in enumerate(_ORDER):
+        pushed = goal.step(earlier, direction).packed()
+        waits = words >> bit & 1 == 1
+        popped = jnp.where(pushed == taken, popped & ~(1 << bit), popped)
+        waiting.append(jnp.where(waits & (pushed != taken), pushed, _NONE))
+        neighbour = goal.step(here, direction)
+        is_beside = jnp.abs(neighbour.row - earlier.row) + jnp.abs(neighbour.col - earlier.col) == 1
+        reached.append((is_beside & no_dearer).astype(jnp.int32) << bit)
+    least, any_reached = lax.reduce(
+        (reduce(jnp.minimum, waiting), reduce(jnp.bitwise_or, reached)),
+        (_NONE, np.int32(0)),
+        lambda a, b: (jnp.minimum(a[0], b[0]), a[1] | b[1]),
+        (1,),
+    )
+    return popped, least, any_reached

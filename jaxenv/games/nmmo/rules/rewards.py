@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from jaxenv.core.errors import require_choice, require_number
 from jaxenv.games.nmmo.config import EVENTS
+from jaxenv.games.nmmo.rules.division import float_quotient
 from jaxenv.games.nmmo.rules.scoring import DEFEAT_SCORE, competition_score
 from jaxenv.games.nmmo.state import NMMOState
 
@@ -18,7 +19,7 @@ Progress: TypeAlias = Callable[[Any, NMMOState], jax.Array]  # game, state
 
 def survival(game: Any, before: NMMOState, after: NMMOState, params: Any) -> jax.Array:
     """The original's: 1 for a whole episode, in equal parts, and -1 for dying."""
-    return jnp.where(after.players.alive, 1 / params.max_steps.astype(jnp.float32), -1)
+    return jnp.where(after.players.alive, float_quotient(1, params.max_steps), -1)
 
 
 def death(game: Any, before: NMMOState, after: NMMOState, params: Any) -> jax.Array:
@@ -34,7 +35,8 @@ def score(game: Any, before: NMMOState, after: NMMOState, params: Any) -> jax.Ar
     goes_on = after.players.alive & (after.steps < params.max_steps)
     figures = after.players.time_alive + goes_on, after.events["kill_player"], after.players.overall_level
     ranked = competition_score(*map(by_team, figures)).survival
-    share = ranked * ~by_team(goes_on).any(axis=1) / jnp.maximum(by_team(before.players.alive).sum(axis=1), 1)
+    members = jnp.maximum(by_team(before.players.alive).sum(axis=1), 1)
+    share = float_quotient(ranked * ~by_team(goes_on).any(axis=1), members)
     return share.repeat(game.team_size) + DEFEAT_SCORE * (figures[1] - before.events["kill_player"])
 
 

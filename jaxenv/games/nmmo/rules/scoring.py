@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.games.nmmo.rules.division import float_quotient
+
 RANK_SCORES = (10, 6, 5, 4, 3, 2, 1, 1)  # and nothing after those
 DEFEAT_SCORE = 0.5
 
@@ -32,6 +34,7 @@ def competition_score(time_alive: Any, defeats: Any, top_level: Any) -> Score:
         ahead, level = ahead | level & (key[:, None] > key), level & (key[:, None] == key)
     first, tied = ahead.sum(axis=0), level.sum(axis=0)
     paid_before = jnp.asarray(np.cumsum([0, *RANK_SCORES]), jnp.float32)
-    survival = (paid_before.at[first + tied].get(mode="clip") - paid_before.at[first].get(mode="clip")) / tied
+    shared = paid_before.at[first + tied].get(mode="clip") - paid_before.at[first].get(mode="clip")
+    survival = float_quotient(shared, tied)
     for_defeats = DEFEAT_SCORE * jnp.asarray(defeats, jnp.float32).sum(axis=1)
     return Score(*(each.astype(jnp.float32) for each in (survival, for_defeats, survival + for_defeats)))

@@ -1,6 +1,6 @@
 """Use, Buy, Give, GiveGold, Destroy and Sell. A refused action changes nothing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import materialize, take
+from jaxenv.core.slots import rarely
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
@@ -37,32 +38,53 @@ def use(state: NMMOState, slot: jax.Array, params: NMMOParams) -> NMMOState:
     return state.counting(eat_ration=eats, drink_potion=drinks, equip_item=toggles & ~item.equipped)
 
 
+class _Trades(NamedTuple):
+    """What buying changes. The counts are `int32[player]`."""
+
+    items: Items
+    gold: jax.Array
+    bought: jax.Array
+    sold: jax.Array
+
+
 def buy(game: Options, state: NMMOState, listing: jax.Array, dice: Dice, params: NMMOParams) -> NMMOState:
-    slot, seller = jnp.divmod(listing, game.players)
+    is_own = listing % game.players == np.arange(game.players)
+    wants = may_handle_items(state, params) & (listing != NOBODY) & ~is_own
     turn = params.given.buy_turns
+    turn = dice.turns("buy", game.players) if turn is None else turn
+    trades = _Trades(state.inventory, state.players.gold, state.events["buy_item"], state.events["earn_gold"])
+    trades = rarely(
+        wants.any(), _buy_in_turn, trades, wants, turn, listing, state.steps, accelerator_one_in=8
+    )
+    events = {**state.events, "buy_item": trades.bought, "earn_gold": trades.sold}
+    return state.with_players(gold=trades.gold).replace(items=trades.items, events=events)
+
+
+def _buy_in_turn(
+    trades: _Trades, wants: jax.Array, turn: jax.Array, listing: jax.Array, tick: jax.Array
+) -> _Trades:
+    slot, seller = jnp.divmod(listing, len(listing))
 
     def price_in(items: Items) -> jax.Array:
         return take(items.price.ravel(), listing)
 
-    def trade(carry: Any, now: Round) -> Any:
-        items, gold, bought, sold = carry
-        price = price_in(items)
-        parcel = Parcel(*(take(column.ravel(), listing) for column in items[:3]))
-        items, buys, _ = inventory.receive(
-            items, parcel, now.acts & (price > 0) & (price <= gold), state.steps
-        )
+    def trade(trades: _Trades, now: Round) -> tuple[_Trades, jax.Array]:
+        price = price_in(trades.items)
+        parcel = Parcel(*(take(column.ravel(), listing) for column in trades.items[:3]))
+        can_pay = now.acts & (price > 0) & (price <= trades.gold)
+        items, buys, _ = inventory.receive(trades.items, parcel, can_pay, tick)
         buyer = now.at_targets(buys)
         sells = buyer != NOBODY
         items = inventory.without_slot(items, take(slot, buyer), sells)
-        gold = gold - buys * price + sells * take(price, buyer)
-        return (items, gold, bought + buys, sold + sells), price_in(items) > 0
+        gold = trades.gold - buys * price + sells * take(price, buyer)
+        return _Trades(items, gold, trades.bought + buys, trades.sold + sells), price_in(items) > 0
 
-    wants = may_handle_items(state, params) & (listing != NOBODY) & (seller != np.arange(game.players))
-    carry = state.inventory, state.players.gold, state.events["buy_item"], state.events["earn_gold"]
-    turn = dice.turns("buy", game.players) if turn is None else turn
-    items, gold, bought, sold = in_turn(wants, turn, seller, trade, carry)
-    events = {**state.events, "buy_item": bought, "earn_gold": sold}
-    return state.with_players(gold=gold).replace(items=items, events=events)
+    return in_turn(wants, turn, seller, trade, trades, at_once=2)
+
+
+class _Gifts(NamedTuple):
+    items: Items
+    gave: jax.Array  # bool[player]
 
 
 def give(
@@ -70,18 +92,22 @@ def give(
 ) -> NMMOState:
     item, wants = _chosen(state, slot, params)
     wants &= ~item.equipped & (item.price == 0) & _is_other_living_player(game, state, target)
+    gifts = _Gifts(state.inventory, jnp.zeros_like(wants))
+    gifts = rarely(wants.any(), _give_in_turn, gifts, wants, slot, target, state.steps, accelerator_one_in=3)
+    return state.replace(items=gifts.items).counting(give_item=gifts.gave)
 
-    def hand_over(carry: Any, now: Round) -> Any:
-        items, gave = carry
+
+def _give_in_turn(
+    gifts: _Gifts, wants: jax.Array, slot: jax.Array, target: jax.Array, tick: jax.Array
+) -> _Gifts:
+    def hand_over(gifts: _Gifts, now: Round) -> tuple[_Gifts, bool]:
         giver = now.at_targets(now.acts)
-        parcel = inventory.parcel_from(in_slot(items, slot), giver)
-        items, taken, _ = inventory.receive(items, parcel, giver != NOBODY, state.steps)
+        parcel = inventory.parcel_from(in_slot(gifts.items, slot), giver)
+        items, taken, _ = inventory.receive(gifts.items, parcel, giver != NOBODY, tick)
         gives = now.acts & take(taken, target)
-        return (inventory.without_slot(items, slot, gives), gave | gives), True
+        return _Gifts(inventory.without_slot(items, slot, gives), gifts.gave | gives), True
 
-    turn = np.arange(game.players, dtype=np.int32)
-    items, gave = in_turn(wants, turn, target, hand_over, (state.inventory, jnp.zeros_like(wants)))
-    return state.replace(items=items).counting(give_item=gave)
+    return in_turn(wants, np.arange(len(wants), dtype=np.int32), target, hand_over, gifts, at_once=3)
 
 
 def give_gold(
@@ -94,7 +120,9 @@ def give_gold(
 
     wants = may_handle_items(state, params) & _is_other_living_player(game, state, target)
     turn = np.arange(game.players, dtype=np.int32)
-    gold, gave = in_turn(wants, turn, target, hand_over, (state.players.gold, jnp.zeros_like(wants)))
+    gold, gave = in_turn(
+        wants, turn, target, hand_over, (state.players.gold, jnp.zeros_like(wants)), at_once=4
+    )
     return state.with_players(gold=gold).counting(give_gold=gave)
 
 
@@ -111,9 +139,11 @@ def sell(state: NMMOState, slot: jax.Array, price: jax.Array, params: NMMOParams
     item, lists = _chosen(state, slot, params)
     lists &= ~item.equipped & (item.price == 0)
     listed = lists & (slots_of(items) == slot)
-    since = jnp.where(listed, state.steps + 1, items.since)
+    since = inventory.written(items.since, state.steps + 1, listed)
     lasts = state.steps + 1 - since < params.listing_duration
-    items = items._replace(price=jnp.where(lasts, jnp.where(listed, price, items.price), 0), since=since)
+    items = items._replace(
+        price=jnp.where(lasts, inventory.written(items.price, price, listed), 0), since=since
+    )
     return state.replace(items=items).counting(list_item=lists)
 
 

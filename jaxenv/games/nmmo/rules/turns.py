@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import put, take
 from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import NOBODY
@@ -28,6 +30,17 @@ class Round(NamedTuple):
         return put(jnp.full_like(actors, NOBODY), self.target, actors, done)
 
 
+def in_rounds(
+    more: Callable[[T], jax.Array], play: Callable[[T], T], carry: T, *inputs: Any, at_once: int
+) -> T:
+    """`repeat_while`. An accelerator waits for the host at each test, so it tests every `at_once` rounds."""
+
+    def several(carry: T) -> T:
+        return lax.fori_loop(0, at_once, lambda _, each: play(each), carry)
+
+    return repeat_while(more, several if on_accelerator() and at_once > 1 else play, carry, *inputs)
+
+
 def in_turn(
     wants: jax.Array,
     turn: Any,
@@ -36,11 +49,12 @@ def in_turn(
     carry: T,
     origin: jax.Array | None = None,
     things: int | None = None,
+    at_once: int = 1,
 ) -> T:
     """Play each action once no earlier one that touches its actor or its target is left.
 
     `play` also says which of the actions that wait could still succeed. With `origin`, the actions touch two
-    of so many `things` in place of two actors.
+    of so many `things` in place of two actors. `at_once` is that of `in_rounds`.
     """
 
     def next_round(waiting_and_carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
@@ -54,4 +68,4 @@ def in_turn(
         carry, possible = play(carry, Round(acts, target))
         return waiting & ~acts & possible, carry
 
-    return repeat_while(lambda both: both[0].any(), next_round, (wants, carry), turn, target)[1]
+    return in_rounds(lambda both: both[0].any(), next_round, (wants, carry), turn, target, at_once=at_once)[1]

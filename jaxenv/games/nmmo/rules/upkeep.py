@@ -1,14 +1,16 @@
 """What happens to everyone before any action: ageing, fog, hunger, and harvesting."""
 
+from functools import reduce
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import materialize, put, take
-from jaxenv.games.nmmo.config import Cause, Direction, Item, Material, Skill
+from jaxenv.games.nmmo.config import NOBODY, Cause, Direction, Item, Material, Skill
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.fog import fog_damage
@@ -53,8 +55,8 @@ def upkeep(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> N
         jnp.any(jnp.stack([materials == each for each in on_foot]), axis=0),
         (materials == Material.FISH) & game.has("profession"),
     )
-    won = _lowest_player_wins(cells, wanted & present, state.tiles.size)
-    tiles = put(state.tiles.ravel(), cells, materials - 1, won).reshape(state.tiles.shape)
+    won = _lowest_player_wins(game, cells, wanted & present)
+    tiles = put(state.tiles.ravel(), cells, materials - 1, won, unique=True).reshape(state.tiles.shape)
     state, reaped = state.replace(tiles=tiles), jnp.where(won[_HERE], materials[_HERE], 0)
     if game.has("profession"):
         state = _gather(game, state, Skill.FISHING, Item.RATION, won[:_HERE].any(axis=0), params)
@@ -75,10 +77,16 @@ def regrow(game: Options, tiles: jax.Array, dice: Dice, params: NMMOParams) -> j
             Material.WEEDS: params.herb_regrowth,
             Material.OCEAN: params.fish_regrowth,
         }
-    given, chance = params.given.regrows, jnp.zeros(tiles.shape, jnp.float32)
+    if not rates:
+        return tiles
+    flat, given = tiles.ravel(), params.given.regrows
+    given = None if given is None else jnp.broadcast_to(given, tiles.shape).ravel()
+    chance = jnp.zeros(len(flat), jnp.float32)
     for material, rate in rates.items():
-        chance = jnp.where(tiles == material, rate if given is None else given, chance)
-    return tiles + (dice.uniform("regrowth", *tiles.shape) < chance) if rates else tiles
+        chance = jnp.where(flat == material, rate if given is None else given, chance)
+    flat += dice.uniform("regrowth", len(flat)) < chance
+    # Computed once, and flat as the harvest left it, the map is rewritten in place.
+    return (materialize(flat) if on_accelerator() else flat).reshape(tiles.shape)
 
 
 def _aged(entities: Entities, item_level: jax.Array) -> Entities:
@@ -119,11 +127,17 @@ def _starve_or_recover(state: NMMOState, params: NMMOParams) -> NMMOState:
     return state.with_players(health=jnp.maximum(health, 0)).replace(cause=cause)
 
 
-def _lowest_player_wins(cells: jax.Array, wanted: jax.Array, num_cells: int) -> jax.Array:
-    count = cells.shape[1]
-    players = jnp.broadcast_to(jnp.arange(count, dtype=jnp.int16), cells.shape)
-    claims = jnp.full(num_cells, count, jnp.int16).at[jnp.where(wanted, cells, num_cells)]
-    return wanted & (take(claims.min(players, mode="drop"), cells) == players)
+def _lowest_player_wins(game: Options, cells: jax.Array, wanted: jax.Array) -> jax.Array:
+    """Which of the `wanted` cells each player gets. All are `[Direction, player]`."""
+    players = jnp.arange(game.players, dtype=jnp.int16)
+    if on_accelerator():
+        # Comparing all pairs is quicker there than filling a map with claims.
+        rivals = [jnp.where(wanted[each], cells[each], NOBODY) for each in Direction]
+        is_shared = reduce(jnp.logical_or, [cells[..., None] == each for each in rivals])
+        return wanted & ~(is_shared & (players < players[:, None])).any(axis=-1)
+    num_cells = game.map_size**2
+    claims = jnp.full(num_cells, game.players, jnp.int16).at[jnp.where(wanted, cells, num_cells)]
+    return wanted & (take(claims.min(jnp.broadcast_to(players, cells.shape), mode="drop"), cells) == players)
 
 
 def _eat_and_drink(

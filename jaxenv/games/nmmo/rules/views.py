@@ -1,7 +1,7 @@
 """Which entity and which listing each row of the observation stands for.
 
-Who sees whom is a product of bit sets, one for each row of the map and one for each column, so that the work
-for a player hardly grows with their number.
+Who sees whom is kept as bit sets. On a CPU they are a product of one set for each row of the map and one for
+each column, so that the work for a player hardly grows with their number. An accelerator compares all pairs.
 """
 
 from typing import Any
@@ -17,6 +17,7 @@ from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import NOBODY
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.state import Entities, NMMOState
+from jaxenv.games.nmmo.state.geometry import distance
 
 _WORD = 32
 _ROWS_AT_ONCE = 4
@@ -36,15 +37,20 @@ def with_views(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOSt
 
 def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, jax.Array]:
     """The state with its `view` and `within_reach`, and how many others each player sees."""
-    near, far = _seen_by_players(game, state.entities, sees)
-    bits = materialize(jnp.concatenate([near, far]))
-    counts = materialize(lax.population_count(bits).astype(jnp.int32))
-    ends = materialize(lax.associative_scan(jnp.add, counts))
-    return state.replace(view=_listed(game, bits, ends, sees), within_reach=ends[len(near) - 1]), ends[-1]
+    if on_accelerator():
+        bits = materialize(_seen_by_pairs(game, state.entities, sees))
+        ends = materialize(jnp.cumsum(lax.population_count(bits), axis=0, dtype=jnp.int32))
+        view = _listed_at_once(game, bits, ends, sees)
+    else:
+        bits = materialize(_seen_by_bands(game, state.entities, sees))
+        counts = materialize(lax.population_count(bits).astype(jnp.int32))
+        ends = materialize(lax.associative_scan(jnp.add, counts))
+        view = _listed_as_needed(game, bits, ends, sees)
+    return state.replace(view=view, within_reach=ends[len(bits) // 2 - 1]), ends[-1]
 
 
-def _seen_by_players(game: Options, entities: Entities, sees: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """`uint32[word, player]`: the others within reach, and those in sight beyond it."""
+def _seen_by_bands(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
+    """`uint32[word, player]`: a half for the others within reach, and a half for those in sight beyond."""
     index = np.arange(len(entities.id), dtype=np.int32)
     word, bit = index // _WORD, np.uint32(1) << (index % _WORD).astype(np.uint32)
     words, own = np.arange(word[-1] + 1)[:, None], slice(game.players)
@@ -66,7 +72,25 @@ def _seen_by_players(game: Options, entities: Entities, sees: jax.Array) -> tupl
     (near_rows, far_rows), (near_cols, far_cols) = bands(entities.row), bands(entities.col)
     others = jnp.where(sees, ~np.where(words == word[own], bit[own], np.uint32(0)), 0)
     near = near_rows & near_cols & others
-    return near, far_rows & far_cols & others & ~near
+    return jnp.concatenate([near, far_rows & far_cols & others & ~near])
+
+
+def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
+    """The same in one kernel, which reduces `[near or far, word, player, bit]`."""
+
+    def of_seen(values: Any) -> jax.Array:
+        return jnp.pad(values, (0, -len(values) % _WORD)).reshape(-1, 1, _WORD)
+
+    def of_seer(values: Any) -> Any:
+        return values[: game.players, None]
+
+    index = np.arange(len(entities.id), dtype=np.int32)
+    row, col, alive, sees = materialize((entities.row, entities.col, entities.alive, sees))
+    apart = distance(of_seer(row), of_seer(col), of_seen(row), of_seen(col))
+    counts = of_seer(sees) & of_seen(alive) & (of_seer(index) != of_seen(index))
+    least, most = np.array([[0, game.reach + 1], [game.reach, game.vision]], np.int32)[..., None, None, None]
+    bits = jnp.where(counts & (least <= apart) & (apart <= most), 1 << np.arange(_WORD, dtype=np.uint32), 0)
+    return bits.sum(axis=-1, dtype=jnp.uint32).reshape(-1, game.players)
 
 
 def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -82,10 +106,10 @@ def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:
     return word, skipped
 
 
-def _listed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
+def _listed_as_needed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
     """`int16[player, row]`: the player, and then the set bits in order. `ends` is their running count."""
     half, players, others = len(bits) // 2, np.arange(game.players, dtype=np.int32), ends[-1]
-    at_once = game.entity_rows if on_accelerator() else min(_ROWS_AT_ONCE, game.entity_rows)
+    at_once = min(_ROWS_AT_ONCE, game.entity_rows)
 
     def next_rows(carry: Any) -> Any:
         first, view = carry
@@ -102,3 +126,19 @@ def _listed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) ->
         return next_rows(start)[1]
     needed = jnp.minimum(others.max() + 1, game.entity_rows)
     return repeat_while(lambda carry: carry[0] < needed, next_rows, start, bits)[1]
+
+
+def _listed_at_once(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
+    """The same in one kernel. It tries every word, since a bisection would store each of its steps."""
+    rank: Any = np.arange(game.entity_rows, dtype=np.int32) - 1
+    bits, ends, half = bits[..., None], ends[..., None], len(bits) // 2
+    word = bits[0]
+    skipped = first_entity = jnp.zeros((game.players, game.entity_rows), jnp.int32)
+    for index in range(1, len(bits)):
+        is_reached = ends[index - 1] <= rank
+        word = jnp.where(is_reached, bits[index], word)
+        skipped = jnp.where(is_reached, ends[index - 1], skipped)
+        first_entity = jnp.where(is_reached, index % half * _WORD, first_entity)
+    entity = jnp.where(rank < ends[-1], first_entity + nth_set_bit(word, rank - skipped), NOBODY)
+    itself = jnp.where(sees, np.arange(game.players, dtype=np.int32), NOBODY)
+    return jnp.where(rank < 0, itself[:, None], entity).astype(jnp.int16)

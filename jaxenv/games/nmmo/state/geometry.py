@@ -36,6 +36,14 @@ def materials_around(tiles: jax.Array, row: jax.Array, col: jax.Array) -> jax.Ar
     return take(tiles.ravel(), cells_around(len(tiles), row, col))
 
 
+def take_in_worlds(values: jax.Array, world: jax.Array, index: jax.Array) -> jax.Array:
+    """`values[world, index]`. An index outside its world reads some other entry."""
+    worlds, length = values.shape[:2]
+    if worlds * length > np.iinfo(np.int32).max:  # one index is quicker than two, but would wrap
+        return values.at[world, index].get(mode="clip", wrap_negative_indices=False)
+    return take(jax.lax.collapse(values, 0, 2), world * length + index)
+
+
 def offsets_of(direction: jax.Array) -> tuple[jax.Array, jax.Array]:
     def toward(forth: Direction, back: Direction) -> jax.Array:
         return (direction == forth).astype(jnp.int32) - (direction == back)
