@@ -270,9 +270,12 @@ class Batch(WithRollout):
         def restart(game: Any, mask: jax.Array, raw_keys: jax.Array, ids: jax.Array, params: Any) -> Any:
             if not (self.env.lazy_start or isinstance(params.levels, LevelGenerator)):
                 return trees.select(mask, self._begin(raw_keys, ids, params), game)
-            return update_slots(
-                mask, lambda _, slots: self._begin(raw_keys[slots], ids[slots], params), game, self._chunk
-            )
+
+            def begin(_: Any, slots: jax.Array) -> Any:
+                return self._begin(raw_keys[slots], ids[slots], params)
+
+            some_end_on_most_steps = len(mask) >= self.env.max_steps
+            return update_slots(mask, begin, game, self._chunk, mostly_once=some_end_on_most_steps)
 
         restart_on_devices = self._sharding.map(restart, (0, 0, 0, 0, None), 0)
         return state.replace(

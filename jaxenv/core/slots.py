@@ -51,10 +51,13 @@ def _varying_axes(leaf: Any) -> frozenset[Any]:
     return frozenset(jax.typeof(leaf).manual_axis_type.varying)
 
 
-def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T, chunk: int) -> T:
+def update_slots(
+    flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T, chunk: int, *, mostly_once: bool = False
+) -> T:
     """Rewrite the flagged rows of `tree`, `chunk` at a time, and touch no others.
 
-    `update(rows, slots)` gets a chunk of rows with their indices, and returns the new rows.
+    `update(rows, slots)` gets a chunk of rows with their indices, and returns the new rows. `mostly_once` is
+    as in `repeat_while`.
     """
     size = len(flags)
     chunk = min(chunk, size)
@@ -80,7 +83,7 @@ def update_slots(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T,
         return start + chunk, jax.tree.map(write, tree, rows)
 
     start = (jnp.int32(0), varying_like(tree, flags))
-    return lax.while_loop(lambda carry: any_slot(carry[0] < count), next_chunk, start)[1]
+    return _while_any_slot(lambda carry: carry[0] < count, next_chunk, start, mostly_once)[1]
 
 
 def chunk_for(size: int, on_cpu: int, one_in: float = 4) -> int:
@@ -141,7 +144,10 @@ def repeat_while(
     `inputs` are the arrays that the body reads, from which the carry takes its type inside `shard_map`. For a
     loop that turns `mostly_once`, an accelerator takes the first turn without waiting for the condition.
     """
-    carry = varying_like(carry, carry, inputs)
+    return _while_any_slot(more, body, varying_like(carry, carry, inputs), mostly_once)
+
+
+def _while_any_slot(more: Callable[[T], jax.Array], body: Callable[[T], T], carry: T, mostly_once: bool) -> T:
     if mostly_once and on_accelerator():
         carry = body(carry)
     return lax.while_loop(lambda carry: any_slot(more(carry)), body, carry)
