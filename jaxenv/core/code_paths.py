@@ -21,7 +21,7 @@ def on_accelerator() -> bool:
     """Whether what is being traced takes the accelerator's path. Outside a batch, the default device says."""
     if _chosen.value is not None:
         return _chosen.value
-    device = jax.config.jax_default_device or jax.default_backend()
+    device = jax.default_device.value or jax.default_backend()
     return getattr(device, "platform", device) != "cpu"
 
 

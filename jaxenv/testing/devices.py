@@ -90,7 +90,9 @@ def check_device(
     steps = env.max_steps + 2 if steps is None else require_int("steps", steps, 1)
     cpu = _Side(Batch(reference or env, num_envs), jax.local_devices(backend="cpu")[0], accelerator=False)
     other = _Side(Batch(env, num_envs), device or jax.local_devices()[0], accelerator=True)
-    _require_alike("in params", *jax.device_get((cpu.params, other.params)), _INTEGER_GAME_TOLERANCE)
+    _require_alike(
+        "in params", jax.device_get(cpu.params), jax.device_get(other.params), _INTEGER_GAME_TOLERANCE
+    )
 
     before = cpu.reset(seed)
     exact = not any(map(_is_float, jax.tree.leaves(env.unwrap(before.state.game))))

@@ -24,8 +24,16 @@ from jaxenv.training.repeatability import with_precision
 
 
 def make_game(config: Config, changes: Mapping[str, Any] | None = None) -> Environment:
-    """The config's game, perhaps with some options changed."""
-    return registry.make_from_plain(config.game.name, {**config.game.options, **(changes or {})})
+    """The config's game, perhaps with some options changed. Its speed options may not suit this machine."""
+    options = {
+        name: value for name, value in config.game.options.items() if name not in speed_options(config)
+    }
+    return registry.make_from_plain(config.game.name, {**options, **(changes or {})})
+
+
+def speed_options(config: Config) -> tuple[str, ...]:
+    """The options of the config's game that change no result."""
+    return getattr(registry.factory_of(config.game.name), "speed_options", ())
 
 
 def streams(env: Environment) -> bool:
@@ -66,7 +74,7 @@ def find_player(env: Environment, name: str) -> Policy:
 
 def make_trainer(config: Config, devices: Sequence[Any] | None = None) -> PPO:
     """The trainer that a config describes. Nothing is compiled."""
-    game, league = make_game(config), None
+    game, league = registry.make_from_plain(config.game.name, config.game.options), None
     if config.league.opponents or config.league.past:
         opponents = [find_player(game, name) for name in config.league.opponents]
         past = TrainedPolicy(Agent(game, config.network), None, config.skip)

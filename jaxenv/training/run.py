@@ -22,7 +22,7 @@ from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
 from jaxenv.training.config import Config
 from jaxenv.training.config_file import as_toml, flat_settings, load_config
 from jaxenv.training.league import SELF
-from jaxenv.training.loading import make_trainer
+from jaxenv.training.loading import make_trainer, speed_options
 from jaxenv.training.metrics import GAME, WIN_RATE, MetricsLog, Row, as_row, recent_mean, summary_writer
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.ppo import PPO
@@ -111,10 +111,11 @@ def _require_same_settings(run: Path, stored: Config, config: Config) -> None:
     if stored.network.precision == "auto":  # which may have been either
         stored = with_precision(stored, config.network.precision)
     old, new = flat_settings(stored), flat_settings(config)
+    may_change = {"ppo.total_steps", *(f"game.{name}" for name in speed_options(config))}
     changes = [
         f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
         for key in old | new
-        if old.get(key) != new.get(key) and key != "ppo.total_steps" and not key.startswith("run.")
+        if old.get(key) != new.get(key) and key not in may_change and not key.startswith("run.")
     ]
     if changes:
         raise ValueError(f"{run} cannot be resumed with another config: {'; '.join(changes)}")

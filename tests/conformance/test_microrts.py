@@ -48,8 +48,9 @@ def test_self_play_recording_replays_through_the_drop_in(path, tmp_path):
 
 
 @pytest.mark.parametrize("path", BOT_GAMES, ids=lambda path: path.name.split(".")[0])
-def test_bot_games_are_reproduced_action_for_action(path):
-    microrts_bot_games.replay_and_compare(path)
+@pytest.mark.parametrize("impl", ["jax", "warp"])
+def test_bot_games_are_reproduced_action_for_action(path, impl):
+    microrts_bot_games.replay_and_compare(path, impl)
 
 
 @needs("unit_types.json")

@@ -23,18 +23,19 @@ from jaxenv.cli.suite import CASES, available_cases
 from jaxenv.core.code_paths import code_path
 from jaxenv.training.config_file import load_config
 from jaxenv.training.loading import make_trainer
+from jaxenv.training.repeatability import REPEATABLE_GPU_OPTIONS
 from tests.gpu_cost.loops import Labelled
 from tests.gpu_cost.program import Program
 from tests.gpu_cost.steps import KEY, count_steps, count_updates, step_of
 
 
-def compiled_for(device, function, *arguments, donated):
+def compiled_for(device, function, *arguments, donated, options=None):
     placed = jax.sharding.SingleDeviceSharding(device)
     abstract = jax.tree.map(
         lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=placed), arguments
     )
     with code_path(accelerator=True):
-        return jax.jit(Labelled(function), donate_argnums=donated).lower(*abstract).compile()
+        return jax.jit(Labelled(function), donate_argnums=donated).lower(*abstract).compile(options)
 
 
 def positions_of(name, env, args):
@@ -64,7 +65,9 @@ def of_update(name, device, args):
 
     counted, ppo = count_updates(trainer(args.played_slots), 1), trainer(args.slots)
     arguments = jax.eval_shape(ppo.init, KEY), ppo.batch.params
-    return counted, lambda: compiled_for(device, ppo.update, *arguments, donated=0)
+    return counted, lambda: compiled_for(
+        device, ppo.update, *arguments, donated=0, options=REPEATABLE_GPU_OPTIONS
+    )
 
 
 def print_report(events, largest):

@@ -112,6 +112,14 @@ def test_after_a_kill_during_a_save_a_run_goes_on_as_an_unbroken_one(config, unb
     assert len(list((tmp_path / "checkpoints").iterdir())) == 3, "and no draft"
 
 
+def test_a_run_goes_on_with_another_value_of_a_speed_option(config, copy, unbroken, monkeypatch):
+    changed = load_config(config, {"game.poison": 999, "run.gif": False})  # no episode is that long
+    with pytest.raises(ValueError, match=r"game\.poison was None"):
+        train(changed, copy, resume=True)
+    monkeypatch.setattr(Cues, "speed_options", ("poison",))
+    assert_trees_equal(train(changed, copy, resume=True).params, load_policy(unbroken).params)
+
+
 def test_a_time_limit_ends_a_run_with_a_checkpoint(config, tmp_path):
     train(load_config(config, {"run.max_minutes": 1e-9, "run.gif": False}), tmp_path)
     assert [path.name for path in saved_checkpoints(tmp_path)] == ["1"]
