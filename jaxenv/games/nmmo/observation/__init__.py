@@ -9,7 +9,6 @@ import numpy as np
 from jax import lax
 
 from jaxenv.core import trees
-from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.grids import materialize, take
 from jaxenv.core.slots import update_cheaply
 from jaxenv.core.specs import Box
@@ -31,17 +30,13 @@ from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state import Entities, Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import take_in_worlds
+from jaxenv.games.nmmo.state.memory import materialize_on_cpu
 
 Tables: TypeAlias = dict[str, jax.Array]
 Last: TypeAlias = tuple[NMMOState, Tables]  # earlier worlds, and their tables to write over
 
 _CPU_CHUNK = 64
 _LEVELS = MAX_LEVEL + 1
-
-
-def materialize_on_cpu(tree: Any) -> Any:
-    """For what is large and cheap to compute, which an accelerator would rather repeat than store."""
-    return tree if on_accelerator() else materialize(tree)
 
 
 def table_spec(*shape: int, shared: bool = False) -> Box:

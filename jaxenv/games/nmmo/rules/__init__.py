@@ -45,7 +45,8 @@ def play(game: Options, state: NMMOState, action: Any, dice: Dice, params: NMMOP
             game, state, orders["GiveGold"]["Price"], orders["GiveGold"]["Target"], params
         )
     if game.has("item"):
-        state = _settled(state, trade.destroy(state, orders["Destroy"]["InventoryItem"], params))
+        after = trade.destroy(state, orders["Destroy"]["InventoryItem"], params)
+        state = after if on_accelerator() else _settled(state, after)  # it saves a pass over all items there
     if game.has("combat"):
         state = _settled(state, combat.attack(game, state, attack["Style"], attack["Target"], dice, params))
     state = movement.move(game, state, direction, was_alive)

@@ -18,6 +18,7 @@ from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.rules.turns import Round, in_turn
 from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.games.nmmo.state.geometry import distance, first_true, pick
+from jaxenv.games.nmmo.state.memory import materialize_on_cpu
 
 _TABLED = 512  # offences and defences
 
@@ -191,4 +192,4 @@ def _fire(state: NMMOState, style: jax.Array, attacked: jax.Array, params: NMMOP
     fired = attacked & items.equipped & (items.type == Item.WHETSTONE + style)
     fired = materialize(fired & (inventory.strength(items.type, items.level, params) > 0))
     items = inventory.without(items._replace(quantity=items.quantity - fired), fired & (items.quantity == 1))
-    return state.replace(items=materialize(items)).counting(fire_ammo=fired.any(axis=0))
+    return state.replace(items=materialize_on_cpu(items)).counting(fire_ammo=fired.any(axis=0))

@@ -22,7 +22,7 @@ _ORDER = (Direction.NORTH, Direction.WEST, Direction.SOUTH, Direction.EAST)
 _MOST_POPS = 99
 # A short search comes first, since it does for most. Each has its pops, and an accelerator's chunk for it
 # holds one in so many of all NPCs.
-_STAGES = ((15, 24), (_MOST_POPS, 96))
+_STAGES = ((15, 24), (_MOST_POPS, 128))
 _CPU_CHUNK = 32
 _NONE = np.int32(2**31 - 1)
 _UNKNOWN = -1

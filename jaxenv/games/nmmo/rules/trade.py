@@ -121,7 +121,7 @@ def give_gold(
     wants = may_handle_items(state, params) & _is_other_living_player(game, state, target)
     turn = np.arange(game.players, dtype=np.int32)
     gold, gave = in_turn(
-        wants, turn, target, hand_over, (state.players.gold, jnp.zeros_like(wants)), at_once=4
+        wants, turn, target, hand_over, (state.players.gold, jnp.zeros_like(wants)), at_once=3
     )
     return state.with_players(gold=gold).counting(give_gold=gave)
 

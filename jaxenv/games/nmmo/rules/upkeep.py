@@ -77,16 +77,10 @@ def regrow(game: Options, tiles: jax.Array, dice: Dice, params: NMMOParams) -> j
             Material.WEEDS: params.herb_regrowth,
             Material.OCEAN: params.fish_regrowth,
         }
-    if not rates:
-        return tiles
-    flat, given = tiles.ravel(), params.given.regrows
-    given = None if given is None else jnp.broadcast_to(given, tiles.shape).ravel()
-    chance = jnp.zeros(len(flat), jnp.float32)
+    given, chance = params.given.regrows, jnp.zeros(tiles.shape, jnp.float32)
     for material, rate in rates.items():
-        chance = jnp.where(flat == material, rate if given is None else given, chance)
-    flat += dice.uniform("regrowth", len(flat)) < chance
-    # Computed once, and flat as the harvest left it, the map is rewritten in place.
-    return (materialize(flat) if on_accelerator() else flat).reshape(tiles.shape)
+        chance = jnp.where(tiles == material, rate if given is None else given, chance)
+    return tiles + (dice.uniform("regrowth", *tiles.shape) < chance) if rates else tiles
 
 
 def _aged(entities: Entities, item_level: jax.Array) -> Entities:
