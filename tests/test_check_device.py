@@ -51,7 +51,7 @@ class OnALine(Drift):
 
 
 def test_games_that_play_alike_pass_through_restarts():
-    assert check_device(Fuses(), num_envs=4) == (True, 12, 0)
+    assert check_device(Fuses(), num_envs=4) == (True, 4, 0)
     floats = check_device(Drift(), num_envs=4)
     assert not floats.exact
     assert floats.episodes_ended >= 4
@@ -85,7 +85,7 @@ def test_the_command_goes_on_after_a_fault_and_then_fails(monkeypatch, capsys):
         main(["check", "faulty", "sound", "--num-envs", "4"])
     *_, faulty, sound = capsys.readouterr().out.splitlines()
     assert faulty.startswith("faulty: FAILED. The device differs after the reset")
-    assert sound == "sound: identical through 12 episode ends"
+    assert sound == "sound: identical through 4 episode ends"
 
 
 @pytest.mark.parametrize(

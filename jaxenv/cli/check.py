@@ -109,18 +109,21 @@ def with_bots(game: jaxenv.Environment, *bots: str) -> jaxenv.Environment:
 
 
 def _microrts() -> Iterator[Case]:
-    game = jaxenv.make("microrts", map=["basesWorkers8x8", "basesWorkers16x16"], max_steps=1000)
+    game = jaxenv.make("microrts", map=["basesWorkers8x8", "basesWorkers16x16"], max_steps=700)
     league = with_bots(game, "worker_rush", "ranged_rush", "random_biased", "tactician")
-    yield Case("microRTS, four bots", league, 48)
+    yield Case("microRTS, four bots", league, 32)
 
     def under_fog(impl: str) -> jaxenv.Environment:
         options = {"map": "random8x8", "observation": "compact", "fog": "stale", "unit_table": 3}
-        game = jaxenv.make("microrts", **options, max_steps=600, impl=impl)
+        game = jaxenv.make("microrts", **options, max_steps=400, impl=impl)
         return jaxenv.SkipToDecision(with_bots(game, "po_worker_rush", "po_light_rush"), max_ticks=4)
 
-    yield Case("microRTS, fog and skipping", under_fog("jax"), 32)
     if importlib.util.find_spec("warp"):
-        yield Case("microRTS, Warp against plain JAX", under_fog("warp"), 32, reference=under_fog("jax"))
+        yield Case(
+            "microRTS, fog and skipping, Warp against plain JAX", under_fog("warp"), 32, under_fog("jax")
+        )
+    else:
+        yield Case("microRTS, fog and skipping", under_fog("jax"), 32)
 
 
 def _drive() -> Iterator[Case]:

@@ -60,6 +60,9 @@ CASES = {
         "Neural MMO, all alive", lambda: jaxenv.make("nmmo", immortal=True, max_steps=64), 64, True
     ),
     "nmmo": Case("Neural MMO, whole episodes", lambda: jaxenv.make("nmmo"), 64, True),
+    "nmmo_pursuit": Case(
+        "Neural MMO, NPCs in pursuit", lambda: jaxenv.make("nmmo", npc_neutral_from=0.0), 64, True
+    ),
     "sc2_beacon": Case("MoveToBeacon", lambda: jaxenv.make("sc2", map="MoveToBeacon"), 1024),
     "sc2_roaches": Case("DefeatRoaches", lambda: jaxenv.make("sc2", map="DefeatRoaches"), 1024),
     "pistonball": Case("Pistonball, three 84x84 frames", _stacked_pistons, 256),

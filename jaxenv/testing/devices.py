@@ -80,14 +80,14 @@ def check_device(
 ) -> DeviceComparison:
     """Plays `env` at random on `device` and on the CPU, and raises an AssertionError where they first differ.
 
-    `device` is by default JAX's first. It takes the accelerator's code paths even if it is a CPU. `steps` is
-    by default enough for every slot to restart. The CPU plays `reference`, if that is given.
+    `device` is by default JAX's first. It takes the accelerator's code paths even if it is a CPU. Without
+    `steps`, it goes on until every slot has restarted. The CPU plays `reference`, if that is given.
 
     Each step starts from the CPU's state on both sides. A game whose state is all integers must agree
     exactly. Any other must agree within rounding, except in values that the CPU itself changes when the state
     is nudged by a rounding error, as when a car all but touches another.
     """
-    steps = env.max_steps + 2 if steps is None else require_int("steps", steps, 1)
+    most_steps = env.max_steps + 1 if steps is None else require_int("steps", steps, 1)
     cpu = _Side(Batch(reference or env, num_envs), jax.local_devices(backend="cpu")[0], accelerator=False)
     other = _Side(Batch(env, num_envs), device or jax.local_devices()[0], accelerator=True)
     _require_alike(
@@ -99,9 +99,9 @@ def check_device(
     tolerance = _INTEGER_GAME_TOLERANCE if exact else _FLOAT_GAME_TOLERANCE
     _require_alike("after the reset", before, other.reset(seed), tolerance)
 
-    episodes_ended = close_calls = 0
+    ends_in_slot, close_calls = np.zeros(num_envs, int), 0
     random = np.random.default_rng(seed)
-    for index in range(steps):
+    for index in range(most_steps):
         expected, found = cpu.step(seed, index, before), other.step(seed, index, before)
         faults = _differences(expected, found, tolerance)
         close_calls += _any(faults)
@@ -110,9 +110,12 @@ def check_device(
                 unsteady = _differences(expected, cpu.step(seed, index, _nudged(before, random)), tolerance)
                 faults = [fault & ~excuse for fault, excuse in zip(faults, unsteady, strict=True)]
         _require_none(f"on step {index + 1}", expected, found, faults)
-        episodes_ended += int(expected.timestep.done.all(axis=0).sum())
+        has_restarted = ends_in_slot > 0
+        ends_in_slot += expected.timestep.done.all(axis=0)
+        if steps is None and has_restarted.all():
+            break
         before = expected
-    return DeviceComparison(exact, episodes_ended, close_calls)
+    return DeviceComparison(exact, int(ends_in_slot.sum()), close_calls)
 
 
 def _is_float(leaf: Any) -> bool:
