@@ -25,6 +25,7 @@ nav:
       - training.md
       - replays.md
       - cli.md
+      - gpu.md
       - performance.md
   - Games:
       - microrts.md

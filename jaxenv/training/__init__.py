@@ -8,11 +8,13 @@ from jaxenv.training.matches import Results, play_matches
 from jaxenv.training.metrics import read_metrics
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.ppo import PPO, TrainState
+from jaxenv.training.repeatability import REPEATABLE_GPU_OPTIONS
 from jaxenv.training.run import train
 from jaxenv.training.statistics import ratings, wilson_interval
 
 __all__ = [
     "PPO",
+    "REPEATABLE_GPU_OPTIONS",
     "Config",
     "Evaluation",
     "LeagueConfig",
