@@ -1,57 +1,81 @@
-"""The games take other paths on an accelerator. A CPU that is told it is one can run them."""
+"""The games take other paths on an accelerator. A CPU can run those, and count what they would cost."""
 
 import jax
 import numpy as np
 import pytest
 
 import jaxenv
-from tests.every_game.games import GAMES, LIMIT, OPTIONS, every_game
+from jaxenv.cli import check
+from jaxenv.cli.suite import CASES
+from jaxenv.core.code_paths import code_path
+from jaxenv.testing import check_device
+from tests.every_game.games import GAMES, OPTIONS, every_game
+from tests.gpu_cost.loops import flattened, source_of
+from tests.gpu_cost.steps import count_steps, step_of
 from tests.helpers import KEY
 
 pytestmark = pytest.mark.slow
 
-# With the rules that differ in play.
-GAMES = {
-    **GAMES,
-    "nmmo": jaxenv.make(
-        "nmmo",
-        **{**OPTIONS["nmmo"], "entity_rows": 6, "disabled": "item"},
-        npcs=8,
-        npc_hostile_from=0.5,
-        max_steps=LIMIT,
-    ),
-    "microrts": jaxenv.make("microrts", map="basesWorkers4x4", max_steps=300),
+# With the rules that differ in play. Neural MMO's own tests compare its paths.
+PLAYED = {
+    "drive": GAMES["drive"],
+    "pistonball": GAMES["pistonball"],
     "sc2": jaxenv.make("sc2", screen=8, step_mul=64, max_steps=40),
 }
-MOST_LOOPS = {"drive": 3, "microrts": 9, "nmmo": 13, "pistonball": 3, "sc2": 2}
 
 
-@pytest.fixture
-def as_if_on_a_gpu(monkeypatch):
-    def switch():
-        jax.clear_caches()
-        monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+@pytest.mark.parametrize("name", PLAYED)
+def test_both_paths_play_alike(name):
+    assert check_device(PLAYED[name], num_envs=3).episodes_ended >= 3
 
-    yield switch
-    jax.clear_caches()
+
+def test_both_paths_and_warp_play_microrts_alike():
+    def league(impl):
+        game = jaxenv.make("microrts", map="random8x8", observation="compact", max_steps=500, impl=impl)
+        return jaxenv.SkipToDecision(check.with_bots(game, "worker_rush", "ranged_rush"), max_ticks=2)
+
+    result = check_device(league("jax"), reference=league("warp"), num_envs=24)
+    assert result.exact
+    assert result.episodes_ended >= 24
+
+
+def waits_a_step(env, slots, steps=4):
+    return count_steps(env, slots, steps).waits / steps
+
+
+@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize(
+    ("case", "slots", "budget"),
+    [
+        ("microrts_compact", 4096, 8),
+        ("microrts_rush", 512, 60),
+        pytest.param("microrts_rush", 4096, 60, marks=pytest.mark.long),
+        pytest.param("microrts_warp", 4096, 25, marks=pytest.mark.long),
+        pytest.param("microrts_league", 4096, 800, marks=pytest.mark.long),
+        pytest.param("nmmo_pursuit", 64, 40, marks=pytest.mark.long),
+    ],
+)
+def test_a_benchmarks_step_waits_for_the_host_within_its_budget(case, slots, budget):
+    assert 0 < waits_a_step(CASES[case].make(), slots) <= budget
+
+
+def test_a_crowd_of_pursuers_adds_few_waits():
+    options = {**OPTIONS["nmmo"], "disabled": "item", "npcs": 16, "npc_hostile_from": 0.0, "vision": 7}
+    assert 0 < waits_a_step(jaxenv.make("nmmo", **options, spawn_immunity=0, max_steps=16), 4) <= 20
 
 
 @every_game
-def test_they_play_alike_with_fewer_loops(name, as_if_on_a_gpu):
+def test_no_scatter_of_a_small_type_becomes_a_compare_and_swap_loop(name):
     batch = jaxenv.Batch(GAMES[name], 3)
-    moments, actions = [batch.reset(KEY)], []
-    for step in range(batch.env.max_steps + 2):
-        actions.append(batch.sample_action(jax.random.fold_in(KEY, step), moments[-1][1]))
-        moments.append(batch.step(moments[-1][0], actions[-1]))
-
-    as_if_on_a_gpu()
-    traced = jax.jit(lambda state, action, obs: batch.step(state, action, last_obs=obs)).trace(
-        moments[0][0], actions[0], moments[0][1].obs
-    )
-    loops = traced.lower(lowering_platforms=("cuda",)).as_text().count("stablehlo.while")
-    assert loops <= MOST_LOOPS[name]
-    step = traced.lower().compile()
-    for (state, ts), action, expected in zip(moments, actions, moments[1:], strict=False):
-        jax.tree.map(
-            lambda a, b: np.testing.assert_allclose(a, b, 1e-3, 1e-3), step(state, action, ts.obs), expected
-        )
+    with code_path(accelerator=True):
+        state, ts = jax.eval_shape(batch.reset, KEY)
+        action = jax.eval_shape(batch.sample_action, KEY, ts)
+        jaxpr = jax.make_jaxpr(step_of(batch))(state, ts.obs, action, batch.params)
+    slow = [
+        source_of(each)
+        for each in flattened(jaxpr.eqns)
+        if each.primitive.name == "scatter"
+        and np.dtype(each.outvars[0].aval.dtype).itemsize < 4
+        and not each.params["unique_indices"]
+    ]
+    assert not slow

@@ -28,6 +28,7 @@ def count_steps(env, slots, steps, positions=None):
         action = batch.sample_action(jax.random.fold_in(KEY, index), ts)
         with code_path(accelerator=True):
             state, ts = step(state, ts.obs, action, batch.params)
+    jax.block_until_ready(ts)
     return counted
 
 
@@ -42,4 +43,5 @@ def count_updates(ppo, updates):
     with code_path(accelerator=True):
         for _ in range(updates):
             state, _ = update(state, ppo.batch.params)
+    jax.block_until_ready(state)
     return counted

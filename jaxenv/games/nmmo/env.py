@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import trees
+from jaxenv.core.code_paths import on_accelerator
 from jaxenv.core.dice import Dice
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_choice, require_int
@@ -144,7 +145,8 @@ class NMMO(Options, Environment):
         return self._tables(self, states, params)
 
     def reobserve_batch(self, states: NMMOState, params: Any, before: NMMOState, obs: PyTree) -> PyTree:
-        return self._tables(self, states, params, (before, obs))
+        # An accelerator writes every row anyway, and would only read the old ones as well.
+        return self._tables(self, states, params, None if on_accelerator() else (before, obs))
 
     def action_mask(self, state: NMMOState, params: Any = None) -> PyTree:
         of_one = self.action_mask_batch(trees.index(state, None), self.params_or_default(params))
