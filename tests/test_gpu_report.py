@@ -31,14 +31,14 @@ pathlib.Path(sys.argv[-1], "bench.json").write_text(json.dumps(rows))
 @pytest.fixture
 def started(monkeypatch):
     """The arguments of each part that is started."""
-    commands, run = [], subprocess.run
+    commands, start = [], subprocess.Popen
 
-    def run_stand_in(command, **options):
+    def start_stand_in(command, **options):
         commands.append(command[3:])
-        return run([sys.executable, "-c", STAND_IN, *command[3:]], **options)
+        return start([sys.executable, "-c", STAND_IN, *command[3:]], **options)
 
     monkeypatch.setattr(gpu_report, "describe_machine", lambda: MACHINE)
-    monkeypatch.setattr(gpu_report.subprocess, "run", run_stand_in)
+    monkeypatch.setattr(gpu_report.subprocess, "Popen", start_stand_in)
     return commands
 
 
@@ -79,8 +79,13 @@ def test_every_part_is_a_command_that_jaxenv_takes(tmp_path, rehearsal):
     parts = all_parts()
     assert {part.subject for part in parts if part.kind == "train"} >= {"microrts_16x16_gpu", "drive_gpu"}
     for part in parts:
-        args, rest = _parser().parse_known_args(part.arguments(tmp_path, rehearsal))
-        if part.kind == "train":
-            assert load_config(args.config, game_options(rest)).run.max_minutes < 8
-        else:
+        command, *arguments = part.arguments(tmp_path, rehearsal)
+        args, rest = _parser().parse_known_args([command.replace("resume", "train"), *arguments])
+        if command in ("check", "bench"):
             assert not rest
+            continue
+        config = load_config(args.config, game_options(rest))
+        if command == "train":
+            assert config.run.max_minutes < 8
+        else:
+            assert config.ppo.total_steps == 4 * config.ppo.num_envs * config.ppo.rollout_steps

@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import platform
+import signal
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from jaxenv.core.files import atomic_write
-from tests.gpu_report.parts import WHILE_FLAG, all_parts
+from tests.gpu_report.parts import COMMAND, WHILE_FLAG, all_parts
 from tests.gpu_report.report import DONE, as_markdown, status_of
 
 ROOT = Path(__file__).parents[2]
@@ -57,20 +58,26 @@ def write(path, text):
 def run_part(part, folder, rehearsal, seconds):
     """Its status, or None if its time ran out."""
     folder.mkdir(exist_ok=True)
-    command = [sys.executable, "-m", "tests.gpu_report.parts", *part.arguments(folder, rehearsal)]
+    command = [*COMMAND, *part.arguments(folder, rehearsal)]
     variables = dict(os.environ)
     if part.kind == "while":
         variables["XLA_FLAGS"] = f"{variables.get('XLA_FLAGS', '')} {WHILE_FLAG}".strip()
     if part.kind in ("bench", "while"):
         variables["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # the table gives a cold compile
     with (folder / "stdout.txt").open("w") as stdout, (folder / "stderr.txt").open("w") as stderr:
+        # In a group of its own, so that stopping it also stops what it has started, which would hold the GPU.
+        process = subprocess.Popen(
+            command, cwd=ROOT, env=variables, stdout=stdout, stderr=stderr, process_group=0
+        )
         try:
-            ended = subprocess.run(
-                command, cwd=ROOT, env=variables, stdout=stdout, stderr=stderr, timeout=seconds
-            )
+            exit_status = process.wait(seconds)
         except subprocess.TimeoutExpired:
             return None
-    return DONE if ended.returncode == 0 else f"failed with the exit status {ended.returncode}"
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+    return DONE if exit_status == 0 else f"failed with the exit status {exit_status}"
 
 
 def main(argv=None):

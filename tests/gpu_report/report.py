@@ -23,19 +23,20 @@ def as_markdown(out, machine, parts):
     heading = f"## On {machine['devices']}\n\nWith jax {machine['jax']} and Python {machine['python']}."
     if machine["rehearsal"]:
         heading += (
-            " **There was no GPU.** This is a rehearsal of the GPU's code paths on the CPU, and none of its"
+            " **There was no GPU.** This is a rehearsal on the CPU, and none of its"
             " figures says anything about a GPU."
         )
     sections = [
         heading,
         "### Beside the CPU",
-        _checks(folders("check")),
+        _verdicts(folders("check"), first_line=1),  # after the one that names the device
         "### Steps",
         f"Each case is at its best batch size. The second rate is with `XLA_FLAGS={WHILE_FLAG}`.",
         _benchmarks(folders("bench"), folders("while")),
         "### Training",
         "The rate is the median over the updates after the first, which includes compilation.",
-        _trainings(folders("train")),
+        _trainings(folders("train"), folders("tuned")),
+        _verdicts(folders("resume"), first_line=-1),
     ]
     unfinished = [
         f"- `{part.name}`: {status_of(out / part.name) or 'not run yet'}"
@@ -47,10 +48,9 @@ def as_markdown(out, machine, parts):
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _checks(folders):
+def _verdicts(folders, first_line):
     outputs = [(folder / "stdout.txt").read_text() for folder in folders.values() if status_of(folder)]
-    # The first line of each names the device.
-    return "\n".join(f"- {line}" for output in outputs for line in output.splitlines()[1:])
+    return "\n".join(f"- {line}" for output in outputs for line in output.splitlines()[first_line:])
 
 
 def _best_row(folder):
@@ -77,16 +77,18 @@ def _benchmarks(plain, with_while):
     return _table(["Case", "Steps of", "Games", "Steps/s", "With `+WHILE`", "Cold compile", "Arrays"], rows)
 
 
-def _trainings(folders):
+def _trainings(repeatable, tuned):
+    titles = {f"`{recipe}`": folder for recipe, folder in repeatable.items()}
+    titles |= {f"`{recipe} --run.repeatable false`": folder for recipe, folder in tuned.items()}
     rows = []
-    for recipe, folder in folders.items():
+    for title, folder in titles.items():
         if updates := read_metrics(folder / "run"):
             rates = [update["steps_per_second"] for update in updates[1:]]
             tenth = max(len(updates) // 10, 1)
             returns = [recent_mean(part, "episode_return") for part in (updates[:tenth], updates[-tenth:])]
             rows.append(
                 [
-                    f"`{recipe}`",
+                    title,
                     f"{len(updates):,}",
                     f"{median(rates):,.0f}" if rates else "",
                     f"{updates[0]['seconds']:.0f} s",
