@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 import pytest
 
@@ -78,6 +79,7 @@ def test_what_rounding_decides_is_counted_and_is_no_fault():
 
 
 def test_the_command_goes_on_after_a_fault_and_then_fails(monkeypatch, capsys):
+    monkeypatch.setattr(jax, "clear_caches", lambda: None)  # or other tests would compile again
     monkeypatch.setitem(registry._games, "faulty", StartsOtherwise)
     monkeypatch.setitem(registry._games, "sound", Fuses)
     assert main(["check", "sound", "--num-envs", "4"]) == 0
