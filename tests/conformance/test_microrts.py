@@ -47,8 +47,15 @@ def test_self_play_recording_replays_through_the_drop_in(path, tmp_path):
     microrts_trace.replay_through_drop_in(path, tmp_path)
 
 
-@pytest.mark.parametrize("path", BOT_GAMES, ids=lambda path: path.name.split(".")[0])
-@pytest.mark.parametrize("impl", ["jax", "warp"])
+def bot_games_through(impl):
+    """Each map compiles anew, so only the games on the usual one go through Warp in CI."""
+    for path in BOT_GAMES:
+        name = path.name.split(".")[0]
+        marks = [pytest.mark.long] if impl == "warp" and name != "basesWorkers16x16" else []
+        yield pytest.param(path, impl, marks=marks, id=f"{name}-{impl}")
+
+
+@pytest.mark.parametrize(("path", "impl"), [*bot_games_through("jax"), *bot_games_through("warp")])
 def test_bot_games_are_reproduced_action_for_action(path, impl):
     microrts_bot_games.replay_and_compare(path, impl)
 
