@@ -60,8 +60,9 @@ def test_a_benchmarks_step_waits_for_the_host_within_its_budget(case, slots, bud
 
 
 def test_a_crowd_of_pursuers_adds_few_waits():
-    options = {**OPTIONS["nmmo"], "disabled": "item", "npcs": 16, "npc_hostile_from": 0.0, "vision": 7}
-    assert 0 < waits_a_step(jaxenv.make("nmmo", **options, spawn_immunity=0, max_steps=16), 4) <= 20
+    crowd = {**OPTIONS["nmmo"], "disabled": "item", "vision": 7, "map_border": 8, "max_steps": 16}
+    hunted = jaxenv.make("nmmo", **crowd, npcs=16, npc_hostile_from=0.0, spawn_immunity=0)
+    assert 0 < waits_a_step(hunted, 4) <= 20
 
 
 @every_game
