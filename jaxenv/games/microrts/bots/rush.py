@@ -77,7 +77,9 @@ def _act(
     own, enemies, idle = count(scene.own, scene.enemy, scene.idle)
     deaths, lost_site = (own != memory.census[0]) | (enemies != memory.census[1]), memory.census[2] > 0
     news = (idle > 0) | deaths | lost_site | (_occupied(scene, memory.sites) > 0)
-    return rarely(news, think, unchanged, scene, params, one_in=4, accelerator_one_in=2)
+    # Plain JAX pays for a chunk's longest search, so few large chunks suit it. Warp pays for every place.
+    one_in = 24 if impl == "warp" else 4
+    return rarely(news, think, unchanged, scene, params, one_in=one_in, accelerator_one_in=2)
 
 
 def _occupied(scene: Scene, sites: jax.Array) -> jax.Array:
