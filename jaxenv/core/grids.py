@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenv.core.code_paths import on_accelerator
+
 _WORD = 32
 
 
@@ -98,3 +100,8 @@ def materialize(tree: Any) -> Any:
         return lax.while_loop(never, lambda tree: jax.tree.map(changed, tree), tree)
 
     return lax.platform_dependent(tree, cpu=on_cpu, default=lax.optimization_barrier)
+
+
+def materialize_on_cpu(tree: Any) -> Any:
+    """For what is cheap to compute, which an accelerator would rather repeat than store."""
+    return tree if on_accelerator() else materialize(tree)

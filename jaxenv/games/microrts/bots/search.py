@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 
 from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import materialize, put, take
+from jaxenv.core.grids import materialize, materialize_on_cpu, put, take
 from jaxenv.core.slots import rarely, repeat_while
 from jaxenv.games.microrts.bots.scene import count, is_cell
 from jaxenv.games.microrts.config.units import DX, DY
@@ -122,8 +122,7 @@ def _pop(search: Search, route: Route) -> Search:
     arrived = ~search.is_over & (dx * dx + dy * dy <= route.reach * route.reach)
     goes_on = ~search.is_over & ~arrived
 
-    cells = cell_at(shape, x + AROUND_DX, y + AROUND_DY)
-    cells = cells if on_accelerator() else materialize(cells)
+    cells = materialize_on_cpu(cell_at(shape, x + AROUND_DX, y + AROUND_DY))
     found = take(links, cells)
     pushed = goes_on & (cells[:4] >= 0) & (found[:4] == UNSEEN)
     now, later, below = jnp.where(label == START, EMPTY, found[4]), search.later, []
