@@ -23,6 +23,7 @@ nav:
       - wrappers.md
       - teams.md
       - training.md
+      - evaluation.md
       - replays.md
       - cli.md
       - gpu.md

@@ -21,8 +21,8 @@ from jaxenv.cli.options import (
 from jaxenv.cli.training_timing import measure_training
 from jaxenv.core.files import user_path
 from jaxenv.core.sharding import devices_for
+from jaxenv.training.assembly import make_trainer
 from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.loading import make_trainer
 from jaxenv.training.snapshots import load_snapshot
 
 

@@ -1,9 +1,10 @@
 """Training policies, and judging them."""
 
+from jaxenv.training.assembly import make_trainer
 from jaxenv.training.config import Config, LeagueConfig, NetworkConfig, PPOConfig
 from jaxenv.training.config_file import built_in_configs, load_config
 from jaxenv.training.evaluation import Evaluation, evaluate
-from jaxenv.training.loading import load_policy, make_trainer
+from jaxenv.training.loading import load_policy
 from jaxenv.training.matches import Results, play_matches
 from jaxenv.training.metrics import read_metrics
 from jaxenv.training.policy import TrainedPolicy

@@ -1,25 +1,21 @@
-"""From a config or a checkpoint to a game, a policy or a trainer."""
+"""From a config or a checkpoint to a game or a policy."""
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from jaxenv.core import registry
-from jaxenv.core.batch import Batch
 from jaxenv.core.environment import Environment
 from jaxenv.core.files import user_path
 from jaxenv.core.policies import Policy
-from jaxenv.core.samplers import Prioritized, Sampler, Uniform, Weighted
 from jaxenv.training.agent import Agent
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.config import Config
-from jaxenv.training.league import League
-from jaxenv.training.policy import TrainedPolicy, with_skip
-from jaxenv.training.ppo import PPO
+from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.repeatability import with_precision
 
 
@@ -29,6 +25,11 @@ def make_game(config: Config, changes: Mapping[str, Any] | None = None) -> Envir
         name: value for name, value in config.game.options.items() if name not in speed_options(config)
     }
     return registry.make_from_plain(config.game.name, {**options, **(changes or {})})
+
+
+def make_training_game(config: Config) -> Environment:
+    """The game that a run trains on."""
+    return registry.make_from_plain(config.game.name, config.game.options)
 
 
 def speed_options(config: Config) -> tuple[str, ...]:
@@ -70,19 +71,3 @@ def find_player(env: Environment, name: str) -> Policy:
     path = user_path(name)
     is_folder = name not in env.bots and (path.is_dir() or len(path.parts) > 1)
     return load_policy(path, env) if is_folder else env.bot(name)
-
-
-def make_trainer(config: Config, devices: Sequence[Any] | None = None) -> PPO:
-    """The trainer that a config describes. Nothing is compiled."""
-    game, league = registry.make_from_plain(config.game.name, config.game.options), None
-    if config.league.opponents or config.league.past:
-        opponents = [find_player(game, name) for name in config.league.opponents]
-        past = TrainedPolicy(Agent(game, config.network), None, config.skip)
-        league = League.of(game, config.league, opponents, past)
-    levels = config.levels
-    sampler: Sampler = Weighted() if streams(game) else Uniform()
-    if levels.replay:
-        sampler = Prioritized(levels.temperature, levels.staleness_weight, None)
-    env = with_skip(league.env if league else game, config.skip, config.ppo.discount)
-    batch = Batch(env, config.ppo.num_envs, sampler=sampler, devices=devices)
-    return PPO(batch, config.ppo, config.network, league)

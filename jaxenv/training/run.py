@@ -18,11 +18,12 @@ from tqdm import tqdm
 from jaxenv.core.files import atomic_write, user_path
 from jaxenv.core.sharding import devices_for
 from jaxenv.training.agent import Agent
+from jaxenv.training.assembly import make_trainer
 from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
 from jaxenv.training.config import Config
 from jaxenv.training.config_file import as_toml, flat_settings, load_config
 from jaxenv.training.league import SELF
-from jaxenv.training.loading import make_trainer, speed_options
+from jaxenv.training.loading import speed_options
 from jaxenv.training.metrics import GAME, WIN_RATE, MetricsLog, Row, as_row, recent_mean, summary_writer
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.ppo import PPO

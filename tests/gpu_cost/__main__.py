@@ -21,8 +21,8 @@ import jaxenv
 from jaxenv.cli import timing
 from jaxenv.cli.suite import CASES, available_cases
 from jaxenv.core.code_paths import code_path
+from jaxenv.training.assembly import make_trainer
 from jaxenv.training.config_file import load_config
-from jaxenv.training.loading import make_trainer
 from jaxenv.training.repeatability import REPEATABLE_GPU_OPTIONS
 from tests.gpu_cost.loops import Labelled
 from tests.gpu_cost.program import Program

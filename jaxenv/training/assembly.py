@@ -1,0 +1,30 @@
+"""Putting together the trainer that a config describes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jaxenv.core.batch import Batch
+from jaxenv.core.samplers import Prioritized, Sampler, Uniform, Weighted
+from jaxenv.training.agent import Agent
+from jaxenv.training.config import Config
+from jaxenv.training.league import League
+from jaxenv.training.loading import find_player, make_training_game, streams
+from jaxenv.training.policy import TrainedPolicy, with_skip
+from jaxenv.training.ppo import PPO
+
+
+def make_trainer(config: Config, devices: Sequence[Any] | None = None) -> PPO:
+    """The trainer that a config describes. Nothing is compiled."""
+    game = make_training_game(config)
+    league = None
+    if config.league.opponents or config.league.past:
+        opponents = [find_player(game, name) for name in config.league.opponents]
+        past = TrainedPolicy(Agent(game, config.network), None, config.skip)
+        league = League.of(game, config.league, opponents, past)
+    levels = config.levels
+    sampler: Sampler = Weighted() if streams(game) else Uniform()
+    if levels.replay:
+        sampler = Prioritized(levels.temperature, levels.staleness_weight, None)
+    env = with_skip(league.env if league else game, config.skip, config.ppo.discount)
+    batch = Batch(env, config.ppo.num_envs, sampler=sampler, devices=devices)
+    return PPO(batch, config.ppo, config.network, league)
