@@ -11,11 +11,12 @@ from jaxenv.core.layout import flatten_players, unflatten_players
 from jaxenv.core.levels import LevelGenerator, LevelPool
 from jaxenv.core.mock import mock
 from jaxenv.core.opponents import Opponents
+from jaxenv.core.params import Params
 from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.registry import make, register, registered
 from jaxenv.core.rollout import Carry, Transition
 from jaxenv.core.skip import FrameSkip, SkipToDecision
-from jaxenv.core.state import Params, State
+from jaxenv.core.state import State
 from jaxenv.core.stream import LevelStream
 from jaxenv.core.timestep import Feedback, TimeStep
 from jaxenv.core.wrapper import Wrapper

@@ -2,7 +2,6 @@
 
 import dataclasses
 import time
-from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from jaxenv.core import trees
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.grids import materialize
 
@@ -118,14 +118,14 @@ def _timed(function: Any, *args: Any) -> tuple[Any, float]:
 
 
 # The previous results are donated, so that each call writes over them as a step inside `scan` does.
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=(2, 3), keep_unused=True)
+@jit_with_env(static_argnums=(0, 1), donate_argnums=(2, 3), keep_unused=True)
 def _step_in_place(
     batch: Batch, with_last_obs: bool, state: BatchState, previous: Any, action: Any, params: Any
 ) -> Any:
     return batch.step(state, action, last_obs=previous.obs if with_last_obs else None, params=params)
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=1, keep_unused=True)
+@jit_with_env(static_argnums=0, donate_argnums=1, keep_unused=True)
 def _sample_in_place(batch: Batch, _previous: Any, key: jax.Array, ts: Any) -> Any:
     return batch.sample_action(key, ts)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.training.ppo import PPO, TrainState
 
 
@@ -39,12 +40,12 @@ def measure_training(ppo: PPO, state: TrainState, params: Any, runs: int) -> Tra
     return TrainingMeasurement(ppo.steps_per_update / update, ticks[1:].mean() / update, *shares.tolist())
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _collect(ppo: PPO, state: TrainState, key: jax.Array, params: Any) -> Any:
     return ppo.collector.collect(state.weights, state.position, key, ppo.config.rollout_steps, params)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _record_actions(ppo: PPO, state: TrainState, key: jax.Array, params: Any) -> Any:
     def step(position: Any, key: jax.Array) -> Any:
         return ppo.collector.step(state.weights, position, key, params)[::2]
@@ -52,7 +53,7 @@ def _record_actions(ppo: PPO, state: TrainState, key: jax.Array, params: Any) ->
     return jax.lax.scan(step, state.position, jax.random.split(key, ppo.config.rollout_steps))[1]
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _replay(ppo: PPO, state: TrainState, actions: Any, params: Any) -> Any:
     def step(position: Any, action: Any) -> Any:
         batch, ts = ppo.batch.step(position.batch, action, params=params)

@@ -12,10 +12,12 @@ from flax import struct
 
 from jaxenv.core import keys, layout, specs, trees
 from jaxenv.core.code_paths import for_own_devices
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_int
 from jaxenv.core.final import OnEnd, call_on_end
 from jaxenv.core.levels import LevelGenerator, checked_ids, count_levels
+from jaxenv.core.pool_check import is_wrong_pool, require_own_pool
 from jaxenv.core.rollout import WithRollout
 from jaxenv.core.samplers import MAX_TRACKED_LEVELS, Sampler, Uniform
 from jaxenv.core.sharding import SlotSharding
@@ -110,7 +112,9 @@ class Batch(WithRollout):
         action = self.env.checked_action(action, self.num_envs)
         if last_obs is not None:
             self._check_last_obs(last_obs)
-        return self._step(on_end, state, action, end_args, last_obs, self._params(params, state))
+        params = self._params(params, state)
+        require_own_pool(self.env.unwrap(state.game), params.levels)
+        return self._step(on_end, state, action, end_args, last_obs, params)
 
     def reset_where(
         self, state: BatchState, mask: Any, *, level_ids: Any = None, params: Any = None
@@ -119,6 +123,7 @@ class Batch(WithRollout):
         mask, params = jnp.asarray(mask), self._params(params, state)
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise ValueError(f"mask must be bool[{self.num_envs}], not {mask.dtype}{list(mask.shape)}")
+        require_own_pool(self.env.unwrap(state.game), params.levels, restarting=mask)
         return self._reset_where(state, mask, self._checked_ids(level_ids, params), params)
 
     def sample_action(self, key: jax.Array, timestep: TimeStep) -> PyTree:
@@ -176,7 +181,7 @@ class Batch(WithRollout):
             raise ValueError(f"level_ids must be one id or {self.num_envs} of them, not shape {ids.shape}")
         return jnp.broadcast_to(ids, self.num_envs)
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     @for_own_devices
     def _reset(self, key: jax.Array, level_ids: jax.Array | None, params: Any) -> tuple[BatchState, TimeStep]:
         num_levels = count_levels(params.levels)
@@ -195,16 +200,20 @@ class Batch(WithRollout):
         )
         return self._report(state, state, self._no_feedback(state, params), params)
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     @for_own_devices
     def _reset_where(
         self, state: BatchState, mask: jax.Array, level_ids: jax.Array | None, params: Any
     ) -> tuple[BatchState, TimeStep]:
         state = self._update_sampler(state, ended=jnp.zeros_like(mask))
         state = self._restart(state, keys.derive(state.key, state.episode_length), mask, level_ids, params)
-        return self._report(state, state, self._no_feedback(state, params), params)
+        feedback = self._no_feedback(state, params)
+        if "wrong_pool" in feedback.info:  # the other slots are observed again
+            is_wrong = is_wrong_pool(self.env.unwrap(state.game), params.levels)
+            feedback = feedback.replace(info={**feedback.info, "wrong_pool": is_wrong})
+        return self._report(state, state, feedback, params)
 
-    @partial(jax.jit, static_argnums=(0, 1))
+    @jit_with_env(static_argnums=(0, 1))
     @for_own_devices
     def _step(
         self,
@@ -241,7 +250,7 @@ class Batch(WithRollout):
             timestep = timestep.replace(info={**timestep.info, "final": final})
         return state, timestep
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     @for_own_devices
     def _sample_action(self, key: jax.Array, action_mask: PyTree) -> PyTree:
         def sample(raw_keys: jax.Array, action_mask: PyTree) -> PyTree:
@@ -274,6 +283,7 @@ class Batch(WithRollout):
             def begin(_: Any, slots: jax.Array) -> Any:
                 return self._begin(raw_keys[slots], ids[slots], params)
 
+            # A guess that changes speed and no result, so the code still suits any `max_steps`.
             some_end_on_most_steps = len(mask) >= self.env.max_steps
             return update_slots(mask, begin, game, self._chunk, mostly_once=some_end_on_most_steps)
 

@@ -39,7 +39,7 @@ def code_path_of(devices: Sequence[Any] | None) -> AbstractContextManager[Any]:
 
 
 def for_own_devices(method: Method) -> Method:
-    """Traces a method for `self.devices`. Put it below `jax.jit`."""
+    """Traces a method for `self.devices`. Put it below the `jit`."""
 
     @wraps(method)
     def traced(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, get_args, get_origin
 
 import jax
@@ -12,12 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import actions, specs, trees
+from jaxenv.core.compiled import CodeOwner, jit_with_env, stand_in
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.layout import env_axes_of_spec
-from jaxenv.core.levels import LevelStore, checked_ids, count_levels
+from jaxenv.core.levels import LevelGenerator, LevelStore, checked_ids, count_levels
+from jaxenv.core.params import Params
 from jaxenv.core.policies import Policy, RandomPolicy
+from jaxenv.core.pool_check import checksums_of, is_wrong_pool, require_own_pool
 from jaxenv.core.specs import PyTree
-from jaxenv.core.state import Params, State
+from jaxenv.core.state import State
 from jaxenv.core.timestep import Feedback, TimeStep
 
 
@@ -33,7 +36,7 @@ class Mirror(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Environment(abc.ABC):
+class Environment(CodeOwner, abc.ABC):
     """One episode of a game, as pure functions.
 
     A game is a frozen dataclass whose fields are its options. It implements `start`, `transition` and
@@ -49,6 +52,8 @@ class Environment(abc.ABC):
     view_options: ClassVar[tuple[str, ...]] = ()
     # Options that change no result, only how it is computed. A replay or a run may move between their values.
     speed_options: ClassVar[tuple[str, ...]] = ()
+    # Options that compiled code reads only through `params`, so that other values compile nothing.
+    params_options: ClassVar[tuple[str, ...]] = ("max_steps",)
 
     def __post_init__(self) -> None:
         self._set_options(max_steps=require_int("max_steps", self.max_steps, 1))
@@ -226,9 +231,17 @@ class Environment(abc.ABC):
 
     def fresh_params(self) -> Any:
         """The default parameters, made anew. A stream may overwrite their pool."""
+        if self._traces_shared_code:
+            raise TypeError(
+                f"{type(self).__name__} shares its compiled code between values of its params_options, so "
+                "that code must use the params that it is given, and not the default ones"
+            )
         with jax.ensure_compile_time_eval():
-            params = dataclasses.replace(self.make_params(), max_steps=jnp.int32(self.max_steps))
-            return trees.strongly_typed(params)
+            params = self.make_params()
+            if isinstance(params.levels, LevelGenerator):
+                # JAX keeps `generate`, which may be a method of this environment and must not keep it alive.
+                params = dataclasses.replace(params, levels=stand_in(self).make_params().levels)
+            return trees.strongly_typed(dataclasses.replace(params, max_steps=jnp.int32(self.max_steps)))
 
     @property
     def unwrapped(self) -> "Environment":
@@ -250,22 +263,25 @@ class Environment(abc.ABC):
     def begin(self, key: jax.Array, level: Any, params: Any = None, scripted: Any = False) -> Any:
         """`reset` without the observation. `level` is an id or a level itself."""
         params = self.params_or_default(params)
-        level_id = jnp.int32(-1)
+        level_id, checksum = jnp.int32(-1), None
         if _is_id(level):
             level_id = checked_ids(level, count_levels(params.levels))
             level = None if params.levels is None else params.levels.get(level_id)
+            checksum = None if checksums_of(params.levels) is None else level.checksum
         state = self.start(key, level, params)
         if not isinstance(state, State):
             raise TypeError(f"start must return a subclass of jaxenv.State, not {type(state).__name__}")
         done = self._per_player(False if state.done is None else state.done, bool)
         scripted = self._per_player(scripted, bool)
-        return trees.strongly_typed(
-            state.replace(level=level_id, steps=jnp.int32(0), done=done, scripted=scripted)
+        state = state.replace(
+            level=level_id, level_checksum=checksum, steps=jnp.int32(0), done=done, scripted=scripted
         )
+        return trees.strongly_typed(state)
 
     def advance(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
         """`step` without the observation, for a state that is not finished."""
         params = self.params_or_default(params)
+        require_own_pool(state, params.levels)
         action, invalid = self.sanitize_action(state, action)
         after, feedback = self.transition(key, state, action, params)
         playing, steps = ~state.done, state.steps + 1
@@ -273,9 +289,17 @@ class Environment(abc.ABC):
         truncated = playing & ~terminated & (feedback.truncated | (steps >= params.max_steps))
         info = {**feedback.info}
         info["invalid_action"] = playing & (invalid | info.get("invalid_action", False))
+        if state.level_checksum is not None:
+            info["wrong_pool"] = is_wrong_pool(state, params.levels)
         reward = jnp.where(playing, self._per_player(feedback.reward, jnp.float32), 0)
         done = state.done | terminated | truncated
-        after = after.replace(level=state.level, steps=steps, done=done, scripted=state.scripted)
+        after = after.replace(
+            level=state.level,
+            level_checksum=state.level_checksum,
+            steps=steps,
+            done=done,
+            scripted=state.scripted,
+        )
         return trees.strongly_typed((after, Feedback(reward, terminated, truncated, info)))
 
     def advance_or_freeze(self, key: jax.Array, state: Any, action: Any, params: Any) -> tuple[Any, Feedback]:
@@ -299,7 +323,9 @@ class Environment(abc.ABC):
     def step(self, key: jax.Array, state: Any, action: Any, *, params: Any = None) -> tuple[Any, TimeStep]:
         """Play one step. It never resets: a finished state is frozen."""
         action = self.checked_action(action)
-        return _step(self, key, state, action, self.params_or_default(params))
+        params = self.params_or_default(params)
+        require_own_pool(self.unwrap(state), params.levels)
+        return _step(self, key, state, action, params)
 
     def checked_action(self, action: Any, *env_axes: int) -> Any:
         """The action as arrays, or an error that states the expected shape and dtype."""
@@ -331,7 +357,7 @@ def _timestep(env: Environment, state: State, feedback: Feedback, params: Params
     )
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _reset(env: Environment, key: jax.Array, level: Any, params: Params) -> tuple[State, TimeStep]:
     level_key, start_key = jax.random.split(key)
     if level is None:
@@ -340,7 +366,7 @@ def _reset(env: Environment, key: jax.Array, level: Any, params: Params) -> tupl
     return state, _timestep(env, state, env.no_feedback(state, params), params, first=True)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _step(
     env: Environment, key: jax.Array, state: State, action: Any, params: Params
 ) -> tuple[State, TimeStep]:
@@ -348,6 +374,6 @@ def _step(
     return state, _timestep(env, state, feedback, params, first=False)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _sample_action(env: Environment, key: jax.Array, action_mask: PyTree) -> PyTree:
     return env.sample_masked(key, action_mask)

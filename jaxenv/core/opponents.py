@@ -1,9 +1,10 @@
 """Handing seats to policies, chosen anew for each episode."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -13,11 +14,11 @@ from flax import struct
 from jaxenv.core import actions, trees
 from jaxenv.core.errors import require_int
 from jaxenv.core.layout import seen_by
+from jaxenv.core.params import Params, checked_like, is_traced
 from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.samplers import Weighted, draw_weighted
 from jaxenv.core.slots import rarely
 from jaxenv.core.specs import PyTree
-from jaxenv.core.state import Params
 from jaxenv.core.timestep import Feedback, TimeStep
 from jaxenv.core.wrapper import Wrapper, WrapperState
 
@@ -31,6 +32,24 @@ class OpponentParams(struct.PyTreeNode):
 
     weights: jax.Array  # float32[lineup]; each lineup's chance
     policies: tuple[PyTree, ...]  # each policy's weights
+
+
+def _checked_replace(params: OpponentParams, **changes: Any) -> OpponentParams:
+    """A copy with some fields changed. New chances are checked as `Opponents` checks its own."""
+    if "weights" in changes:
+        given = changes["weights"]
+        changes["weights"] = checked_like(params.weights, "params.opponents.weights", given, (0, math.inf))
+        if not is_traced(given) and not np.any(given):
+            raise ValueError("params.opponents.weights must not all be zero")
+    if "policies" in changes:
+        changes["policies"] = tuple(changes["policies"])
+        if len(changes["policies"]) != len(params.policies):
+            raise ValueError(f"params.opponents.policies needs {len(params.policies)} entries, one a policy")
+    return dataclasses.replace(params, **changes)
+
+
+# flax writes its own `replace` onto every class that it registers.
+OpponentParams.replace = _checked_replace  # type: ignore[method-assign, assignment]
 
 
 class OpponentsState(WrapperState):
@@ -53,6 +72,9 @@ class Opponents(Wrapper):
     weights: Sequence[float] | None = None
     seat: int | str = 0
     lineups: Sequence[Sequence[int]] | None = None
+
+    # The default weights also size the room for each family, which changes speed and no result.
+    params_options: ClassVar[tuple[str, ...]] = ("max_steps", "weights")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -10,10 +10,12 @@ import jax.numpy as jnp
 
 from jaxenv.core import trees
 from jaxenv.core.code_paths import for_own_devices
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.final import OnEnd
 from jaxenv.core.last_obs import Observed, scan_over_last_obs
+from jaxenv.core.pool_check import require_own_pool
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.slots import varying_like
 from jaxenv.core.specs import PyTree
@@ -126,7 +128,9 @@ class WithRollout:
         loop = _Loop(self, _checked_policy(policy), _as_function(keep), on_end)
         num_steps = require_int("num_steps", num_steps, 0)
         params = self.params if params is None else params
-        return loop.run(num_steps, key, loop.settled(_checked_start(start)), weights, params)
+        start = _checked_start(start)
+        require_own_pool(self.env.unwrap(start.state.game), params.levels)
+        return loop.run(num_steps, key, loop.settled(start), weights, params)
 
 
 @dataclass(frozen=True)
@@ -147,7 +151,7 @@ class _Loop:
         memory = SlotSharding(self.devices).constrain(trees.strongly_typed(carry.memory), self._split_axis)
         return Carry(carry.state, _without_final(carry.timestep), memory)
 
-    @partial(jax.jit, static_argnums=(0, 1))
+    @jit_with_env(static_argnums=(0, 1))
     @for_own_devices
     def run(
         self, num_steps: int, key: jax.Array, start: Carry, weights: PyTree, params: Any

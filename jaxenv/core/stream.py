@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.errors import require_number
 from jaxenv.core.levels import LevelPool
 from jaxenv.core.samplers import Prioritized, PrioritizedState, Weighted
@@ -62,7 +63,7 @@ class LevelStream:
         return state.replace(sampler=placed)
 
     @staticmethod
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def _usage(batch: Batch, state: BatchState) -> tuple[jax.Array, jax.Array]:
         usage = state.sampler.weights, batch.levels_in_use(state)
         return SlotSharding(batch.devices).constrain(usage, lambda _: None)  # so that every host can read it

@@ -8,9 +8,10 @@ import numpy as np
 
 from jaxenv.core.environment import Environment, Mirror
 from jaxenv.core.levels import LevelStore
+from jaxenv.core.params import Params
 from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
-from jaxenv.core.state import Params, State
+from jaxenv.core.state import State
 from jaxenv.core.timestep import Feedback
 
 

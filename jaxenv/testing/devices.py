@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +10,7 @@ import numpy as np
 
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.code_paths import code_path
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_int
 from jaxenv.core.specs import PyTree
@@ -63,7 +63,7 @@ class _Side:
             yield
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _play(batch: Batch, key: jax.Array, state: BatchState, timestep: TimeStep, params: Any) -> _Moment:
     action = batch.sample_action(key, timestep)
     return _Moment(action, *batch.step(state, action, last_obs=timestep.obs, params=params))

@@ -11,9 +11,11 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxenv.core.batch import Batch
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_bool, require_number
 from jaxenv.core.final import OnEnd, Viewed
+from jaxenv.core.pool_check import require_own_pool
 from jaxenv.core.rollout import WithRollout
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import Box, PyTree, Spec
@@ -123,10 +125,12 @@ class Normalizer(WithRollout, abc.ABC):
     ) -> tuple[NormalizerState, TimeStep]:
         """`Batch.step`. A `last_obs` that has been normalised is of no use to the game, and is ignored."""
         action = self.env.checked_action(action, self.num_envs)
+        params = self.params if params is None else params
+        require_own_pool(self.env.unwrap(state.game), params.levels)
         inputs = {
             "end_args": end_args,
             "last_obs": last_obs if self._shows_own_obs else None,
-            "params": self.params if params is None else params,
+            "params": params,
         }
         return self._step(on_end, state, action, inputs)
 
@@ -201,12 +205,12 @@ class NormalizeObservation(Normalizer):
             inner, jax.tree.map(blank, self.batch.observation_spec) if moments is None else moments
         )
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any:
         moments = self._after(state.moments, ts.obs, ts.active & mask)
         return state.replace(moments=moments), ts.replace(obs=self.normalize(moments, ts.obs))
 
-    @partial(jax.jit, static_argnums=(0, 1))
+    @jit_with_env(static_argnums=(0, 1))
     def _step(self, on_end: Any, state: NormalizerState, action: PyTree, inputs: dict[str, Any]) -> Any:
         view = partial(self.normalize, state.moments)
         on_end = on_end and Viewed.of(view, on_end)
@@ -238,13 +242,13 @@ class NormalizeReward(Normalizer):
     def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState:
         return NormalizerState(inner, Moments.of_nothing(()) if moments is None else moments, ts.reward)
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any:
         assert state.returns is not None
         moments = self._including(state.moments, state.returns, jnp.zeros_like(ts.active))
         return NormalizerState(state.inner, moments, jnp.where(mask, 0, state.returns)), ts
 
-    @partial(jax.jit, static_argnums=(0, 1))
+    @jit_with_env(static_argnums=(0, 1))
     def _step(self, on_end: Any, state: NormalizerState, action: PyTree, inputs: dict[str, Any]) -> Any:
         assert state.returns is not None
         was_active = (~state.game.done & ~state.game.scripted).T

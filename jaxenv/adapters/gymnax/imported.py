@@ -14,8 +14,9 @@ from gymnax.environments import environment, spaces
 from jaxenv.core import specs, trees
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_choice
+from jaxenv.core.params import Params
 from jaxenv.core.specs import PyTree
-from jaxenv.core.state import Params, State
+from jaxenv.core.state import State
 from jaxenv.core.timestep import Feedback
 
 

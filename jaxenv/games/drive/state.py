@@ -5,7 +5,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core.state import Params, State
+from jaxenv.core.params import Params
+from jaxenv.core.state import State
 
 
 class Boxes(NamedTuple):
@@ -112,3 +113,10 @@ class DriveParams(Params):
     reward_collision: jax.Array
     reward_offroad: jax.Array
     reward_progress: jax.Array
+
+    limits = {  # noqa: RUF012
+        "dt": (1e-4, 10),
+        **dict.fromkeys(("goal_radius", "goal_speed", "goal_target_distance"), (0, 1e9)),
+        **dict.fromkeys(("reward_goal", "reward_goal_post_respawn", "reward_progress"), (-1e9, 1e9)),
+        **dict.fromkeys(("reward_collision", "reward_offroad"), (-1e9, 1e9)),
+    }

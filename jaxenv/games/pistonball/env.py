@@ -27,6 +27,7 @@ from jaxenv.games.pistonball.config import (
 )
 from jaxenv.games.pistonball.levels import Level, random_level
 from jaxenv.games.pistonball.observation import BALL_FIGURES, VECTOR_LIMIT, VECTOR_SIZE, screen_size
+from jaxenv.games.pistonball.render import render
 from jaxenv.games.pistonball.state import Ball, PistonballParams, PistonballState
 
 
@@ -48,6 +49,10 @@ class Pistonball(Environment):
 
     version: ClassVar[int] = 1
     view_options: ClassVar[tuple[str, ...]] = ("observation", "size")
+    params_options: ClassVar[tuple[str, ...]] = (
+        *("max_steps", "time_penalty", "ball_friction"),
+        *("ball_mass", "ball_elasticity"),  # which nothing reads
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,12 +60,12 @@ class Pistonball(Environment):
             raise ValueError(f"size must be a height and a width, not {self.size!r}")
         checked = {
             "n_pistons": require_int("n_pistons", self.n_pistons, 2, MAX_PISTONS),
-            "time_penalty": require_number("time_penalty", self.time_penalty),
             "ball_mass": require_number("ball_mass", self.ball_mass, 1e-9),
-            "ball_friction": require_number("ball_friction", self.ball_friction, 0),
             "ball_elasticity": require_number("ball_elasticity", self.ball_elasticity, 0),
             "size": tuple(map(require_int, ("size's height", "size's width"), self.size, (1, 1), VIEW_SIZE)),
         }
+        for name in ("time_penalty", "ball_friction"):
+            checked[name] = require_number(name, getattr(self, name), *PistonballParams.limits[name])
         for name in ("continuous", "random_drop", "random_rotate"):
             checked[name] = require_bool(name, getattr(self, name))
         self._set_options(**checked)
@@ -134,7 +139,7 @@ class Pistonball(Environment):
         return observation.screen(state, self.size, self.observation)
 
     def render(self, state: PistonballState, *, params: Any = None) -> np.ndarray:
-        return state.picture()
+        return render(state, self)
 
 
 def _left_edge(x: jax.Array) -> jax.Array:

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.compiled import CodeOwner, jit_with_env
 from jaxenv.core.grids import materialize
 from jaxenv.core.pictures import GRAY_WEIGHTS
 from jaxenv.games.pistonball.config import BALL_RADIUS, PISTON_WIDTH, SCREEN_HEIGHT, WALL, screen_width
@@ -51,12 +52,13 @@ def draw(state: PistonballState, rows: np.ndarray, columns: np.ndarray, channels
     return image.reshape(*image.shape[:-1], -1, depth)
 
 
-def render(state: PistonballState) -> np.ndarray:
-    return np.array(_whole_screen(state))
+def render(state: PistonballState, owner: CodeOwner | None = None) -> np.ndarray:
+    """The whole screen. The code that draws it is kept for as long as `owner` is."""
+    return np.array(_whole_screen(owner, state))
 
 
-@jax.jit
-def _whole_screen(state: PistonballState) -> jax.Array:
+@jit_with_env(static_argnums=0)
+def _whole_screen(_owner: CodeOwner | None, state: PistonballState) -> jax.Array:
     return draw(state, np.arange(SCREEN_HEIGHT), np.arange(screen_width(len(state.pistons))), "pixels")
 
 

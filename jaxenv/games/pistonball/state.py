@@ -1,11 +1,12 @@
 """A position in play, and the numbers that users tune."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import numpy as np
 
-from jaxenv.core.state import Params, State
+from jaxenv.core.params import Params
+from jaxenv.core.state import State
 
 
 class Ball(NamedTuple):
@@ -44,3 +45,5 @@ class PistonballState(State):
 class PistonballParams(Params):
     time_penalty: jax.Array  # float32[]
     ball_friction: jax.Array  # float32[]
+
+    limits: ClassVar = {"time_penalty": (-1e9, 1e9), "ball_friction": (0, 1e9)}

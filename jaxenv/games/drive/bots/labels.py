@@ -1,12 +1,12 @@
 """The logged drivers' actions, inferred for behaviour cloning."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from jaxenv.core.batch import Batch
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.levels import checked_ids
 from jaxenv.core.policies import StateView
@@ -24,11 +24,12 @@ def logged_actions(env: Environment, level_ids: Any, params: Any = None) -> Logg
     """Actions with which the controlled agents follow their logs, from the start of each of these scenes."""
     params = env.params_or_default(params)
     level_ids = jnp.atleast_1d(checked_ids(level_ids, params.levels.count))
-    return _follow_logs(Batch(env.unwrapped, len(level_ids), auto_reset=False), level_ids, params)
+    batch = Batch(env.unwrapped, len(level_ids), auto_reset=False)
+    return _follow_logs(batch, env.max_steps, level_ids, params)
 
 
-@partial(jax.jit, static_argnums=0)
-def _follow_logs(batch: Batch, level_ids: jax.Array, params: Any) -> LoggedActions:
+@jit_with_env(static_argnums=(0, 1))
+def _follow_logs(batch: Batch, max_steps: int, level_ids: jax.Array, params: Any) -> LoggedActions:
     env, pool, key = batch.env, params.levels.stacked, jax.random.key(0)
     players = jnp.arange(env.num_players, dtype=jnp.int32)
 
@@ -46,5 +47,5 @@ def _follow_logs(batch: Batch, level_ids: jax.Array, params: Any) -> LoggedActio
         drift = jnp.hypot(game.cars.x - log[:, 0], game.cars.y - log[:, 1])
         return state, LoggedActions(action, valid.T, jnp.where(valid, drift, 0).T)
 
-    samples = jnp.arange(1, min(env.max_steps + 1, pool.poses.shape[1] - 1), dtype=jnp.int32)
+    samples = jnp.arange(1, min(max_steps + 1, pool.poses.shape[1] - 1), dtype=jnp.int32)
     return jax.lax.scan(step, batch.reset(key, level_ids=level_ids, params=params)[0], samples)[1]

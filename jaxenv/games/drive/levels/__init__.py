@@ -1,8 +1,10 @@
 """A scene as the game plays it: who is in it and in what role, and its roads."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jaxenv.games.drive.config import NOWHERE, SAMPLES, SHRINK, Control, ObjectType, Role, Uncontrolled
@@ -25,6 +27,7 @@ class Level(NamedTuple):
     velocity: Any  # float32[2, player]; at the start
     goal: Any  # float32[2, player]
     roads: Roads
+    checksum: Any = np.uint32(0)  # uint32[]; of the fields above, by which a state knows its own scene
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Casting:
         size = np.stack([objects["length"], objects["width"]]) * np.where(is_shrunk, SHRINK, 1).astype(
             np.float32
         )
-        return Level(
+        level = Level(
             centre=scene.centre,
             object_index=_widened(index, self.max_objects, -1, np.int32),
             role=_widened(role, self.max_objects, Role.ABSENT, np.int8),
@@ -84,6 +87,7 @@ class Casting:
             goal=_widened(players["goal"].T, self.num_players, 0, np.float32),
             roads=Roads.of(scene, capacity, np.hypot(*size[:, : len(controlled)]).max() / 2),
         )
+        return level._replace(checksum=_checksum(level))
 
     def _eligible(self, scene: Scene) -> np.ndarray:
         objects = scene.objects
@@ -106,6 +110,10 @@ class Casting:
         for player in np.flatnonzero(role == Role.CONTROLLED):
             _fill_gaps(poses[player], logged[player])
         return poses.transpose(1, 2, 0), logged.T
+
+
+def _checksum(level: Level) -> np.uint32:
+    return np.uint32(zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(level))))
 
 
 def _fill_gaps(poses: np.ndarray, logged: np.ndarray) -> None:

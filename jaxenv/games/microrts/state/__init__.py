@@ -1,13 +1,14 @@
 """A position in play, and the numbers that users tune."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenv.core.state import Params, State
+from jaxenv.core.params import Params
+from jaxenv.core.state import State
 from jaxenv.games.microrts.config.units import UnitType
 from jaxenv.games.microrts.state import words
 
@@ -95,3 +96,5 @@ class MicroRTSState(State, Board):
 class MicroRTSParams(Params):
     reward_weight: jax.Array  # float32[6]; in the order of REWARD_NAMES
     cancel_contested: jax.Array  # bool[]; read when an episode starts
+
+    limits: ClassVar = {"reward_weight": (-1e9, 1e9)}

@@ -2,12 +2,12 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
-from jaxenv.core.state import Params
+from jaxenv.core.params import Params, checked_like, is_traced
 from jaxenv.games.nmmo.config import (
     MAX_CENTER,
     MAX_INVENTORY,
@@ -22,6 +22,8 @@ from jaxenv.games.nmmo.config import (
 from jaxenv.games.nmmo.config.chance import Chance
 
 Preset: TypeAlias = Literal["default", "small", "large", "competition2022"]
+
+_BY_STYLE = ("base_damage", "level_damage")  # one number, or one for each style
 
 
 def _within(default: Any, low: float = 0, high: float = MAX_VALUE) -> Any:
@@ -94,6 +96,21 @@ class Numbers:
 class NMMOParams(Params, Numbers, kw_only=True):  # type: ignore[misc]
     chance: Chance | None = None  # outcomes that the next step takes in place of its own draws
 
+    limits: ClassVar = {
+        "max_steps": (1, MAX_VALUE),  # an observation holds the tick as int16
+        **{option.name: option.metadata["limits"] for option in dataclasses.fields(Numbers)},
+    }
+
+    def checked(self, name: str, value: Any) -> Any:
+        if name == "fog_onset" and self.fog_onset is None and value is not None:
+            return checked_like(np.int32(0), "params.fog_onset", value, self.limits[name])
+        if name in _BY_STYLE and np.isscalar(value):
+            value = [value] * len(Style)
+        checked = super().checked(name, value)
+        if name == "level_thresholds" and not is_traced(value):
+            _require_rising(np.asarray(value).tolist())
+        return checked
+
     @property
     def given(self) -> Chance:
         return Chance() if self.chance is None else self.chance
@@ -160,8 +177,8 @@ class Options(Numbers):
         for option in dataclasses.fields(Options):
             object.__setattr__(self, option.name, _checked(option, getattr(self, option.name)))
         thresholds = list(self.level_thresholds)
+        _require_rising(thresholds)
         problems = {
-            "level_thresholds must rise from 0": thresholds[:1] != [0] or thresholds != sorted({*thresholds}),
             f"level_thresholds has more than {MAX_LEVEL} levels": len(thresholds) > MAX_LEVEL,
             f"{self.players} players do not make whole teams of {self.team_size}": self.players
             % self.team_size,
@@ -184,6 +201,11 @@ class Options(Numbers):
         }
 
 
+def _require_rising(thresholds: list[int]) -> None:
+    if thresholds[:1] != [0] or thresholds != sorted(set(thresholds)):
+        raise ValueError("level_thresholds must rise from 0")
+
+
 def _checked(option: dataclasses.Field[Any], value: Any) -> Any:
     name, kind = option.name, option.type
     listed = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
@@ -199,7 +221,7 @@ def _checked(option: dataclasses.Field[Any], value: Any) -> Any:
     low, high = option.metadata["limits"]
     if kind is float:
         return require_number(name, value, low, high)
-    if name in ("base_damage", "level_damage"):
+    if name in _BY_STYLE:
         if len(listed) not in (1, len(Style)):
             raise ValueError(f"{name} must be one number, or one for each of the three styles, not {value!r}")
         listed *= len(Style) // len(listed)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from jaxenv.core.errors import require_choice, require_number
 from jaxenv.games.nmmo.config import EVENTS
-from jaxenv.games.nmmo.rules.division import float_quotient
+from jaxenv.games.nmmo.rules.division import float_quotient, times_reciprocal
 from jaxenv.games.nmmo.rules.scoring import DEFEAT_SCORE, competition_score
 from jaxenv.games.nmmo.state import NMMOState
 
@@ -71,8 +71,13 @@ def _to_centre(game: Any, state: NMMOState) -> jax.Array:
     return state.progress / (game.map_center // 2)
 
 
-def _to_top_level(game: Any, state: NMMOState) -> jax.Array:
-    return state.players.experience.max(axis=0) / max(game.level_thresholds[-1], 1)
+def level_up(game: Any, before: NMMOState, after: NMMOState, params: Any) -> jax.Array:
+    """The task of reaching the top level in any skill."""
+
+    def to_top_level(game: Any, state: NMMOState) -> jax.Array:
+        return times_reciprocal(state.players.experience.max(axis=0), params.level_thresholds[-1])
+
+    return Task(to_top_level)(game, before, after, params)
 
 
 def _to_hoard(game: Any, state: NMMOState) -> jax.Array:
@@ -84,7 +89,7 @@ REWARDS: dict[str, Reward] = {
     "death": death,
     "score": score,
     "explore": Task(_to_centre),
-    "level_up": Task(_to_top_level),
+    "level_up": level_up,
     "hoard": Task(_to_hoard),
     "harvest": Task(Count("harvest_item", 100)),
     "defeat": Task(Count("kill_player", 10)),
