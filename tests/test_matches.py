@@ -1,13 +1,9 @@
-import json
-
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from PIL import Image
 
-import jaxenv
 from jaxenv.cli.main import main
-from jaxenv.core import registry
 from jaxenv.training import play_matches, ratings, wilson_interval
 from tests.core.test_opponents import Constant
 from tests.helpers import KEY
@@ -20,7 +16,7 @@ class Auction(Fuses):
 
     @property
     def bots(self):
-        return {"low": Constant(1), "also_low": Constant(1), "high": Constant(2)}
+        return {"low": Constant(1), "high": Constant(2)}
 
     def transition(self, key, state, action, params):
         state, feedback = super().transition(key, state, action, params)
@@ -53,18 +49,6 @@ def test_ratings_recover_the_strengths_behind_the_results():
     points = 1e6 / (1 + 10 ** ((true - true[:, None]) / 400)) * (1 - np.eye(3))
     np.testing.assert_allclose(ratings(points), true, atol=0.01)
     assert np.isfinite(ratings(np.array([[0, 1000.0], [0, 0]]))).all()
-
-
-def test_the_tournament_command(capsys, monkeypatch):
-    monkeypatch.setattr(registry, "_games", {})
-    jaxenv.register("auction", Auction)
-    command = ["tournament", "auction", "--players", "low", "high", "also_low", "--games", "5"]
-    assert main([*command, "--json"]) == 0
-    report = json.loads(capsys.readouterr().out)
-    rows = [(row["player"], row["wins"], row["draws"], row["losses"]) for row in report["players"]]
-    assert (rows[0], sorted(rows[1:])) == (("high", 20, 0, 0), [("also_low", 0, 10, 10), ("low", 0, 10, 10)])
-    assert main(command) == 0
-    assert "100.0% ( 84% to 100%)  20-0-0" in capsys.readouterr().out
 
 
 def test_the_watch_command_plays_bots_or_a_replay(tmp_path, capsys):

@@ -4,6 +4,8 @@ from jaxenv.training.assembly import make_trainer
 from jaxenv.training.config import Config, LeagueConfig, NetworkConfig, PPOConfig
 from jaxenv.training.config_file import built_in_configs, load_config
 from jaxenv.training.evaluation import Evaluation, evaluate
+from jaxenv.training.judging import evaluate_run, play_tournament
+from jaxenv.training.level_choice import LevelChoice, choose_levels
 from jaxenv.training.loading import load_policy
 from jaxenv.training.matches import Results, play_matches
 from jaxenv.training.metrics import read_metrics
@@ -19,17 +21,21 @@ __all__ = [
     "Config",
     "Evaluation",
     "LeagueConfig",
+    "LevelChoice",
     "NetworkConfig",
     "PPOConfig",
     "Results",
     "TrainState",
     "TrainedPolicy",
     "built_in_configs",
+    "choose_levels",
     "evaluate",
+    "evaluate_run",
     "load_config",
     "load_policy",
     "make_trainer",
     "play_matches",
+    "play_tournament",
     "ratings",
     "read_metrics",
     "train",

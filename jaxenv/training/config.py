@@ -83,6 +83,8 @@ class LeagueConfig(Table):
 class LevelsConfig(Table):
     """Levels are drawn uniformly, or with `replay` by how much there is left to learn on them."""
 
+    # The share of the game's data set that training leaves alone, and that evaluation plays.
+    held_out: Annotated[float, Field(ge=0, lt=1)] = 0.0
     replay: bool = False
     temperature: Positive = 0.1
     staleness_weight: Share = 0.1

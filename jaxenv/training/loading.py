@@ -15,12 +15,16 @@ from jaxenv.core.policies import Policy
 from jaxenv.training.agent import Agent
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.config import Config
+from jaxenv.training.hold_out import without_held_out
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.repeatability import with_precision
 
 
 def make_game(config: Config, changes: Mapping[str, Any] | None = None) -> Environment:
-    """The config's game, perhaps with some options changed. Its speed options may not suit this machine."""
+    """The config's game with all its levels, perhaps with some options changed.
+
+    Its speed options are left out, because they may not suit this machine.
+    """
     options = {
         name: value for name, value in config.game.options.items() if name not in speed_options(config)
     }
@@ -28,8 +32,9 @@ def make_game(config: Config, changes: Mapping[str, Any] | None = None) -> Envir
 
 
 def make_training_game(config: Config) -> Environment:
-    """The game that a run trains on."""
-    return registry.make_from_plain(config.game.name, config.game.options)
+    """The game that a run trains on, which lacks the levels that are held out."""
+    game = registry.make_from_plain(config.game.name, config.game.options)
+    return without_held_out(game, config.levels.held_out)
 
 
 def speed_options(config: Config) -> tuple[str, ...]:
@@ -68,6 +73,10 @@ def load_policy(run: str | os.PathLike[str], env: Environment | None = None) -> 
 
 def find_player(env: Environment, name: str) -> Policy:
     """One of the game's bots by name, or a trained policy by its folder."""
+    return load_policy(user_path(name), env) if names_a_run(env, name) else env.bot(name)
+
+
+def names_a_run(env: Environment, name: str) -> bool:
+    """Whether a player's name is a folder, and not one of the game's bots."""
     path = user_path(name)
-    is_folder = name not in env.bots and (path.is_dir() or len(path.parts) > 1)
-    return load_policy(path, env) if is_folder else env.bot(name)
+    return name not in env.bots and (path.is_dir() or len(path.parts) > 1)

@@ -9,24 +9,43 @@ _Z = 1.959964  # 95% of a normal distribution
 _MOST_ITERATIONS = 100
 
 
-def wilson_interval(wins: int, games: int) -> tuple[float, float]:
+def wilson_interval(wins: float, games: int) -> tuple[float, float]:
     """The 95% interval of a win rate. Unlike the normal one, it stays honest near 0 and 1."""
     centre = (wins + _Z**2 / 2) / (games + _Z**2)
     spread = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4) / (games + _Z**2)
     return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
-def win_record(wins: int, draws: int, games: int) -> dict[str, Any]:
-    wins, draws = int(wins), int(draws)
-    counts = {"games": games, "wins": wins, "draws": draws, "losses": games - wins - draws}
-    return {**counts, "win_rate": wins / games, "interval": wilson_interval(wins, games)}
+def count_distinct(checksums: np.ndarray) -> int:
+    """How many games differ from one another, given each one's checksum."""
+    return len(np.unique(checksums))
 
 
-def mean_interval(values: np.ndarray) -> tuple[float, float] | None:
-    """The 95% interval of a mean, by the normal approximation. One value has none."""
-    if len(values) < 2:
+def win_record(outcomes: np.ndarray, checksums: np.ndarray) -> dict[str, Any]:
+    """The counts and the win rate of some games, each with an outcome of +1, 0 or -1 and a checksum.
+
+    Every game counts in the rate, because one that comes up more often is more likely. Only distinct games
+    count as the interval's sample, because a copy may add no evidence.
+    """
+    wins, distinct_games = int((outcomes > 0).sum()), count_distinct(checksums)
+    win_rate = wins / outcomes.size
+    return {
+        "games": outcomes.size,
+        "distinct_games": distinct_games,
+        "wins": wins,
+        "draws": int((outcomes == 0).sum()),
+        "losses": int((outcomes < 0).sum()),
+        "win_rate": win_rate,
+        "interval": wilson_interval(win_rate * distinct_games, distinct_games),
+    }
+
+
+def mean_interval(values: np.ndarray, distinct_games: int) -> tuple[float, float] | None:
+    """The 95% interval of the games' mean, by the normal approximation. One distinct game has none."""
+    if distinct_games < 2:
         return None
-    mean, spread = float(values.mean()), _Z * float(values.std(ddof=1)) / math.sqrt(len(values))
+    mean = float(values.mean())
+    spread = _Z * float(values.std()) / math.sqrt(distinct_games - 1)
     return mean - spread, mean + spread
 
 

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeAlias
@@ -90,6 +91,32 @@ class _Generated:
         return generator.generate_scene(self.seeds[index])
 
 
+@dataclass(frozen=True)
+class _Prepared:
+    """One scene of a prepared folder."""
+
+    folder: PreparedScenes
+    index: int
+
+    @property
+    def digest(self) -> bytes:
+        return repr((self.capacity, self.folder.entries[self.index].crc32)).encode()
+
+    @property
+    def capacity(self) -> Capacity:
+        entry = self.folder.entries[self.index]
+        return Capacity(entry.segments, entry.cells, entry.lane_points)
+
+    def __len__(self) -> int:
+        return 1
+
+    def name(self, index: int) -> str:
+        return self.folder.name(self.index)
+
+    def scene(self, index: int) -> Scene:
+        return self.folder.scene(self.index)
+
+
 @dataclass(frozen=True, repr=False)
 class SceneSet:
     """Scenes that compare by content. Files are read at once; prepared and generated ones when asked for."""
@@ -97,6 +124,7 @@ class SceneSet:
     digest: bytes
     sources: tuple[str, ...] = field(compare=False)
     parts: tuple[_Part, ...] = field(compare=False)
+    has_scene_objects: bool = field(compare=False, default=False)  # whether a source was a Scene
 
     @classmethod
     def of(cls, option: Any) -> Self:
@@ -104,8 +132,20 @@ class SceneSet:
             return option
         sources = one_or_more("scenes", option, "scene")
         parts = tuple(part for index, source in enumerate(sources) for part in _resolve(source, index))
-        digest = hashlib.sha256(b"".join(part.digest for part in parts)).digest()
-        return cls(digest, tuple(map(str, sources)), parts)
+        has_scene_objects = any(isinstance(source, Scene) for source in sources)
+        return cls(_digest_of(parts), tuple(map(str, sources)), parts, has_scene_objects)
+
+    @classmethod
+    def generated(cls, seeds: range) -> Self:
+        """The generated scenes with these seeds."""
+        parts = (_Generated(seeds),)
+        return cls(_digest_of(parts), (f"generated:{seeds[0]}-{seeds[-1]}",), parts)
+
+    def only(self, indices: Sequence[int]) -> Self:
+        """A set of these scenes. None is read again."""
+        parts = tuple(map(self._alone, indices))
+        source = f"{len(parts):,} of {', '.join(self.sources)}"
+        return type(self)(_digest_of(parts), (source,), parts, self.has_scene_objects)
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -124,6 +164,15 @@ class SceneSet:
     def scene(self, index: int) -> Scene:
         part, within = self._locate(index)
         return part.scene(within)
+
+    def seed(self, index: int) -> int | None:
+        """None unless the scene is generated."""
+        part, within = self._locate(index)
+        return part.seeds[within] if isinstance(part, _Generated) else None
+
+    def size(self, index: int) -> Capacity:
+        """The room that a scene's roads are given. It is known without reading or generating the scene."""
+        return self._alone(index).capacity
 
     def check(self, casting: Casting) -> None:
         """Raise if a scene that has been read has nobody to control."""
@@ -147,6 +196,17 @@ class SceneSet:
     def _locate(self, index: int) -> tuple[_Part, int]:
         part = bisect.bisect(self._starts, require_int("A scene's index", index, 0, len(self) - 1)) - 1
         return self.parts[part], index - self._starts[part]
+
+    def _alone(self, index: int) -> _Part:
+        """A part that holds only this scene."""
+        part, within = self._locate(index)
+        if isinstance(part, _Generated):
+            return _Generated(part.seeds[within : within + 1])
+        return _Prepared(part, within) if isinstance(part, PreparedScenes) else part
+
+
+def _digest_of(parts: Sequence[_Part]) -> bytes:
+    return hashlib.sha256(b"".join(part.digest for part in parts)).digest()
 
 
 def _resolve(source: SceneSource, index: int) -> list[_Part]:

@@ -18,6 +18,7 @@ from jaxenv.core.levels import LevelPool
 from jaxenv.games.nmmo.config import Material
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.levels import terrain
+from jaxenv.games.nmmo.levels.terrain import GeneratedMaps
 
 MapSource: TypeAlias = str | os.PathLike[str]
 
@@ -32,8 +33,12 @@ class Level(struct.PyTreeNode):
     is_bare: bool = struct.field(pytree_node=False, default=False)  # each episode adds its own resources
 
 
-def checked_maps(game: Options, source: MapSource | Sequence[MapSource]) -> str | tuple[str, ...]:
-    """The option `map` as "generated:N", or as the paths of files that have been read once."""
+def checked_maps(
+    game: Options, source: MapSource | Sequence[MapSource] | GeneratedMaps
+) -> str | tuple[str, ...] | GeneratedMaps:
+    """The option `map` as "generated:N", as chosen maps, or as the paths of files that were read once."""
+    if isinstance(source, GeneratedMaps):
+        return source
     sources = one_or_more("map", source, "map")
     if not all(isinstance(each, str | os.PathLike) for each in sources):
         raise ValueError(f'map must be "generated", "generated:N", or paths of .npy files, not {source!r}')
@@ -67,13 +72,14 @@ def load_map(path: MapSource, size: int) -> np.ndarray:
     return np.array(tiles, np.int8)
 
 
-def pool_of(game: Options, maps: str | tuple[str, ...]) -> LevelPool:
-    if not isinstance(maps, str):
+def pool_of(game: Options, maps: str | tuple[str, ...] | GeneratedMaps) -> LevelPool:
+    if isinstance(maps, tuple):
         return LevelPool.of([Level(load_map(path, game.map_size)) for path in maps])
-    count = int(maps.partition(":")[2])
-    tiles = [terrain.bare_terrain(game, index, count) for index in range(count)]
+    maps = GeneratedMaps.of(maps)
+    tiles = [maps.bare_terrain(game, map_id) for map_id in maps.ids]
     if not game.redraw_resources:
-        tiles = [np.asarray(_finished(game, each, np.int32(index))) for index, each in enumerate(tiles)]
+        numbered = zip(maps.ids, tiles, strict=True)
+        tiles = [np.asarray(_finished(game, each, np.int32(map_id))) for map_id, each in numbered]
     return LevelPool.of([Level(each, is_bare=game.redraw_resources) for each in tiles])
 
 

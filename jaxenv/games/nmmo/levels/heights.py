@@ -23,13 +23,14 @@ _SKEW, _UNSKEW = (math.sqrt(3) - 1) / 2, (3 - math.sqrt(3)) / 6
 _TILES_FOR_EACH_LAYER = 8
 
 
-def height_field(center: int, border: int, seed: int, blend: float) -> np.ndarray:
-    """`float16[row, col]`, from 0 to 1. The original gives its map `m` the seed `m + 1`."""
+def height_field(center: int, border: int, seed: int, blend: float, noise_id: int = 0) -> np.ndarray:
+    """`float16[row, col]`, from 0 to 1. The original gives its map `m` the seed `m + 1`, in noise 0."""
+    permutation = np.random.default_rng(noise_id).permutation(_PERMUTATION) if noise_id else _PERMUTATION
     size, layers = center + 2 * border, center // _TILES_FOR_EACH_LAYER
     rows, cols = np.indices((size, size))
 
     def noise(layer: int, frequency: float) -> np.ndarray:
-        return _simplex(seed * size + frequency * cols, layer * size + frequency * rows)
+        return _simplex(seed * size + frequency * cols, layer * size + frequency * rows, permutation)
 
     coarsest = max(int(math.log2(center)) - 2, 2)
     field = np.sum(
@@ -54,7 +55,7 @@ def height_field(center: int, border: int, seed: int, blend: float) -> np.ndarra
     return (0.5 + np.clip(total * spread / total.std(), -1, 1) / 2).astype(np.float16)
 
 
-def _simplex(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _simplex(x: np.ndarray, y: np.ndarray, permutation: np.ndarray) -> np.ndarray:
     skew = (x + y) * _SKEW
     i, j = np.floor(x + skew).astype(int), np.floor(y + skew).astype(int)
     unskew = (i + j) * _UNSKEW
@@ -63,7 +64,7 @@ def _simplex(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     total = np.zeros_like(x)
     for corner, (di, dj) in enumerate([(0, 0), (is_lower, 1 - is_lower), (1, 1)]):
         dx, dy = x - di + corner * _UNSKEW, y - dj + corner * _UNSKEW
-        gradient = _PERMUTATION[i + di + _PERMUTATION[j + dj & 255] & 255] % 12
+        gradient = permutation[i + di + permutation[j + dj & 255] & 255] % 12
         falloff = np.square(np.square(np.maximum(0.5 - dx * dx - dy * dy, 0)))
         total += falloff * (_GRADIENTS[0, gradient] * dx + _GRADIENTS[1, gradient] * dy)
     return 70 * total

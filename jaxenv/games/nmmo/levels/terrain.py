@@ -1,7 +1,8 @@
 """From heights to materials, and the resources that are scattered over them."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,18 +19,49 @@ from jaxenv.games.nmmo.state.geometry import cells_around, rings_from_centre
 _MOST_ROUNDS = 64  # a map with too little room gets what has fitted by then
 
 
-def bare_terrain(game: Options, index: int, count: int) -> np.ndarray:
-    """Map `index` of `count`, as `int8[row, col]`, before its resources and its border."""
-    if not game.has("terrain"):
-        return np.full((game.map_size,) * 2, Material.GRASS, np.int8)
-    blend = np.logspace(np.log10(game.least_blend), 0, count)[index]
-    heights = height_field(game.map_center, game.map_border, (index + 1) * (-1) ** game.flip_seed, blend)
-    bands = [
-        heights.astype(float) <= top for top in (game.water_height, game.grass_height, game.foliage_height)
-    ]
-    return np.select(bands, [Material.WATER, Material.GRASS, Material.FOLIAGE], Material.STONE).astype(
-        np.int8
-    )
+class Origin(NamedTuple):
+    """Where a map's heights come from."""
+
+    noise: int  # 0 is the original's, and each other number an independent one
+    seed: int  # the place in that noise
+
+
+@dataclass(frozen=True)
+class GeneratedMaps:
+    """Maps by their ids. Those below `count` are the original's set of that many.
+
+    The original cuts its maps from one noise that repeats, so that its further maps would overlap the first
+    ones. Here a higher id has a noise of its own, and blends it as one of the first `count` maps does.
+    """
+
+    count: int
+    ids: tuple[int, ...]
+
+    @classmethod
+    def of(cls, maps: "str | GeneratedMaps") -> "GeneratedMaps":
+        """From the checked option, in which a string is "generated:N"."""
+        if isinstance(maps, GeneratedMaps):
+            return maps
+        count = int(maps.partition(":")[2])
+        return cls(count, tuple(range(count)))
+
+    def origin(self, game: Options, map_id: int) -> Origin:
+        if map_id >= self.count:
+            return Origin(noise=map_id, seed=1)
+        return Origin(noise=0, seed=(map_id + 1) * (-1) ** game.flip_seed)
+
+    def bare_terrain(self, game: Options, map_id: int) -> np.ndarray:
+        """`int8[row, col]`: a map before its resources and its border."""
+        if not game.has("terrain"):
+            return np.full((game.map_size,) * 2, Material.GRASS, np.int8)
+        blends = np.logspace(np.log10(game.least_blend), 0, self.count)
+        blend = blends[map_id] if map_id < self.count else np.random.default_rng([map_id, 1]).choice(blends)
+        origin = self.origin(game, map_id)
+        heights = height_field(game.map_center, game.map_border, origin.seed, blend, origin.noise)
+        tops = game.water_height, game.grass_height, game.foliage_height
+        bands = [heights.astype(float) <= top for top in tops]
+        materials = [Material.WATER, Material.GRASS, Material.FOLIAGE]
+        return np.select(bands, materials, Material.STONE).astype(np.int8)
 
 
 def with_resources(game: Options, tiles: jax.Array, dice: Dice) -> jax.Array:
