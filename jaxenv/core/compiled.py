@@ -156,6 +156,11 @@ def _call_with_loans(jitted: Any, num_static: int, args: tuple[Any, ...], kwargs
             loan.value = None
 
 
+def shared_options(value: Any) -> tuple[str, ...]:
+    """The options between whose values this object shares its code."""
+    return getattr(value, "params_options", ()) if _is_searched(value) else ()
+
+
 def _is_searched(value: Any) -> bool:
     """Whether `value` is a dataclass whose code is known not to read any `params_options` within it."""
     return _compiled_fields(type(value)) is not None
@@ -187,7 +192,7 @@ def _key_of(value: Any, owners: list[CodeOwner]) -> Hashable:
 
 
 def _field_keys(value: Any, owners: list[CodeOwner]) -> Hashable:
-    in_params = getattr(value, "params_options", ())
+    in_params = shared_options(value)
     names = [name for name in _compiled_fields(type(value)) or () if name not in in_params]
     return type(value), tuple(names), *[_key_of(getattr(value, name), owners) for name in names]
 
@@ -205,7 +210,7 @@ def stand_in(value: Any) -> Any:
         for name in _compiled_fields(type(value)) or ():
             object.__setattr__(copied, name, stand_in(getattr(value, name)))
         if isinstance(value, CodeOwner):
-            object.__setattr__(copied, "_traces_shared_code", True)
+            object.__setattr__(copied, "_traces_shared_code", bool(value.params_options))
         return copied
     if isinstance(value, CodeOwner):
         return _without(value, lambda name: name == "_programs")

@@ -7,7 +7,7 @@ from jaxenv.core.batch import Batch
 from jaxenv.core.environment import Environment
 from jaxenv.testing.assertions import require
 from jaxenv.testing.batches import check_batch, check_last_obs, check_normalizer
-from jaxenv.testing.definition import check_definition, check_types
+from jaxenv.testing.definition import check_definition, check_params_options, check_types
 from jaxenv.testing.episodes import check_bad_actions, check_episode
 from jaxenv.wrappers.normalizers import Normalizer
 
@@ -25,6 +25,7 @@ def check_env(env: Environment | Batch | Normalizer, *, max_steps: int = 12, see
     for x64 in (False, True):
         with jax.enable_x64(x64):
             check_types(env, key, params, f"with x64 {'on' if x64 else 'off'}")
+    check_params_options(env.unwrapped, key, env.unwrapped.params)
     for episode in range(2):
         check_episode(env, jax.random.fold_in(key, episode), params, limit)
     check_bad_actions(env, key, params)

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxenv.core import specs, trees
 from jaxenv.core.batch import Batch
+from jaxenv.core.compiled import shared_options, stand_in
 from jaxenv.core.environment import Environment
 from jaxenv.core.specs import Spec
 from jaxenv.testing.assertions import (
@@ -34,6 +35,44 @@ def check_definition(env: Environment) -> None:
         for spec in jax.tree.leaves(getattr(env, name)):
             require(isinstance(spec, Spec), f"{name} must be a spec or a dict of specs, but holds {spec!r}")
     require([not spec.shared for spec in jax.tree.leaves(env.action_spec)], "An action cannot be shared")
+
+
+def check_params_options(game: Environment, key: jax.Array, params: Any) -> None:
+    """Traces the game without the options that it claims to read only through `params`."""
+    names = shared_options(game)
+    if not names:
+        return
+    blanked = stand_in(game)
+    for name in names:
+        require(name in vars(game), f"params_options names {name}, which is not an option")
+        object.__setattr__(blanked, name, _Unread(name))
+
+    def play(params: Any) -> Any:
+        state = blanked.begin(key, 0, params)
+        action = blanked.sample_masked(key, blanked.action_mask(state, params))
+        state, feedback = blanked.advance(key, state, action, params)
+        return feedback, blanked.observe(state, params), blanked.global_observation(state, params)
+
+    try:
+        jax.eval_shape(play, params)
+    except Exception as error:  # what an unusable value raises depends on what was done with it
+        raise AssertionError(f"params_options must be read only through params: {error}") from error
+
+
+class _Unread:
+    """A value that nothing can be done with."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"the option {self.name}"
+
+    def _refuse(self, *_: Any) -> Any:
+        raise TypeError(f"the code reads {self}")
+
+    __bool__ = __eq__ = __index__ = __float__ = _refuse
+    __hash__ = object.__hash__
 
 
 def check_types(env: Environment, key: jax.Array, params: Any, when: str) -> None:

@@ -17,6 +17,7 @@ import jaxenv
 from jaxenv import Batch, specs
 from jaxenv.core.compiled import RECENT_PROGRAMS_KEPT
 from jaxenv.core.slots import rarely
+from jaxenv.testing import check_env
 from tests.helpers import KEY
 
 
@@ -172,6 +173,16 @@ def test_a_users_game_shares_code_between_the_options_that_it_declares():
     with compilations() as compiled:
         assert Declares(max_steps=6).reset(KEY)[1].obs == 6
     assert not compiled
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeclaresTooMuch(Declares):
+    params_options: ClassVar = ("max_steps", "wage")
+
+
+def test_check_env_finds_a_declared_option_that_the_code_reads():
+    with pytest.raises(AssertionError, match="params_options must be read only through params"):
+        check_env(DeclaresTooMuch())
 
 
 def test_shared_code_may_not_read_the_default_params():

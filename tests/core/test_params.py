@@ -28,7 +28,7 @@ def test_replace_and_make_accept_the_same_numbers_and_give_the_same_params(name)
     game = GAMES[name]
     options = {field.name for field in dataclasses.fields(game)}
     shared = options & {field.name for field in dataclasses.fields(game.params)}
-    assert "max_steps" in shared
+    assert "max_steps" in shared <= set(game.params_options)
     for option in sorted(shared):
         shape = np.shape(getattr(game, option))
         for number in CANDIDATES:

@@ -10,17 +10,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import specs, trees
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_bool, require_int, require_number
 from jaxenv.core.grids import materialize
-from jaxenv.core.levels import LevelStore
+from jaxenv.core.levels import LevelPool, LevelStore
 from jaxenv.core.policies import Policy
+from jaxenv.core.pool_check import require_own_pool
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
 from jaxenv.games.drive import config
 from jaxenv.games.drive.bots import Logged, Scripted
 from jaxenv.games.drive.config import MAX_ROAD_ROWS, MAX_SLOTS, SAMPLES, Contact, Role
 from jaxenv.games.drive.levels import Casting, Level
+from jaxenv.games.drive.levels.catalog import SceneCatalog
 from jaxenv.games.drive.levels.pool import PackedScenes, RoadPool
 from jaxenv.games.drive.levels.scene_sets import SceneSet, SceneSource
 from jaxenv.games.drive.observation import Observer
@@ -31,7 +34,7 @@ from jaxenv.games.drive.state import Boxes, DriveParams, DriveState, Motion
 
 _SMOOTHNESS = 0.0002  # the cost of each m/s² under the classic dynamics
 
-_level_at = jax.jit(lambda pool, level_id: pool.get(level_id))
+_NUMBERS = tuple(DriveParams.__annotations__)  # the options that are also params
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +76,7 @@ class Drive(Environment):
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
     view_options: ClassVar[tuple[str, ...]] = ("observation", "half_precision", "road_rows")
+    params_options: ClassVar[tuple[str, ...]] = ("max_steps", "scenes", "pool_size", *_NUMBERS)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,17 +84,14 @@ class Drive(Environment):
             "init_steps": require_int("init_steps", self.init_steps, 0, SAMPLES - 1),
             "max_objects": require_int("max_objects", self.max_objects, 2, MAX_SLOTS),
             "road_rows": require_int("road_rows", self.road_rows, 1, MAX_ROAD_ROWS),
-            "dt": require_number("dt", self.dt, 1e-4, 10),
         }
         for name, most in (("pool_size", 2**24), ("max_controlled", self.max_objects)):
             if getattr(self, name) is not None:
                 checked[name] = require_int(name, getattr(self, name), 1, most)
         for name in ("end_when_respawned", "continuous", "half_precision"):
             checked[name] = require_bool(name, getattr(self, name))
-        for name in ("goal_radius", "goal_speed", "goal_target_distance"):
-            checked[name] = require_number(name, getattr(self, name), 0, 1e9)
-        for name in (name for name in DriveParams.__annotations__ if name.startswith("reward_")):
-            checked[name] = require_number(name, getattr(self, name), -1e9, 1e9)
+        for name in _NUMBERS:
+            checked[name] = require_number(name, getattr(self, name), *DriveParams.limits[name])
         self._set_options(**checked, scenes=SceneSet.of(self.scenes))
         self.scene_set.check(self.casting)
 
@@ -138,8 +139,12 @@ class Drive(Environment):
             lambda index: self.scene_set.level(index, self.casting),
         )
 
+    @property
+    def level_catalog(self) -> SceneCatalog:
+        return SceneCatalog(self)
+
     def make_params(self) -> DriveParams:
-        numbers: Any = {name: np.float32(getattr(self, name)) for name in DriveParams.__annotations__}
+        numbers: Any = {name: np.float32(getattr(self, name)) for name in _NUMBERS}
         return DriveParams(**numbers, levels=self.level_store.pool() if self.pool_size else self._packed)
 
     def portable_options(self) -> dict[str, Any]:
@@ -217,21 +222,26 @@ class Drive(Environment):
         return ~state.controlled
 
     def observe(self, state: DriveState, params: Any = None) -> PyTree:
-        return self._observer.observe(state, RoadPool.of(self.params_or_default(params).levels))
+        return self._observer.observe(state, _roads_under(state, self.params_or_default(params)))
 
     def observe_batch(self, states: DriveState, params: Any) -> PyTree:
-        return self._observer.observe_batch(states, RoadPool.of(params.levels))
+        return self._observer.observe_batch(states, _roads_under(states, params))
 
     def reobserve_batch(self, states: DriveState, params: Any, before: DriveState, obs: PyTree) -> PyTree:
-        return self._observer.reobserve_batch(states, RoadPool.of(params.levels), before, obs)
+        return self._observer.reobserve_batch(states, _roads_under(states, params), before, obs)
 
     def global_observation(self, state: DriveState, params: Any = None) -> jax.Array:
         return self._observer.global_observation(state)
 
     def render(self, state: DriveState, *, params: Any = None) -> np.ndarray:
         params = self.params_or_default(params)
-        state, level = jax.device_get((state, _level_at(params.levels, np.int32(state.level))))
+        require_own_pool(state, params.levels)
+        state, level = jax.device_get((state, self._level_at(params.levels, np.int32(state.level))))
         return render(state, level, float(params.goal_radius))
+
+    @jit_with_env(static_argnums=0)
+    def _level_at(self, pool: LevelPool, level_id: np.int32) -> Level:
+        return pool.get(level_id)
 
     @cached_property
     def _packed(self) -> PackedScenes:
@@ -267,3 +277,9 @@ class Drive(Environment):
     def _resolve_contacts(self, state: DriveState, params: Any) -> DriveState:
         behaviors = self.collision_behavior, self.offroad_behavior
         return resolve_contacts(state, RoadPool.of(params.levels), *behaviors, self.rules)
+
+
+def _roads_under(state: DriveState, params: DriveParams) -> RoadPool:
+    """The pool's roads, unless the host can tell that they are not those of the state's scene."""
+    require_own_pool(state, params.levels)
+    return RoadPool.of(params.levels)

@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxenv.core import specs, trees
 from jaxenv.core.environment import Environment, Mirror
-from jaxenv.core.errors import require_choice, require_int
+from jaxenv.core.errors import require_choice, require_int, require_number
 from jaxenv.core.grids import materialize
 from jaxenv.core.policies import Policy, RandomPolicy
 from jaxenv.core.specs import PyTree
@@ -29,6 +29,7 @@ from jaxenv.games.microrts.config.units import (
     lookup,
 )
 from jaxenv.games.microrts.levels import Level
+from jaxenv.games.microrts.levels.catalog import MapCatalog
 from jaxenv.games.microrts.levels.map_sets import MapSet, MapSource
 from jaxenv.games.microrts.observation import masks
 from jaxenv.games.microrts.observation.mirror import HALF_TURN
@@ -59,6 +60,7 @@ class MicroRTS(Environment):
     lazy_start: ClassVar[bool] = True
     view_options: ClassVar[tuple[str, ...]] = ("observation",)
     speed_options: ClassVar[tuple[str, ...]] = ("impl",)
+    params_options: ClassVar[tuple[str, ...]] = ("max_steps", "reward_weight", "contested")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,15 +70,13 @@ class MicroRTS(Environment):
                 'impl="warp" needs NVIDIA Warp: pip install "jaxenv[warp]", or choose impl="jax"'
             )
         weights = np.asarray(self.reward_weight)
-        if (
-            weights.shape != (len(REWARD_NAMES),)
-            or weights.dtype.kind not in "iuf"
-            or not np.isfinite(weights).all()
-        ):
+        if weights.shape != (len(REWARD_NAMES),):
             raise ValueError(
                 f"reward_weight needs a finite number for each of {REWARD_NAMES}, not {self.reward_weight}"
             )
-        self._set_options(reward_weight=tuple(weights.astype(float).tolist()), map=MapSet.of(self.map))
+        limits = MicroRTSParams.limits["reward_weight"]
+        checked = tuple(require_number("reward_weight", weight, *limits) for weight in weights.tolist())
+        self._set_options(reward_weight=checked, map=MapSet.of(self.map))
 
     @property
     def map_set(self) -> MapSet:
@@ -118,6 +118,10 @@ class MicroRTS(Environment):
         return jax.tree.map(
             lambda s: specs.Box(s.low, s.high, s.shape, s.dtype, shared=True), self.observation_spec
         )
+
+    @property
+    def level_catalog(self) -> MapCatalog:
+        return MapCatalog(self)
 
     def make_params(self) -> MicroRTSParams:
         weights: Any = np.array(self.reward_weight, np.float32)

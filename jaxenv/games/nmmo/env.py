@@ -1,5 +1,6 @@
 """Neural MMO as an Environment."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,9 +21,11 @@ from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
 from jaxenv.games.nmmo import levels, observation, rules
 from jaxenv.games.nmmo.bots import ROSTERS, Scripted
-from jaxenv.games.nmmo.config import MAX_VALUE, Observation
-from jaxenv.games.nmmo.config.options import PRESETS, NMMOParams, Options, Preset
+from jaxenv.games.nmmo.config import Observation
+from jaxenv.games.nmmo.config.options import PRESETS, NMMOParams, Numbers, Options, Preset
 from jaxenv.games.nmmo.levels import Level, MapSource
+from jaxenv.games.nmmo.levels.catalog import MapCatalog
+from jaxenv.games.nmmo.levels.terrain import GeneratedMaps
 from jaxenv.games.nmmo.observation import compact, masks
 from jaxenv.games.nmmo.render import render
 from jaxenv.games.nmmo.rules import actions
@@ -32,6 +35,9 @@ from jaxenv.games.nmmo.rules.views import with_views
 from jaxenv.games.nmmo.state import NMMOState
 
 T = TypeVar("T")
+
+# They decide what the pool of levels holds, and nothing else.
+_MAP_OPTIONS = ("map", "water_height", "grass_height", "foliage_height", "least_blend", "flip_seed")
 
 
 def _with_presets(cls: type[T]) -> type[T]:
@@ -54,7 +60,7 @@ class NMMO(Options, Environment):
 
     preset: Preset = "default"
     max_steps: int = 1024
-    map: MapSource | Sequence[MapSource] = "generated"
+    map: MapSource | Sequence[MapSource] | GeneratedMaps = "generated"
     reward: str | Reward = "survival"
     observation: Observation = "tables"
 
@@ -64,11 +70,19 @@ class NMMO(Options, Environment):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_int("max_steps", self.max_steps, 1, MAX_VALUE)
+        require_int("max_steps", self.max_steps, *NMMOParams.limits["max_steps"])
         if not callable(self.reward):
             require_choice("reward", self.reward, REWARDS)
         self._check_options()
         self._set_options(map=levels.checked_maps(self, self.map))
+
+    @property
+    def params_options(self) -> tuple[str, ...]:  # type: ignore[override]
+        if callable(self.reward):  # it is handed the game, and may read any option
+            return ()
+        numbers = [option.name for option in dataclasses.fields(Numbers)]
+        in_the_spec = ("max_health", "max_resource") if self.observation == "compact" else ()
+        return "max_steps", *_MAP_OPTIONS, *(name for name in numbers if name not in in_the_spec)
 
     @property
     def num_players(self) -> int:
@@ -94,13 +108,17 @@ class NMMO(Options, Environment):
     def bots(self) -> dict[str, Policy]:
         return {**super().bots, **{name: Scripted(self, name) for name in ROSTERS}}
 
+    @property
+    def level_catalog(self) -> MapCatalog:
+        return MapCatalog(self)
+
     def make_params(self) -> NMMOParams:
         return NMMOParams(**self.numbers(), levels=self._pool)
 
     def portable_options(self) -> dict[str, Any]:
         if callable(self.reward):
             raise ValueError("A file cannot hold a reward function; make the game with a reward's name")
-        redraws = self.redraw_resources and isinstance(self.map, str)
+        redraws = self.redraw_resources and not isinstance(self.map, tuple)
         return {**super().portable_options(), "map": "generated", "redraw_resources": redraws}
 
     def start(self, key: jax.Array, level: Level, params: NMMOParams) -> NMMOState:
@@ -171,6 +189,6 @@ class NMMO(Options, Environment):
     @functools.cached_property
     def _pool(self) -> Any:
         """Kept, so that the `params` of every wrapper round this game share the work of generating it."""
-        assert isinstance(self.map, str | tuple)
+        assert isinstance(self.map, str | tuple | GeneratedMaps)
         with jax.ensure_compile_time_eval():
             return levels.pool_of(self, self.map)  # type: ignore[arg-type]
