@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxenv.core.grids import materialize, take
 from jaxenv.games.drive.config import MOST_JERK_SPEED, MOST_STEERING, WHEELBASE_SHARE, Dynamics
+from jaxenv.games.drive.rules.sines import sin_cos, sin_cos_as_in_c
 from jaxenv.games.drive.state import Boxes, Motion
 
 # What the two parts of a discrete action stand for. The three decimals are exact.
@@ -62,9 +63,9 @@ def move_classic(
 ) -> tuple[Boxes, Motion]:
     """A bicycle whose wheelbase is the whole length, and whose slip angle has tanh for the usual atan."""
     speed = jnp.clip(speed + controls.longitudinal * dt, -_MOST_CLASSIC_SPEED, _MOST_CLASSIC_SPEED)
-    sin, cos = _sin_cos(controls.lateral)
+    sin, cos = sin_cos(controls.lateral)
     tan = materialize(sin / cos)
-    slip_sin, slip_cos = materialize(_sin_cos(jnp.tanh(tan / 2)))
+    slip_sin, slip_cos = materialize(sin_cos(jnp.tanh(tan / 2)))
     vx = speed * (cars.cos * slip_cos - cars.sin * slip_sin)
     vy = speed * (cars.sin * slip_cos + cars.cos * slip_sin)
     heading = cars.heading + dt * speed * slip_cos * tan / cars.length
@@ -77,6 +78,8 @@ def move_jerk(cars: Boxes, motion: Motion, speed: Any, controls: Controls, dt: A
     """The sign tests act on rounding residue, so this rounds as the original does, operation by operation.
 
     That is why each product is materialized before it is added: a fused multiply-add would not round it.
+    The last bit of the velocity and of the tangent can decide whether a car that stops steering right may
+    steer right again. XLA's default emitters leave the tangent to the C library, as the original does.
     """
     products = controls.longitudinal * dt, controls.lateral * dt, motion.vx * motion.vx, motion.vy * motion.vy
     longitudinal, lateral, *squares = materialize(products)
@@ -100,7 +103,7 @@ def move_jerk(cars: Boxes, motion: Motion, speed: Any, controls: Controls, dt: A
     heading = cars.heading + turn
     wound = jnp.where(jnp.abs(heading) > np.pi, jnp.sign(heading), 0)
     heading = heading - wound * _FULL_TURN - wound * np.float32(2 * np.pi - float(_FULL_TURN))
-    (sin, cos), facing = materialize((_sin_cos(turn), _sin_cos(heading)))
+    (sin, cos), facing = materialize((sin_cos(turn), sin_cos_as_in_c(heading)))
     is_straight = (jnp.abs(curvature) < _TINY) | (jnp.abs(turn) < _TINY)
     bend = jnp.where(is_straight, 1, curvature)
     ahead, left = jnp.where(is_straight, arc, sin / bend), jnp.where(is_straight, 0, (1 - cos) / bend)
@@ -117,7 +120,3 @@ def _settle(old: jax.Array, change: jax.Array, low: float, high: float) -> jax.A
     """A value that would change its sign stops at zero for one step."""
     new = old + change
     return jnp.where(old * new < 0, 0, jnp.clip(new, low, high))
-
-
-def _sin_cos(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
-    return jnp.sin(angle), jnp.cos(angle)
