@@ -4,23 +4,47 @@ BARE := .venv/.bare
 INSTALLED := .venv/.installed
 # gymnax holds back jax and Gymnasium, so what needs it is tested in an environment of its own.
 WITH_GYMNAX := .venv-gymnax/.installed
-PYTEST := -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+# The newest jax that pyproject.toml allows. It needs a newer Python than jaxenv does.
+NEWEST_JAX := 0.12
+NEWER_PYTHON ?= python3.13
+WITH_NEWEST_JAX := .venv-newest/.installed
+# That environment stays light, and leaves out the test files that import one of these libraries.
+HEAVY := gym|nbclient|playwright|sb3_contrib|stable_baselines3|supersuit|torch|warp
+NEEDS_HEAVY = $(shell grep -rlE --include='test_*.py' '^(from|import) ($(HEAVY))\b' tests)
 
-.PHONY: demo test test-slow test-long lint docs gpu soak fuzz oracles
+WORKERS ?= auto
+PYTEST := -m pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist worksteal --durations 20
+# A run that can reach the recordings compiles as users do, which is slower: see tests/compiling.py.
+NO_RECORDINGS := --ignore tests/conformance
+
+.PHONY: demo environments test test-slow test-conformance test-newest test-gymnax test-long
+.PHONY: lint docs gpu soak fuzz oracles
 
 demo: $(BARE)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
 
-test: $(INSTALLED)
-	$(BIN)/python $(PYTEST) -m "not slow and not long"
+environments: $(INSTALLED) $(WITH_GYMNAX) $(WITH_NEWEST_JAX)
 
-test-slow: $(INSTALLED) $(WITH_GYMNAX)
-	$(BIN)/python $(PYTEST) -m "slow and not long"
+test: $(INSTALLED)
+	$(BIN)/python $(PYTEST) $(NO_RECORDINGS) -m "not slow and not long"
+
+test-slow: $(INSTALLED)
+	$(BIN)/python $(PYTEST) $(NO_RECORDINGS) -m "slow and not long"
+
+test-conformance: $(INSTALLED)
+	$(BIN)/python $(PYTEST) tests/conformance -m "not long"
+
+test-newest: $(WITH_NEWEST_JAX)
+	.venv-newest/bin/python $(PYTEST) $(NO_RECORDINGS) $(addprefix --ignore ,$(NEEDS_HEAVY)) -m "not slow and not long"
+	.venv-newest/bin/python -m pytest tests/conformance/test_drive_rounding.py
+
+test-gymnax: $(WITH_GYMNAX)
 	.venv-gymnax/bin/python $(PYTEST) tests/with_gymnax tests/adapters/test_gymnasium*.py
 
-# What would take .ci/run past an hour on two cores.
+# What there is no time for in .ci/run.
 test-long: $(INSTALLED)
-	$(BIN)/python $(PYTEST) -m long
+	$(BIN)/python $(PYTEST) $(NO_RECORDINGS) -m long
+	$(BIN)/python $(PYTEST) tests/conformance -m long
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -60,4 +84,10 @@ $(INSTALLED): $(BARE)
 $(WITH_GYMNAX): pyproject.toml
 	$(PYTHON) -m venv .venv-gymnax
 	.venv-gymnax/bin/python -m pip install --quiet --editable ".[dev-gymnax]"
+	touch $@
+
+# With the version pinned, too old a Python fails here and does not get an older jax.
+$(WITH_NEWEST_JAX): pyproject.toml Makefile
+	$(NEWER_PYTHON) -m venv .venv-newest
+	.venv-newest/bin/python -m pip install --quiet --editable ".[dm-env,pettingzoo,test]" dm-tree "jax==$(NEWEST_JAX).*"
 	touch $@

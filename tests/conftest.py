@@ -6,11 +6,7 @@ import jax
 import pytest
 from hypothesis import settings
 
-# A worker has one core, and XLA's older emitters compile in half the time. Newer jaxlibs have dropped them.
-FLAGS = "--xla_cpu_parallel_codegen_split_count=1"
-os.environ.setdefault(
-    "XLA_FLAGS", FLAGS + " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
-)
+from tests import compiling
 
 # Two devices, so that sharding is tested on any machine.
 jax.config.update("jax_num_cpu_devices", 2)
@@ -19,13 +15,23 @@ jax.config.update("jax_num_cpu_devices", 2)
 CACHE = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".cache" / "jax"))
 jax.config.update("jax_compilation_cache_dir", CACHE)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-# This halves it again. The demo, the check of the install and the oracles compile as users do.
-jax.config.update("jax_disable_most_optimizations", True)
-# The same for the processes that tests start.
-os.environ.update(JAX_DISABLE_MOST_OPTIMIZATIONS="1", JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1")
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"  # for the processes that tests start
+
+# Tracing makes many short-lived objects, and a third of its time would go into looking for cycles among them.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """XLA reads its flags once a process, so the choice of how to compile holds for the whole run."""
+    if not compiling.may_replay_recordings(config):
+        compiling.cut_corners()
+
+
+def pytest_report_header():
+    return f"compiling: {'with few optimisations' if compiling.cuts_corners() else 'as users do'}"
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -46,6 +52,7 @@ def room_for_compiled_code():
 @pytest.fixture
 def optimised():
     """For tests that play so many games that running costs more than compiling."""
+    before = jax.config.read("jax_disable_most_optimizations")
     jax.config.update("jax_disable_most_optimizations", False)
     yield
-    jax.config.update("jax_disable_most_optimizations", True)
+    jax.config.update("jax_disable_most_optimizations", before)

@@ -1,7 +1,9 @@
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from unittest import mock
 
@@ -74,6 +76,14 @@ def test_a_worker_keeps_the_users_memory_settings(chosen, monkeypatch):
     with mock.patch.dict(os.environ, chosen, clear=True):
         workers.share_gpu_among_workers()
         assert os.environ == chosen
+
+
+def test_the_makefile_tests_the_newest_jax_that_is_allowed():
+    root = Path(__file__).parents[1]
+    (minor,) = re.findall(r"^NEWEST_JAX := 0\.(\d+)$", (root / "Makefile").read_text("utf-8"), re.MULTILINE)
+    dependencies = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    (requirement,) = (each for each in dependencies if each.startswith("jax>"))
+    assert requirement.endswith(f",<0.{int(minor) + 1}")
 
 
 def test_an_unknown_game_or_option_suggests_the_nearest():

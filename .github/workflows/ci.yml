@@ -16,13 +16,16 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [demo lint docs test, test-slow, test-long]
+        targets: [demo lint docs test, test-slow, test-conformance test-gymnax test-newest, test-long]
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          # The last is the default, and the other is for the newest jax.
+          python-version: |
+            3.13
+            3.11
           cache: pip
       - run: make ${{ matrix.targets }}

@@ -1,6 +1,7 @@
 """Replays a recording of the original microRTS, and compares every tick."""
 
 import json
+from functools import partial
 
 import jax
 import numpy as np
@@ -12,6 +13,8 @@ from jaxenv.games.microrts import ActionType
 from jaxenv.games.microrts.observation import GROUP_SIZES
 from jaxenv.games.microrts.rules import fog
 from jaxenv.games.microrts.state import geometry, words
+
+_STEPS_PER_CALL = 100
 
 
 def replay_and_compare(path, pad_to=None):
@@ -44,12 +47,10 @@ def replay_and_compare(path, pad_to=None):
     batch = jaxenv.Batch(env, games, sampler=sampler, auto_reset="orders" not in trace)
 
     first_maps = np.broadcast_to(settings["map_paths"], rows.shape[1])[rows[0] == 0]
-    history = [batch.reset(jax.random.key(0), level_ids=first_maps, params=params)]
-    for action in (_order_lists if "orders" in trace else _grid_actions)(trace, meta, env.map_set.shape):
-        history.append(batch.step(history[-1][0], action, params=params))
-    state, ts = jax.tree.map(lambda *leaves: np.stack(leaves), *jax.device_get(history))
+    start = batch.reset(jax.random.key(0), level_ids=first_maps, params=params)
+    actions = (_order_lists if "orders" in trace else _grid_actions)(trace, meta, env.map_set.shape)
+    game, ts = _play(batch, start, list(actions), params)
 
-    game = state.game
     _assert_equal("time", game.time, trace["time"])
     _assert_equal("stock", game.stock, trace["resources"])
     _assert_equal("unit count", (game.unit_type >= 0).sum(axis=(2, 3)), trace["unit_count"])
@@ -57,6 +58,28 @@ def replay_and_compare(path, pad_to=None):
     _assert_equal("units", _unit_lists(env.table, game), trace["units"], ticks)
     if "orders" not in trace:  # order lists go straight to the engine, which has no observations or rewards
         _compare_timesteps(env, game, ts, trace, meta, rows)
+
+
+def _play(batch, start, actions, params):
+    """The games and the TimeSteps, with the start as their first entry."""
+    state, ts = start
+    history = [jax.tree.map(lambda leaf: np.asarray(leaf)[None], (state.game, ts))]
+    # The last call is filled up, so that recordings of any length share one program.
+    filled = actions + actions[-1:] * (-len(actions) % _STEPS_PER_CALL)
+    for first in range(0, len(filled), _STEPS_PER_CALL):
+        part = jax.tree.map(lambda *leaves: np.stack(leaves), *filled[first : first + _STEPS_PER_CALL])
+        state, steps = _scan(batch, state, part, params)
+        history.append(steps)
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[: len(actions) + 1], *history)
+
+
+@partial(jax.jit, static_argnums=0)
+def _scan(batch, state, actions, params):
+    def step(state, action):
+        state, ts = batch.step(state, action, params=params)
+        return state, (state.game, ts)
+
+    return jax.lax.scan(step, state, actions)
 
 
 def _compare_timesteps(env, game, ts, trace, meta, rows):

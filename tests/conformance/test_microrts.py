@@ -27,9 +27,18 @@ def needs(name):
     return pytest.mark.skipif(not (FOLDER / name).exists(), reason=f"the recordings have no {name}")
 
 
-def is_self_play(path):
-    with np.load(path) as trace:
-        return not json.loads(str(trace["meta"]))["env"]["num_bot_envs"]
+def self_play_of_each_kind():
+    """The drop-in holds no rules, so one recording serves for each way of making it."""
+    kinds = {}
+    for path in TRACES:
+        with np.load(path) as trace:
+            meta = json.loads(str(trace["meta"]))
+        settings = meta["env"]
+        if not settings["num_bot_envs"]:
+            kind = settings["partial_obs"], bool(settings.get("cycle_maps")), meta["games"] > 1
+            is_square = meta["width"] == meta["height"]  # which would hide a swap of x and y
+            kinds.setdefault(kind, []).append((is_square, path))
+    return [min(recordings)[1] for recordings in kinds.values()]
 
 
 def test_recordings_are_found():
@@ -41,14 +50,13 @@ def test_trace_replays_exactly(path):
     microrts_trace.replay_and_compare(path)
 
 
-@pytest.mark.parametrize("path", list(filter(is_self_play, TRACES)), ids=lambda path: path.stem)
-@pytest.mark.long
+@pytest.mark.parametrize("path", self_play_of_each_kind(), ids=lambda path: path.stem)
 def test_self_play_recording_replays_through_the_drop_in(path, tmp_path):
     microrts_trace.replay_through_drop_in(path, tmp_path)
 
 
 def bot_games_through(impl):
-    """Each map compiles anew, so only the games on the usual one go through Warp in CI."""
+    """Each map compiles anew, so only the games on the usual one go through Warp in every run."""
     for path in BOT_GAMES:
         name = path.name.split(".")[0]
         marks = [pytest.mark.long] if impl == "warp" and name != "basesWorkers16x16" else []
@@ -81,9 +89,7 @@ def recorded_results():
         return [row for row in csv.DictReader(file) if {row["p0"], row["p1"]} <= BOTS.keys()]
 
 
-@pytest.mark.usefixtures("optimised")
 @pytest.mark.parametrize("map_name", sorted({row["map"] for row in recorded_results()}))
-@pytest.mark.long
 def test_results_between_bots_agree(map_name):
     """Deterministic pairs exactly. For the others, each figure and their total within sampling error."""
     rows, names, games = [row for row in recorded_results() if row["map"] == map_name], list(BOTS), 12
@@ -120,8 +126,6 @@ def test_the_ported_network_gives_the_originals_outputs():
 
 
 @needs("policy")
-@pytest.mark.usefixtures("optimised")
-@pytest.mark.long
 def test_the_originals_trained_network_wins_here_as_it_does_there():
     # The mean and standard deviation of the length of 20 games in the original, all of them wins.
     original = {"random_biased": (710, 127), "worker_rush": (790, 53), "light_rush": (968, 165)}

@@ -67,7 +67,6 @@ def test_trace_agrees_for_ten_steps(name):
 @pytest.mark.parametrize(
     "run", RUNS, ids=lambda run: "-".join([run["policy"], *map(str, run["arguments"].values())])
 )
-@pytest.mark.usefixtures("optimised")
 def test_whole_episodes_have_the_originals_statistics(run):
     options = {name.replace("max_cycles", "max_steps"): value for name, value in run["arguments"].items()}
     game = jaxenv.make("pistonball", observation="vector", **options)

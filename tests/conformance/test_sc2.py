@@ -107,8 +107,6 @@ def test_marines_that_follow_the_recorded_commands_take_the_recorded_shards():
     assert abs(np.median(delays)) <= 2
 
 
-@pytest.mark.usefixtures("optimised")
-@pytest.mark.long
 def test_random_play_against_roaches_scores_and_lasts_as_recorded():
     ours, theirs = play("DefeatRoaches", "random", 300, max_units=16), episodes("defeat_roaches")
     for name, mine in (("score", ours.episode_return), ("loops", 8 * ours.length)):
