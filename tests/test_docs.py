@@ -16,9 +16,10 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-def run_examples(page, folder):
-    (program := folder / "examples.py").write_text("\n".join(examples(page)), encoding="utf-8")
-    return subprocess.run([sys.executable, program], cwd=folder, capture_output=True, text=True, check=False)
+def assert_runs(program, folder):
+    (path := folder / "examples.py").write_text(program, encoding="utf-8")
+    result = subprocess.run([sys.executable, path], cwd=folder, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize(
@@ -28,8 +29,7 @@ def run_examples(page, folder):
 )
 @pytest.mark.slow
 def test_the_examples_run(page, tmp_path):
-    result = run_examples(page, tmp_path)
-    assert result.returncode == 0, result.stderr
+    assert_runs("\n".join(examples(page)), tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

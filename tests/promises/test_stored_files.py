@@ -1,16 +1,22 @@
-"""What a release has stored still opens whole. The release itself wrote these files, so never rewrite them."""
+"""What a release has stored still opens whole.
+
+Its replays are in `tests/*/replays` and its prepared scenes in `tests/drive/prepared`, beside their tests.
+`tests/training/test_formats.py` plays and resumes its microRTS run.
+"""
 
 import csv
 import json
 import shutil
-from pathlib import Path
+import tomllib
 
 import pytest
 
 from jaxenv.cli.main import main
-from jaxenv.training import read_metrics
+from jaxenv.training import load_config, read_metrics
+from tests.promises.release import DRIVE_RUN, MICRORTS_RUN, RELEASE
 
-RELEASE = Path(__file__).with_name("release_9c4e9d6")
+RUNS = [DRIVE_RUN, MICRORTS_RUN]
+CONFIGS = [*sorted(RELEASE.glob("configs/*.toml")), *(run / "config.toml" for run in RUNS)]
 
 
 def numbers_in(path):
@@ -19,9 +25,31 @@ def numbers_in(path):
         return [{name: float(cell) for name, cell in row.items() if cell} for row in csv.DictReader(file)]
 
 
+def flattened(table, prefix=""):
+    settings = {}
+    for name, value in table.items():
+        settings |= (
+            flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+        )
+    return settings
+
+
+@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_config_keeps_every_setting(path):
+    written = flattened(tomllib.loads(path.read_text(encoding="utf-8")))
+    loaded = flattened(load_config(path).model_dump(mode="json"))
+    assert {name: loaded[name] for name in written} == written
+
+
+@pytest.mark.parametrize("run", RUNS, ids=lambda run: run.name)
+def test_metrics_keep_every_number(run):
+    for ours, written in zip(read_metrics(run), numbers_in(run / "metrics.csv"), strict=True):
+        assert {name: ours[name] for name in written} == written
+
+
 @pytest.mark.slow
 def test_a_drive_run_is_evaluated_and_resumes_in_mid_episode_as_it_did_in_the_release(tmp_path, capsys):
-    run = str(shutil.copytree(RELEASE / "drive_run", tmp_path / "run"))
+    run = str(shutil.copytree(DRIVE_RUN, tmp_path / "run"))
     assert main(["eval", run, "--games", "2", "--per-game", "--json"]) == 0
     assert [game["length"] for game in json.loads(capsys.readouterr().out)] == [10, 10]
 
