@@ -38,6 +38,7 @@ class Env(dm_env.Environment):
         **options: Any,
     ) -> None:
         self.games = HostBatch.of(as_environment(env, options), 1, "never", opponent, seat, sampler)
+        self.games.copies_keep_seed = seed is not None
         if with_mask and not all(
             isinstance(spec, Categorical) for spec in jax.tree.leaves(self.games.env.action_spec)
         ):

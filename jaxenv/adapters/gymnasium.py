@@ -22,6 +22,7 @@ from jaxenv.core.samplers import Sampler
 __all__ = ["Env", "VectorEnv"]
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 30}
+_ASSIGNED_GENERATOR = -1  # Gymnasium's `np_random_seed`, once the user has assigned to `np_random`
 _RESTART: dict[AutoresetMode, Restart] = {
     AutoresetMode.NEXT_STEP: "next_step",
     AutoresetMode.SAME_STEP: "same_step",
@@ -55,6 +56,12 @@ class Env(gymnasium.Env[Any, Any]):
         self.observation_space = to_space(self.games.env.observation_spec)
         self.action_space = to_space(self.games.env.action_spec)
         self._keyed_from: np.random.Generator | None = None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Merely reading `np_random` makes a generator, from which copies must not all draw their games."""
+        vars(self).update(attributes)
+        if self._keyed_from is None and self._np_random_seed != _ASSIGNED_GENERATOR:
+            self._np_random = self._np_random_seed = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

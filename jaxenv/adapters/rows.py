@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.adapters import copies
 from jaxenv.adapters.host_actions import checked_rows
 from jaxenv.adapters.seats import seated, with_other_seats
 from jaxenv.core import actions, layout, trees
@@ -38,18 +39,28 @@ class Rows(NamedTuple):
 
 
 class HostBatch:
-    """Holds a batch's state between calls. A game is over, and may restart, once its learners are done."""
+    """Holds a batch's state between calls. A game is over, and may restart, once its learners are done.
+
+    A copy finishes the running episodes as the original does, and then plays games of its own.
+    """
 
     def __init__(self, batch: Batch, learners: tuple[int, ...], restart: Restart) -> None:
         assert not batch.auto_reset, "restarts follow the learners, not the whole game"
         self.batch, self.env, self.learners = batch, batch.env, learners
         self.params: Any = None  # in place of the batch's
         self.device_arrays = False  # whether rows stay on the device
+        self.copies_keep_seed = False  # for an interface that offers no way to seed a copy
         self.state: BatchState | None = None
         self.over = np.zeros(batch.num_envs, bool)
         self._program = _Program(batch, learners, restart)
         self._active = np.zeros(batch.num_envs * len(learners), bool)
         self._kept = _NOTHING_KEPT  # the observation that the next step writes over; no caller ever holds it
+        self._salt = copies.no_salt(batch.num_envs)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        if not self.copies_keep_seed:
+            self._salt = copies.fresh_salt(len(self._salt))
 
     @classmethod
     def of(
@@ -74,25 +85,29 @@ class HostBatch:
 
     def reset(self, keys: np.ndarray, rekeyed: np.ndarray, mask: np.ndarray, level_ids: Any = None) -> Rows:
         """Restart the games in `mask`. Those `rekeyed` take their `keys`; others continue their stream."""
+        copies.note_play()
         params, rekeyed = self._params(), rekeyed & mask
         if self.state is None or rekeyed.all():
             state, timestep = self.batch.reset(typed(jnp.asarray(keys)), level_ids=level_ids, params=params)
         else:
-            state = self.state.replace(key=np.where(rekeyed[:, None], keys, self.state.key))
+            continued = copies.salted(np.asarray(self.state.key), self._salt, mask)
+            state = self.state.replace(key=np.where(rekeyed[:, None], keys, continued))
             state, timestep = self.batch.reset_where(state, mask, level_ids=level_ids, params=params)
         rows = self._delivered(self._program.rows(timestep))
         self._keep(state, self._program.obs_to_keep(Observed(state.game, timestep.obs), params))
+        self._salt = self._salt * ~rekeyed[:, None]  # a seed alone decides the episodes that follow it
         self.over = self.over & ~mask
         self._active = np.array(rows.info["active"])
         return rows
 
     def step(self, action: Any, batched: bool = True) -> tuple[Rows, Rows | None, np.ndarray]:
         """The step's rows; the rows before any restart within it, or None; and which rows restarted."""
+        copies.note_play()
         action = checked_rows(self.batch.env.action_spec, action, self._active, self._name_row, batched)
         state, params = self.require_reset(), self._params()
         # Let go of it first, so that an interrupted step leaves no used-up array behind.
         kept, self._kept = self._kept, _NOTHING_KEPT
-        stepped = self._program.step(state, action, params, kept.game, kept.obs)
+        stepped = self._program.step(state, action, params, self._salt, kept.game, kept.obs)
         rows, kept_obs, before_restart = stepped.rows, stepped.kept_obs, None
         over = np.array(stepped.over)
         restarted = over & (stepped.restarted_info is not None)
@@ -168,7 +183,7 @@ class _Program:
 
     @partial(jax.jit, static_argnums=0, donate_argnames="kept_obs")
     def step(
-        self, state: BatchState, rows: PyTree, params: Any, observed_game: Any, kept_obs: PyTree
+        self, state: BatchState, rows: PyTree, params: Any, salt: Any, observed_game: Any, kept_obs: PyTree
     ) -> _Stepped:
         """It observes once. `kept_obs`, if there is one, is that of `observed_game`, and is used up."""
         env, learners = self.batch.env, np.array(self.learners)
@@ -189,6 +204,7 @@ class _Program:
             return _Stepped(played, played_rows, over, obs)
 
         restarts = was_over if self.restart == "next_step" else over
+        played = played.replace(key=copies.salted(played.key, salt, restarts))
         state, fresh = self.batch.reset_where(played, restarts, params=params)
         if self.restart == "same_step":
             played_rows, obs = shown(played, timestep)

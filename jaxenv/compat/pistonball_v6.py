@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from jaxenv.adapters import copies
 from jaxenv.adapters.pettingzoo import ParallelEnv
 from jaxenv.adapters.rows import Rows
 from jaxenv.compat.window import Window
@@ -31,7 +32,12 @@ class parallel_env(ParallelEnv):
         self.np_random: np.random.Generator | None = None
         self._window = Window("Pistonball")
 
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """A copy draws starts of its own, as a copy of the original does."""
+        self.__dict__.update(attributes, np_random=None)
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        copies.note_play()
         if seed is not None or self.np_random is None:
             self.np_random = np.random.default_rng(seed)
         game: Any = self.games.env

@@ -14,6 +14,10 @@ class Window:
         self._label: Any = None
         self.available = True
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy opens a window of its own."""
+        return {**vars(self), "_label": None}
+
     def show(self, image: Image.Image) -> None:
         try:
             import tkinter

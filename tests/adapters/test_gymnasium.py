@@ -204,6 +204,7 @@ def test_a_bad_vector_action_names_the_player_and_the_part(change, message):
 class TestIndependence:
     def test_copies_without_a_seed_play_different_games(self, make):
         env = make()
+        assert env.np_random_seed is not None  # reading it makes a generator, which is then copied
         copies = [env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
         assert len({each.reset()[0]["luck"].tobytes() for each in copies}) == 3
 
@@ -219,10 +220,10 @@ class TestIndependence:
         env = make()
         env.reset(seed=0)
         twin, action = pickle.loads(pickle.dumps(env)), env.action_space.sample()
-        expected = env.step(action), env.reset()
+        expected = env.step(action), env.reset(seed=1)
         env.close()
         env.close()
-        assert data_equivalence((twin.step(action), twin.reset()), expected, exact=True)
+        assert data_equivalence((twin.step(action), twin.reset(seed=1)), expected, exact=True)
         assert twin.metadata is not env.metadata is not type(env).metadata
 
     def test_arrays_are_fresh_and_writable(self, make):

@@ -43,9 +43,9 @@ def test_the_games_own_reobserve_batch_is_used(mode):
     assert play(envs, 2)[-1][0]["fuse"].tolist() == [1, 4, 1, 4]
 
 
-def test_a_copy_goes_on_as_the_original_does():
+def test_a_copy_keeps_an_observation_of_its_own():
     envs = VectorEnv(Blanks(), 3, "SameStep", device_arrays=True)
-    envs.reset(seed=0)
-    play(envs, 2)
+    envs.reset(seed=0, options={"level_ids": 0})
+    play(envs, 1)
     twin = copy.deepcopy(envs)
-    assert_trees_equal(play(envs, 7), play(twin, 7))
+    assert_trees_equal(play(envs, 2), play(twin, 2))

@@ -132,6 +132,23 @@ def test_two_envs_are_independent_and_survive_copying():
     assert (play(copy) == play(second)).all()
 
 
+def test_copies_finish_the_running_games_alike_and_then_differ_unless_they_are_seeded():
+    def sides_of_the_bots(env):
+        """Two episodes, in which only the bots move."""
+        return np.array([wait(env)[0] for _ in range(59)])
+
+    env = mixed(None, max_steps=30)
+    env.reset()
+    copies = [pickle.loads(pickle.dumps(env)) for _ in range(6)]
+    first, second = map(sides_of_the_bots, copies[:2])
+    assert (first[:29] == second[:29]).all()
+    assert (first[30:] != second[30:]).any()
+    assert (play(copies[2]) != play(copies[3])).any()
+    for each in copies[4:]:
+        each.seed(7)
+    assert (play(copies[4]) == play(copies[5])).all()
+
+
 def test_bot_against_bot():
     env = MicroRTSBotVecEnv(
         [microrts_ai.passiveAI], [microrts_ai.workerRushAI], map_paths=["maps/8x8/basesWorkers8x8A.xml"]

@@ -31,6 +31,18 @@ def test_an_episode_is_first_then_240_steps_and_the_next_step_restarts():
     assert [steps[at].observation.game_loop[0] for at in (0, 1, 240, 241)] == [0, 8, 1920, 0]
 
 
+@pytest.mark.parametrize(("seed", "distinct"), [(None, 2), (0, 1)])
+def test_copies_play_different_games_unless_there_is_a_seed(seed, distinct):
+    def starts(env):
+        return b"".join(env.reset()[0].observation.feature_screen.tobytes() for _ in range(3))
+
+    env = game(random_seed=seed)
+    for _ in ("before a reset", "after one"):
+        copies = copy.deepcopy(env), pickle.loads(pickle.dumps(env))
+        assert len(set(map(starts, copies))) == distinct
+        env.reset()
+
+
 @pytest.mark.parametrize("zero", [False, True])
 def test_a_loop_limit_keeps_the_discount_unless_told(zero):
     env = game(game_steps_per_episode=20, discount_zero_after_timeout=zero)

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.adapters import copies
 from jaxenv.core import samplers
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.opponents import CALLER, Opponents
@@ -62,6 +63,14 @@ class Games:
         self._seed = seed
         self._state: BatchState | None = None
         self._packed: Packed | None = None
+        self._copies_keep_seed = seed is not None
+        self._salt = copies.no_salt(len(seats))
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Unless the constructor had a seed, a copy finishes the running games and then plays its own."""
+        vars(self).update(attributes)
+        if self._state is not None and not self._copies_keep_seed:
+            self._salt = copies.fresh_salt(len(self._salt))
 
     def _policy(self, bot: Any) -> Any:
         bot = bot(None) if callable(bot) else bot
@@ -74,26 +83,31 @@ class Games:
 
     def reseed(self, seed: int | None) -> None:
         self._seed = seed
+        self._copies_keep_seed = False
+        self._salt = copies.no_salt(len(self._salt))
         if self._state is not None:
             self._state = self._state.replace(key=jnp.asarray(self._draw_keys()))
 
     def reset(self) -> Packed:
         """Restart every game on the map that it is on, without moving the cycle of maps."""
+        copies.note_play()
         if self._state is None:
             keys = jax.random.wrap_key_data(jnp.asarray(self._draw_keys()), impl="threefry2x32")
             self._state, ts = self.batch.reset(keys, level_ids=self._first_levels)
         else:
             everything = np.ones(self.batch.num_envs, bool)
-            self._state, ts = self.batch.reset_where(
-                self._state, everything, level_ids=self._state.game.level
-            )
+            state = self._state.replace(key=copies.salted(self._state.key, self._salt, everything))
+            self._state, ts = self.batch.reset_where(state, everything, level_ids=state.game.level)
         self._packed = jax.device_get(_packed(ts))
         return self._packed
 
     def step(self, action: np.ndarray) -> Packed:
         if self._state is None:
             self.reset()
-        self._state, packed = _step(self.batch, self._state, action, self._lineups, self.batch.params)
+        copies.note_play()
+        self._state, packed = _step(
+            self.batch, self._state, action, self._lineups, self._salt, self.batch.params
+        )
         self._packed = jax.device_get(packed)
         return self._packed
 
@@ -121,8 +135,12 @@ def _packed(ts: TimeStep) -> Any:
 
 
 @partial(jax.jit, static_argnums=0)
-def _step(batch: Batch, state: BatchState, action: Any, lineups: Any, params: Any) -> tuple[BatchState, Any]:
+def _step(
+    batch: Batch, state: BatchState, action: Any, lineups: Any, salt: Any, params: Any
+) -> tuple[BatchState, Any]:
     if isinstance(batch.env, Opponents):  # a restart draws a lineup, but here each game keeps its own
         state = state.replace(game=batch.env.with_lineup(state.game, lineups))
     state, ts = batch.step(state, action, params=params)
+    # A start holds no chance, so it is soon enough to salt the key after the restart.
+    state = state.replace(key=copies.salted(state.key, salt, ts.done.all(axis=0)))
     return state, _packed(ts)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from jaxenv.adapters import copies
 from jaxenv.adapters.rows import draw_key
 from jaxenv.compat.pysc2.actions import ActionSpace
 from jaxenv.compat.pysc2.environment import Base, StepType, TimeStep
@@ -95,15 +96,23 @@ class SC2Env(Base):
         self._score_index = require_int("score_index", score_index or 0, _OUTCOME, len(SCORE_COLUMNS) - 1)
         self._score_multiplier = 1 if score_multiplier is None else score_multiplier
         self._generator = np.random.default_rng(random_seed)
+        self._has_seed = random_seed is not None
         self._window = Window("jaxenv") if visualize else None
         self._game: Game | None = None
         self._score, self._over = 0, True
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Without a `random_seed`, a copy finishes the running episode and then plays games of its own."""
+        vars(self).update(attributes)
+        if not self._has_seed:
+            self._generator = np.random.default_rng()
 
     @property
     def map_name(self) -> str:
         return (self._game.engine if self._game else self._engines[0]).map
 
     def reset(self) -> tuple[TimeStep]:
+        copies.note_play()
         engine = self._engines[self._generator.integers(len(self._engines))]
         self._game, self._over = Game(engine, self._formats[0], draw_key(self._generator)), False
         return (self._timestep(self._game)._replace(step_type=StepType.FIRST, reward=0.0, discount=0.0),)
@@ -114,6 +123,7 @@ class SC2Env(Base):
         if hasattr(actions, "function"):
             raise ValueError("step takes a list with an entry for each agent, as in step([action]).")
         self._require_one_for_each_agent(actions)
+        copies.note_play()
         loops = self._step_mul if step_mul is None else require_int("step_mul", step_mul, 1, MAX_SECONDS)
         calls = actions[0] if isinstance(actions[0], list) else [actions[0]]
         self._game.play([self._game.checked(call, self._ensure_available) for call in calls], loops)
