@@ -1,6 +1,8 @@
 """`jaxenv watch`."""
 
 import argparse
+import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,16 @@ import numpy as np
 import jaxenv
 from jaxenv import viewer
 from jaxenv.cli.options import MOST_PLAYERS_LISTED, add_game_command, output_path, positive, seed
+from jaxenv.core.errors import require_int
 from jaxenv.core.files import user_path
+from jaxenv.core.outputs import GIF, require_distinct, require_replaceable
 from jaxenv.games import BUILT_IN
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.loading import find_player, make_game
-from jaxenv.viewer.page import MAX_FRAMES
+from jaxenv.viewer.archive import REPLAY
+from jaxenv.viewer.page import MAX_FRAMES, PAGE
+
+_KIND_OF_SUFFIX = {".html": PAGE, ".htm": PAGE, ".gif": GIF}
 
 
 def add_commands(commands: Any) -> None:
@@ -31,18 +38,26 @@ def add_commands(commands: Any) -> None:
 
 def watch(args: argparse.Namespace) -> None:
     """Play a game's bots, a trained run or a saved replay into a web page or a GIF."""
-    kind = args.out.suffix.lower()
-    if kind not in (".html", ".htm", ".gif"):
+    kind = _KIND_OF_SUFFIX.get(args.out.suffix.lower())
+    if kind is None:
         raise ValueError(f"--out must end in .html or .gif, unlike {args.out}")
-    if args.save_replay and args.save_replay.resolve() == args.out.resolve():
-        raise ValueError("--out and --save-replay must be different files")
+    require_int("--max-frames", args.max_frames, 2)
+    watched = None if args.game in jaxenv.registered() else user_path(args.game)
+    require_distinct({"What is watched": watched, "--out": args.out, "--save-replay": args.save_replay})
+    require_replaceable(args.out, kind)
+    if args.save_replay:
+        require_replaceable(args.save_replay, REPLAY)
+
     replay = _replay(args)
     if args.save_replay:
         replay.save(args.save_replay)
-    if kind == ".gif":
-        viewer.save_gif((frame for _, frame in viewer.frames(replay, args.max_frames)), args.out)
-    else:
-        viewer.save_html(replay, args.out, args.max_frames)
+    with warnings.catch_warnings(action="ignore", category=viewer.DriftWarning):  # it gets a plain line below
+        if kind is GIF:
+            viewer.save_gif((frame for _, frame in viewer.frames(replay, args.max_frames)), args.out)
+        else:
+            viewer.save_html(replay, args.out, args.max_frames)
+    if replay.drift:
+        print(f"jaxenv: {args.game}: {replay.drift.message}", file=sys.stderr)
     print(f"{replay.steps:,} steps; returns: {_returns(replay)}\nSaved {args.out}")
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from jaxenv.core.files import atomic_write
+from jaxenv.core.outputs import GIF, replacing
 from jaxenv.core.pictures import with_palette
 
 
 def save_gif(frames: Iterable[np.ndarray], path: str | os.PathLike[str], fps: float = 20) -> None:
-    """Write `uint8[H, W, 3]` frames as a looping GIF."""
-    images = [with_palette(frame) for frame in frames]
-    if not images:
-        raise ValueError("A GIF needs at least one frame")
-    with atomic_write(path) as file:
+    """Write `uint8[H, W, 3]` frames as a looping GIF, to a new file or over another GIF."""
+    with replacing(path, GIF) as file:
+        images = [with_palette(frame) for frame in frames]
+        if not images:
+            raise ValueError("A GIF needs at least one frame")
         images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=1000 / fps, loop=0)

@@ -3,50 +3,73 @@
 import base64
 import html
 import json
+import math
 import os
 from collections.abc import Iterator
 from importlib import resources
+from typing import BinaryIO
 
 import numpy as np
 
 from jaxenv.core.errors import require_int
-from jaxenv.core.files import atomic_write
+from jaxenv.core.outputs import FileKind, replacing
 from jaxenv.core.pictures import as_png
-from jaxenv.viewer.replay import Moment, Replay
+from jaxenv.viewer.replay import Replay
+from jaxenv.viewer.simulation import Moment
 
 MAX_FRAMES = 400
+
+# The page of every release has these near its start.
+_MARKS = (b"<title>Replay</title>", b'<script type="application/json" id="data">{"players": ')
+_MARKS_WITHIN = 2**14  # bytes
+
+
+def _is_page(file: BinaryIO) -> bool:
+    start = file.read(_MARKS_WITHIN)
+    return all(mark in start for mark in _MARKS)
+
+
+PAGE = FileKind("a page that jaxenv wrote", _is_page)
 
 
 def frames(replay: Replay, max_frames: int = MAX_FRAMES) -> Iterator[tuple[Moment, np.ndarray]]:
     """Evenly spaced moments with their pictures, the first and the last among them."""
-    stride = -(-replay.steps // (require_int("max_frames", max_frames, 2) - 1))
+    shown = set(_shown_steps(replay, max_frames))
     for step, moment in enumerate(replay.moments()):
-        if step % stride == 0 or step == replay.steps:
+        if step in shown:
             yield moment, replay.env.render(moment.state, params=replay.params)
+
+
+def _shown_steps(replay: Replay, max_frames: int) -> list[int]:
+    stride = math.ceil(replay.steps / (require_int("max_frames", max_frames, 2) - 1))
+    return [*range(0, replay.steps, stride), replay.steps]
 
 
 def as_html(replay: Replay, max_frames: int = MAX_FRAMES) -> str:
     """A page with play, pause, scrubbing and the score, which loads nothing from elsewhere."""
     shown = [
         {
-            "step": int(moment.state.steps),
+            "step": step,
             "returns": [f"{value:.6g}" for value in moment.returns.tolist()],
             "outcome": moment.outcome.tolist(),
             "png": base64.b64encode(as_png(frame)).decode(),
         }
-        for moment, frame in frames(replay, max_frames)
+        for step, (moment, frame) in zip(
+            _shown_steps(replay, max_frames), frames(replay, max_frames), strict=True
+        )
     ]
+    drift = replay.drift and replay.drift.message
     # Without a "<", no name can close the script element or open a comment.
-    data = json.dumps({"players": replay.players, "frames": shown}).replace("<", "\\u003c")
+    data = json.dumps({"players": replay.players, "drift": drift, "frames": shown}).replace("<", "\\u003c")
     return (
         resources.files("jaxenv.viewer").joinpath("page.html").read_text("utf-8").replace("REPLAY_DATA", data)
     )
 
 
 def save_html(replay: Replay, path: str | os.PathLike[str], max_frames: int = MAX_FRAMES) -> None:
-    page = as_html(replay, max_frames).encode()
-    with atomic_write(path) as file:
-        file.write(page)
+    """Write the page to a new file, or over another such page."""
+    with replacing(path, PAGE) as file:
+        file.write(as_html(replay, max_frames).encode())
 
 
 def as_iframe(replay: Replay) -> str:

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from jaxenv import viewer
-from tests.viewer.test_replay import FORMAT_1
+from tests.viewer.test_replay import FORMAT_2
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = '</script><script>document.body.remove()</script><!-- <img src=x> & "REPLAY_DATA"'
@@ -19,9 +19,12 @@ pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     path = tmp_path_factory.mktemp("page") / "replay.html"
-    viewer.save_html(
-        dataclasses.replace(viewer.load_replay(FORMAT_1), players=("worker_rush", HOSTILE)), path, 42
-    )
+    replay = viewer.load_replay(FORMAT_2)
+    recording = replay.recording._replace(unread_params=("params.<b>",))
+    with pytest.warns(viewer.DriftWarning):
+        viewer.save_html(
+            dataclasses.replace(replay, players=("worker_rush", HOSTILE), recording=recording), path, 42
+        )
     with sync_playwright() as playwright:
         page, problems = playwright.chromium.launch(executable_path=CHROMIUM).new_page(), []
         page.on("pageerror", problems.append)
@@ -43,13 +46,19 @@ def test_a_name_stays_text(page):
     assert page.locator("img").count() == 1
 
 
+def test_the_page_says_that_a_replay_drifted(page):
+    expect(page.get_by_role("alert")).to_contain_text(
+        "may have drifted in part: the game no longer has params.<b>"
+    )
+
+
 def test_scrubbing_shows_the_frame_and_the_score(page):
     page.locator("#position").fill("0")
     first = page.locator("#frame").screenshot()
     page.locator("#position").fill("41")
     expect(page.locator("#step")).to_have_text("205 / 205")
     assert page.locator("#score tr").first.locator("td").all_text_contents()[2:] == [
-        f"{viewer.load_replay(FORMAT_1).returns[0]:g}",
+        f"{viewer.load_replay(FORMAT_2).returns[0]:g}",
         "won",
     ]
     assert page.locator("#frame").screenshot() != first

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 import zipfile
@@ -11,11 +12,15 @@ from PIL import Image
 import jaxenv
 from jaxenv import viewer
 from jaxenv.core import registry
-from jaxenv.viewer import replay_file
+from jaxenv.viewer import archive
 from tests.helpers import KEY, assert_trees_equal
 from tests.toys import TOYS, Dot, Drift, Fuses
 
-FORMAT_1 = Path(__file__).with_name("replays") / "format_1.replay"
+REPLAYS = Path(__file__).with_name("replays")
+FORMAT_1 = REPLAYS / "format_1.replay"
+FORMAT_2 = REPLAYS / "format_2_microrts.replay"  # the same episode
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.fixture(autouse=True)
@@ -38,17 +43,35 @@ def test_a_saved_replay_rebuilds_any_games_episode(name, tmp_path):
     assert (loaded.players, loaded.steps) == (replay.players, replay.steps)
 
 
-def test_a_microrts_replay_is_small_and_exact_with_chance_bots_and_a_generated_map(tmp_path):
+def test_a_microrts_replay_is_small_and_its_actions_give_its_states(tmp_path):
     env = jaxenv.make("microrts", map="random6x6", unit_table=3, max_steps=600)
-    replay = viewer.record(env, ["uniform", "random_biased"], seed=1)
-    replay.save(path := tmp_path / "game.replay")
-    end = last(viewer.load_replay(path))
-    assert (end.returns == replay.returns).all()
-    assert end.returns.min() != 0
-    assert path.stat().st_size < 20_000
+    viewer.record(env, ["uniform", "random_biased"], seed=1).save(path := tmp_path / "game.replay")
+    replay = viewer.load_replay(path)
+    assert_trees_equal(last(replay), last(dataclasses.replace(replay, recording=None)))
+    assert replay.returns.min() != 0
+    assert path.stat().st_size < 40_000
 
 
-def test_a_file_in_format_1_opens_whole():
+@pytest.mark.parametrize(
+    ("game", "steps", "first_return", "read", "expected"),
+    [
+        ("microrts", 205, 34, lambda state: np.unique(state.owner), [-1, 0]),
+        ("drive", 11, 0.998, lambda state: state.boxes.x[:2], [0, 9]),
+        ("nmmo", 40, 1, lambda state: state.players.time_alive.sum(), 209),
+        ("pistonball", 4, 99.7, lambda state: state.ball.x, 79.367),
+        ("sc2", 40, 2, lambda state: state.ledger.score, 2),
+    ],
+)
+def test_a_file_in_format_2_opens_whole(game, steps, first_return, read, expected):
+    replay = viewer.load_replay(REPLAYS / f"format_2_{game}.replay")
+    (_, first_frame), (end, last_frame) = viewer.frames(replay, 2)
+    assert (replay.steps, end.state.steps, replay.drift) == (steps, steps, None)
+    assert end.returns[0] == replay.returns[0] == pytest.approx(first_return, abs=1e-3)
+    np.testing.assert_allclose(read(end.state), expected, atol=1e-3)
+    assert (first_frame != last_frame).any()
+
+
+def test_a_file_in_format_1_opens_whole_and_gains_its_states_when_it_is_saved(tmp_path):
     replay = viewer.load_replay(FORMAT_1)
     end = last(replay)
     # The original's own result for this pair.
@@ -58,10 +81,14 @@ def test_a_file_in_format_1_opens_whole():
         [1, -1],
     )
     assert not (end.state.owner == 1).any()
+    replay.save(path := tmp_path / "new.replay")
+    assert viewer.load_replay(path).recording.tracks
+    assert_trees_equal(last(viewer.load_replay(path)), end)
 
 
-def rewritten(header=None, **changes):
-    arrays = dict(np.load(FORMAT_1))
+def rewritten(header=None, source=FORMAT_1, **changes):
+    with np.load(source) as stored:
+        arrays = dict(stored)
     arrays["header"] = np.frombuffer(
         json.dumps(json.loads(arrays["header"].tobytes()) | (header or {})).encode(), np.uint8
     )
@@ -70,52 +97,63 @@ def rewritten(header=None, **changes):
     return file.getvalue()
 
 
-def zip_bomb():
+def zipped_zeros(count, method):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("header.npy", bytes(2**21))
+    with zipfile.ZipFile(file, "w", method) as zipped:
+        zipped.writestr("header.npy", bytes(count))
     return file.getvalue()
 
 
 BAD_FILES = {
     "cut short": lambda: FORMAT_1.read_bytes()[:-200],
     "cut short, or": lambda: b"",
-    "newer format, version 2": lambda: rewritten({"format_version": 2}),
-    "recorded with version 0 of microrts, and this is version 1": lambda: rewritten({"game_version": 0}),
+    "newer format, version 3": lambda: rewritten({"format_version": 3}),
     "Unknown game 'chess'": lambda: rewritten({"game": "chess"}),
     "not a jaxenv replay": lambda: b"GIF89a",
     "damaged: it has no 'key'": lambda: rewritten(key=None),
     r"damaged: returns is float64\[3\]": lambda: rewritten(returns=np.zeros(3)),
     "damaged: Object arrays": lambda: rewritten(key=np.array([None])),
     "does not fit its 7 steps": lambda: rewritten({"steps": 7}),
-    "too large": zip_bomb,
+    "damaged: it has no 'params.levels.stacked.units'": lambda: rewritten(
+        **{"params.levels.stacked.units": None}
+    ),
+    "damaged: it has no 'moment.returns'": lambda: rewritten(source=FORMAT_2, **{"moment.returns": None}),
+    "damaged: the checksum of returns": lambda: rewritten(source=FORMAT_2, returns=np.zeros(2, np.float32)),
+    "damaged: tracks.x.dtype": lambda: rewritten({"tracks": {"x": {"dtype": "O", "shape": []}}}, FORMAT_2),
+    "too large": lambda: zipped_zeros(2**21, zipfile.ZIP_DEFLATED),
+    "compressed in an unknown way": lambda: zipped_zeros(100, zipfile.ZIP_BZIP2),
 }
 
 
 @pytest.mark.parametrize("cause", BAD_FILES)
 def test_a_bad_file_is_named_with_the_cause(cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(replay_file, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(archive, "MAX_BYTES", 2**20)
     (path := tmp_path / "bad.replay").write_bytes(BAD_FILES[cause]())
     with pytest.raises(ValueError, match=f"bad.replay: .*{cause}"):
         viewer.load_replay(path)
 
 
 def test_a_changed_byte_is_refused_or_harmless(tmp_path):
-    content, expected, refused = FORMAT_1.read_bytes(), viewer.load_replay(FORMAT_1), 0
-    for place in range(0, len(content), 23):
+    def contents(replay):
+        return replay.actions, replay.params, replay.returns, replay.recording.tracks
+
+    content = FORMAT_2.read_bytes()
+    expected = contents(viewer.load_replay(FORMAT_2))
+    refused = 0
+    for place in range(0, len(content), 41):
         (path := tmp_path / "bad.replay").write_bytes(
             content[:place] + bytes([content[place] ^ 0x55]) + content[place + 1 :]
         )
         try:
-            assert_trees_equal(viewer.load_replay(path).actions, expected.actions)
+            assert_trees_equal(contents(viewer.load_replay(path)), expected)
         except ValueError as error:
             refused += str(error).startswith(str(path))
-    assert refused > len(content) // 23 // 2
+    assert refused > len(content) // 41 // 2
 
 
-def test_a_replay_that_ends_otherwise_says_so(tmp_path):
-    (path := tmp_path / "bad.replay").write_bytes(rewritten(returns=np.zeros(2, np.float32)))
-    with pytest.raises(ValueError, match="does not end as it was recorded"):
+def test_states_that_end_too_soon_are_damage(tmp_path):
+    (path := tmp_path / "bad.replay").write_bytes(rewritten({"steps": 10**6}, FORMAT_2))
+    with pytest.raises(ValueError, match="damaged: its states end before its last step"):
         last(viewer.load_replay(path))
 
 
