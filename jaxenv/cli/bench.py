@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 import jaxenv
-from jaxenv.cli import suite, timing
+from jaxenv.cli import bench_results, suite, timing
 from jaxenv.cli.options import (
     add_batch_arguments,
     add_game_command,
@@ -48,7 +48,7 @@ def add_commands(commands: Any) -> None:
         metavar="CASE",
         help=f"all, or some of {', '.join(suite.CASES)}",
     )
-    every.add_argument("--out", type=Path, metavar="FOLDER", help="for bench.md, .png and .json (bench)")
+    every.add_argument("--out", metavar="FOLDER", help="for bench.md, .png and .json (bench)")
     every.add_argument("--no-sweep", action="store_true", help="time each case at its usual batch size only")
 
 
@@ -89,21 +89,29 @@ def bench(args: argparse.Namespace) -> None:
 def _bench_all(args: argparse.Namespace) -> None:
     if args.game or args.options or args.opponent or args.num_envs or args.reset_cost or args.no_last_obs:
         raise ValueError("--all fixes its own games, opponents, batch sizes and method")
-    folder, rows = user_path(args.out or "bench"), []
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in args.all or suite.available_cases():
-        for row in suite.measure_case(
-            name, jax.random.key(args.seed), args.steps, args.runs, not args.no_sweep
-        ):
+    folder = user_path(args.out or "bench")
+    bench_results.prepare_folder(folder)
+    sweep = not args.no_sweep
+    setting = bench_results.present_setting(args.steps, args.runs, args.seed, sweep)
+    measured: list[bench_results.Row] = []
+    saved: list[bench_results.Row] = []
+    for name in dict.fromkeys(args.all or suite.available_cases()):
+        rows = []
+        for row in suite.measure_case(name, jax.random.key(args.seed), args.steps, args.runs, sweep):
             print(
                 f"{name}, {row['num_envs']:,} games: {row['rate']:,.0f} steps/s", file=sys.stderr, flush=True
             )
-            rows.append(row)
-            suite.save(rows, folder)  # at once, so that Ctrl-C loses nothing
+            rows.append({**row, "format_version": bench_results.FORMAT_VERSION, "setting": setting})
+            saved = bench_results.save_case(rows, folder)  # at once, so that Ctrl-C loses nothing
+        measured += rows
         jax.clear_caches()  # a process has room for only so much compiled code
-    if not rows:
+    if not measured:
         raise ValueError("No batch fitted into the device's memory")
-    print(json.dumps(rows, indent=2) if args.json else f"{suite.as_table(rows)}\nSaved in {folder}")
+    print(
+        json.dumps(measured, indent=2)
+        if args.json
+        else f"{bench_results.as_tables(saved)}\nSaved in {folder}"
+    )
 
 
 def _bench_training(args: argparse.Namespace) -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -17,10 +16,8 @@ _OPTIONS_HELP = (
 
 def add_commands(commands: Any) -> None:
     parser = add_command(commands, "convert", convert, _OPTIONS_HELP)
-    parser.add_argument(
-        "source", type=Path, metavar="SOURCE", help="a folder of .json, .json.gz or .bin scenes"
-    )
-    parser.add_argument("out", type=Path, metavar="OUT", help="a new or empty folder")
+    parser.add_argument("source", metavar="SOURCE", help="a folder of .json, .json.gz or .bin scenes")
+    parser.add_argument("out", metavar="OUT", help="a new or empty folder")
     parser.add_argument("--workers", type=positive, help="processes (one for each core)")
 
 

@@ -21,6 +21,7 @@ from jaxenv.cli.options import (
     positive,
 )
 from jaxenv.core import trees
+from jaxenv.core.outputs import GIF, require_replaceable
 from jaxenv.viewer import save_gif
 
 _GIF_FRAMES = 200
@@ -46,6 +47,8 @@ def add_commands(commands: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Play a batch with random legal actions, and report the episodes that end."""
+    if args.gif:
+        require_replaceable(args.gif, GIF)
     batch = make_batch(args)
     env, steps = batch.env, args.steps or batch.env.max_steps
     stride = max(1, steps // _GIF_FRAMES)

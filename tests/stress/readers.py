@@ -10,6 +10,7 @@ import numpy as np
 
 import jaxenv
 from jaxenv import training, viewer
+from jaxenv.cli import bench_results
 from jaxenv.core import registry
 from jaxenv.games.drive import load_scene
 from jaxenv.games.microrts import parse_map
@@ -22,6 +23,7 @@ TESTS = Path(__file__).parents[1]
 PREPARED = TESTS / "drive" / "prepared" / "format_1"
 RUN = TESTS / "training" / "runs" / "format_1"
 REPLAYS = [TESTS / folder / "replays" / "format_1.replay" for folder in ("viewer", "sc2")]
+REPLAY_WITH_STATES = TESTS / "viewer" / "replays" / "format_2_pistonball.replay"
 STREET = scene(car(0), car(9, 3, 1, 5))
 
 
@@ -47,9 +49,15 @@ def read_config(folder, content):
 
 def read_replay_header(folder, content):
     """Inside a sound archive, whose checksums would otherwise refuse every change."""
-    with np.load(REPLAYS[b"sc2" in content]) as arrays:
+    source = REPLAY_WITH_STATES if b"pistonball" in content else REPLAYS[b"sc2" in content]
+    with np.load(source) as arrays:
         np.savez(folder / "game.npz", **{**arrays, "header": np.frombuffer(content, np.uint8)})
     viewer.load_replay(folder / "game.npz")
+
+
+def read_bench_results(folder, content):
+    written(folder / "bench.json", content)
+    bench_results.prepare_folder(folder)
 
 
 def header_of(replay):
@@ -86,9 +94,10 @@ READERS = {
     "config": (read_config, [path.read_bytes() for path in training.built_in_configs().values()]),
     "replay": (
         lambda folder, content: viewer.load_replay(written(folder / "game.replay", content)),
-        [REPLAYS[1].read_bytes()],
+        [REPLAY_WITH_STATES.read_bytes(), REPLAYS[1].read_bytes()],
     ),
-    "replay_header": (read_replay_header, list(map(header_of, REPLAYS))),
+    "replay_header": (read_replay_header, list(map(header_of, [REPLAY_WITH_STATES, *REPLAYS]))),
+    "bench_results": (read_bench_results, [(TESTS / "outputs" / "format_1" / "bench.json").read_bytes()]),
     "checkpoint": (
         lambda folder, content: Checkpoint.open(written(folder / "jaxenv.json", content).parent),
         [(RUN / "checkpoints" / "30" / "jaxenv.json").read_bytes()],

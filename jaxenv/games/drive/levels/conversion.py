@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxenv.core.errors import require_choice, require_int
-from jaxenv.core.files import user_path
+from jaxenv.core.files import atomic_write, folder_contents, sync_folder, user_path
 from jaxenv.games.drive.env import Drive
 from jaxenv.games.drive.levels import Casting
 from jaxenv.games.drive.levels.prepared import INDEX, Entry, packed, scene_path, write_index
@@ -47,8 +47,7 @@ def convert_scenes(
         raise ValueError(f"There is no file or folder {source}")
     if (source / INDEX).exists():
         raise ValueError(f"{source} is prepared already")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise ValueError(f"{out} exists and is not an empty folder; choose another")
+    _require_room(out)
     files = scene_files_in(source) if source.is_dir() else [source]
     conversion = Conversion([], [])
     entries: list[Entry] = []
@@ -62,17 +61,33 @@ def convert_scenes(
             if isinstance(result, str):
                 conversion.refused.append(result)
             else:
-                scene_path(draft, len(entries)).write_bytes(result[1])
+                with atomic_write(scene_path(draft, len(entries))) as file:
+                    file.write(result[1])
                 entries.append(result[0])
                 conversion.kept.append(path)
             if on_progress:
                 on_progress(done, len(files))
         if entries:
             write_index(draft, entries)
-            if out.exists():
-                out.rmdir()
-            draft.rename(out)
+            _put_in_place(draft, out)
     return conversion
+
+
+def _require_room(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or folder_contents(out)):
+        raise ValueError(f"{out} exists and is not an empty folder; choose another")
+    if os.path.ismount(out):
+        raise ValueError(f"{out} is a mount point, which cannot be replaced; choose a new folder inside it")
+
+
+def _put_in_place(draft: Path, out: Path) -> None:
+    _require_room(out)  # again, because a conversion can take hours
+    if out.exists():
+        for clutter in list(out.iterdir()):
+            clutter.rename(draft / clutter.name)
+        out.rmdir()
+    draft.rename(out)
+    sync_folder(out.parent)
 
 
 def _prepare_all(

@@ -13,6 +13,7 @@ import numpy as np
 import pydantic
 
 from jaxenv.core.errors import first_problem
+from jaxenv.core.files import atomic_write
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.levels.scene import Scene
 from jaxenv.games.drive.levels.scene_files import MAX_BYTES
@@ -108,4 +109,5 @@ def packed(name: str, scene: Scene) -> tuple[Entry, bytes]:
 
 def write_index(folder: Path, entries: list[Entry]) -> None:
     index = {"format": FORMAT, "format_version": FORMAT_VERSION, "scenes": entries}
-    (folder / INDEX).write_text(json.dumps(index), "utf-8")
+    with atomic_write(folder / INDEX) as file:
+        file.write(json.dumps(index).encode())
