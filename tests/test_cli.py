@@ -198,7 +198,6 @@ def test_bench_all_goes_on_with_the_next_case_when_memory_runs_out(tmp_path, cap
         suite, "CASES", {"large": suite.Case("Large", Dot, 64), "dot": suite.Case("Dot", Dot, 16)}
     )
     monkeypatch.setattr(suite.timing, "measure", measure_in_little_memory)
-    monkeypatch.setattr(jax, "clear_caches", lambda: None)  # or other tests would compile again
     arguments = ["--out", str(tmp_path), "--steps", "1", "--runs", "1"]
     assert main(["bench", "--all", *arguments]) == 0
     rows = json.loads((tmp_path / "bench.json").read_text())

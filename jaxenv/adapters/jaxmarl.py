@@ -1,7 +1,6 @@
 """Any game as a JaxMARL `MultiAgentEnv`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import jax
@@ -14,6 +13,7 @@ from jaxenv.adapters.pure import restarted_if, to_jax_space
 from jaxenv.adapters.seats import player_name, seated, with_other_seats
 from jaxenv.core import trees
 from jaxenv.core.actions import opened_masks, plain_dicts
+from jaxenv.core.compiled import CodeOwner, jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.layout import seen_by
 from jaxenv.core.registry import as_environment
@@ -24,7 +24,7 @@ with needs_extra("jaxmarl"):
 __all__ = ["MultiAgentEnv"]
 
 
-class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
+class MultiAgentEnv(CodeOwner, multi_agent_env.MultiAgentEnv):
     """Agents are `player_0`, `player_1` and so on. An agent's `done` stays true until the episode restarts.
 
     Leaves of `infos` are `[agent, ...]`. They include "terminated" and "truncated", and unless it is switched
@@ -61,12 +61,12 @@ class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
             classes.setdefault(f"team_{self.game.teams[player]}", []).append(player_name(player))
         return classes
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def reset(self, key: jax.Array) -> tuple[Any, Any]:
         state = self.game.reset(key)[0]
         return self.get_obs(state), state
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def step(self, key: jax.Array, state: Any, actions: Mapping[str, Any], reset_state: Any = None) -> Any:
         step_key, reset_key = jax.random.split(key)
         _, state, rewards, dones, infos = self.step_env(step_key, state, actions)
@@ -104,7 +104,7 @@ class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
             obs["world_state"] = self.game.global_observation(state, self.game.params)
         return obs
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def get_avail_actions(self, state: Any) -> dict[str, Any]:
         """Unpacked masks, in which a component that allows nothing allows its 0."""
         masks = self.game.expand_mask(self.game.action_mask(state, self.game.params))

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import jax
@@ -15,6 +14,7 @@ from jaxenv.adapters.host_actions import checked_rows
 from jaxenv.adapters.seats import seated, with_other_seats
 from jaxenv.core import actions, layout, trees
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.keys import typed
 from jaxenv.core.last_obs import Observed, reads_last_obs, reobserve
@@ -181,7 +181,7 @@ class _Program:
     learners: tuple[int, ...]
     restart: Restart
 
-    @partial(jax.jit, static_argnums=0, donate_argnames="kept_obs")
+    @jit_with_env(static_argnums=0, donate_argnames="kept_obs")
     def step(
         self, state: BatchState, rows: PyTree, params: Any, salt: Any, observed_game: Any, kept_obs: PyTree
     ) -> _Stepped:
@@ -226,25 +226,25 @@ class _Program:
         }
         return {**trees.select(restarts.repeat(len(self.learners)), fresh.info, played.info), **to_act_on}
 
-    @partial(jax.jit, static_argnums=0, donate_argnames="kept_obs", keep_unused=True)
+    @jit_with_env(static_argnums=0, donate_argnames="kept_obs", keep_unused=True)
     def observe(self, game: Any, params: Any, kept_obs: PyTree) -> tuple[PyTree, dict[str, Any], PyTree]:
         """The rows' observations, the part of `info` that is their mask, and a new `kept_obs` in its room."""
         obs = trees.strongly_typed(self.batch.env.observe_batch(game, params))
         mask_info = self._mask_info(self.batch.env.action_mask_batch(game, params))
         return self._obs_rows(obs), mask_info, None if kept_obs is None else obs
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def obs_to_keep(self, observed: Observed, params: Any) -> PyTree:
         """A copy of the observation, which steps may write over, or None if that would save nothing."""
         # A single game's rows are its observation as it lies, so keeping one apart only adds a copy.
         saves = self.batch.num_envs > 1 and reads_last_obs(self.batch.env, observed, params)
         return jax.tree.map(jnp.copy, observed.obs) if saves else None
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def global_observations(self, state: BatchState, params: Any) -> PyTree:
         return jax.vmap(self.batch.env.global_observation, (0, None))(state.game, params)
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     def rows(self, timestep: TimeStep) -> Rows:
         figures = (
             timestep.reward,

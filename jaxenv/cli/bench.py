@@ -104,7 +104,6 @@ def _bench_all(args: argparse.Namespace) -> None:
             rows.append({**row, "format_version": bench_results.FORMAT_VERSION, "setting": setting})
             saved = bench_results.save_case(rows, folder)  # at once, so that Ctrl-C loses nothing
         measured += rows
-        jax.clear_caches()  # a process has room for only so much compiled code
     if not measured:
         raise ValueError("No batch fitted into the device's memory")
     print(

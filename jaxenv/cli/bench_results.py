@@ -1,5 +1,6 @@
 """The folder of `jaxenv bench --all`: each case's latest results as JSON, as tables and as a plot."""
 
+import hashlib
 import json
 import os
 import platform
@@ -43,7 +44,8 @@ def present_setting(steps: int, runs: int, seed: int, sweep: bool) -> dict[str, 
     devices = jax.local_devices()
     return {
         "devices": f"{len(devices)} x {devices[0].device_kind}",
-        "host": platform.node(),
+        # A digest, because results are often published.
+        "host": hashlib.sha256(platform.node().encode()).hexdigest()[:8],
         "jaxenv": jaxenv.__version__,
         "XLA_FLAGS": os.environ.get("XLA_FLAGS", ""),
         "steps": steps,

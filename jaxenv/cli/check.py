@@ -79,7 +79,6 @@ def check(args: argparse.Namespace) -> None:
                 verdict = f"FAILED. {difference}"
                 failed.append(case.title)
             print(f"{case.title}: {verdict}", flush=True)
-            jax.clear_caches()  # a process has room for only so much compiled code
     if failed:
         raise SystemExit(f"jaxenv: the results differ in {'; '.join(failed)}")
 

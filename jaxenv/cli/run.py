@@ -2,7 +2,6 @@
 
 import argparse
 import time
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -21,6 +20,7 @@ from jaxenv.cli.options import (
     positive,
 )
 from jaxenv.core import trees
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.outputs import GIF, require_replaceable
 from jaxenv.viewer import save_gif
 
@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Saved {args.gif}")
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
+@jit_with_env(static_argnums=0, donate_argnums=1)
 def _play(batch: jaxenv.Batch, carry: Any, key: jax.Array, start: int, stop: int, params: Any) -> Any:
     def step(index: jax.Array, carry: Any) -> Any:
         state, ts, totals = carry

@@ -1,11 +1,9 @@
 """`jaxenv bench --all`: the standard cases, each at several batch sizes, as a table and a plot."""
 
 import importlib.util
-import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +11,6 @@ import jax
 import jaxenv
 from jaxenv.cli import timing
 from jaxenv.cli.options import describe_devices
-from jaxenv.core.files import atomic_write
 from jaxenv.core.sharding import devices_for
 
 _GROWTH = 4  # from one batch size to the next
@@ -115,49 +112,3 @@ def _unless_out_of_memory(what: str, function: Callable[..., Any], *args: Any, *
 def _device_memory() -> int:
     """In bytes, or 0 on a CPU."""
     return sum((device.memory_stats() or {}).get("bytes_limit", 0) for device in jax.local_devices())
-
-
-def as_table(rows: Sequence[dict[str, Any]]) -> str:
-    """Markdown, with each case at its best batch size."""
-    lines = ["| Case | Steps/s | Of | Games | Cold compile | Arrays |", "|---|---|---|---|---|---|"]
-    for name, own in _by_case(rows).items():
-        best = max(own, key=lambda row: row["rate"])
-        cells = (
-            CASES[name].title,
-            f"{best['rate']:,.0f}",
-            "agents" if CASES[name].counts_agents else "games",
-            f"{best['num_envs']:,}",
-            f"{best['compile_seconds']:.1f} s",
-            f"{best['memory_bytes'] / 2**20:,.0f} MiB",
-        )
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join([_machine(rows), "", *lines, ""])
-
-
-def save(rows: Sequence[dict[str, Any]], folder: Path) -> None:
-    from matplotlib.figure import Figure  # which takes a second
-
-    figure = Figure(figsize=(8, 4), layout="constrained")
-    axes = figure.subplots()
-    for name, own in _by_case(rows).items():
-        axes.plot(
-            [row["num_envs"] for row in own], [row["rate"] for row in own], "o-", label=CASES[name].title
-        )
-    axes.set(xlabel="Games in the batch", ylabel="Game or agent steps/s", yscale="log", title=_machine(rows))
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside right center", frameon=False)
-    with atomic_write(folder / "bench.png") as file:
-        figure.savefig(file, format="png")
-    for name, text in (("bench.md", as_table(rows)), ("bench.json", json.dumps(rows, indent=2))):
-        with atomic_write(folder / name) as file:
-            file.write(text.encode())
-
-
-def _by_case(rows: Sequence[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    return {row["case"]: [each for each in rows if each["case"] == row["case"]] for row in rows}
-
-
-def _machine(rows: Sequence[dict[str, Any]]) -> str:
-    return f"{rows[-1]['devices']}, jax {rows[-1]['jax']}"

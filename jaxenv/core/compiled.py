@@ -26,7 +26,7 @@ _LONGEST_TUPLE_SEARCHED = 64
 
 
 class CodeOwner:
-    """Holds the code that has been compiled for it. Its copies and pickles must leave out what is cached."""
+    """Holds the code that has been compiled for it."""
 
     # Options that reach compiled code only through `params`. Outside jaxenv, a subclass does not inherit
     # them, because its own code may read them.
@@ -34,6 +34,10 @@ class CodeOwner:
 
     # True of the copy with which shared code is traced. That code may not read the default `params`.
     _traces_shared_code: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles leave out what is cached, such as compiled code and arrays on a device."""
+        return {name: value for name, value in vars(self).items() if not _is_cached(self, name)}
 
     @cached_property
     def _programs(self) -> dict[Hashable, "_Program"]:
@@ -206,7 +210,7 @@ def stand_in(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(stand_in, value))
     if _is_searched(value):
-        copied = _without(value, lambda name: isinstance(getattr(type(value), name, None), cached_property))
+        copied = _without(value, lambda name: _is_cached(value, name))
         for name in _compiled_fields(type(value)) or ():
             object.__setattr__(copied, name, stand_in(getattr(value, name)))
         if isinstance(value, CodeOwner):
@@ -215,6 +219,10 @@ def stand_in(value: Any) -> Any:
     if isinstance(value, CodeOwner):
         return _without(value, lambda name: name == "_programs")
     return value
+
+
+def _is_cached(value: Any, name: str) -> bool:
+    return isinstance(getattr(type(value), name, None), cached_property)
 
 
 def _without(value: Any, is_left_out: Callable[[str], bool]) -> Any:

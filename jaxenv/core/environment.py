@@ -66,11 +66,6 @@ class Environment(CodeOwner, abc.ABC):
             if get_origin(field.type) is Literal:
                 require_choice(field.name, getattr(self, field.name), get_args(field.type))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Without what is cached, such as arrays on a device."""
-        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
-        return {name: value for name, value in vars(self).items() if name not in cached}
-
     def _set_options(self, **options: Any) -> None:
         """For `__post_init__`, to keep options in their checked form."""
         for name, value in options.items():

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import jax
@@ -11,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import actions
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_int
 from jaxenv.core.levels import checked_ids, count_levels
@@ -89,7 +89,7 @@ def _seated(
     return played, tuple(names[side] for side in sides)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _advance_policies(played: Opponents, key: jax.Array, state: Any, params: Any) -> tuple[Any, Feedback]:
     noop = actions.noop_action(played.action_spec, played.num_players)
     return played.advance(jax.random.fold_in(key, state.steps), state, noop, params)

@@ -1,7 +1,6 @@
 """Playing a game from a replay's key and actions, which recording and playback must do alike."""
 
 import dataclasses
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -9,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import actions, trees
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.levels import LevelPool
 from jaxenv.core.specs import PyTree
@@ -70,12 +70,12 @@ def with_one_level(params: Any, level_id: Any = 0) -> Any:
     return dataclasses.replace(params, levels=LevelPool(trees.index(params.levels.get(level_id), None)))
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def begin(env: Environment, raw_key: Any, params: Any) -> Any:
     return env.begin(_key_at(raw_key, 0), 0, params, scripted=True)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def advance(env: Environment, raw_key: Any, state: Any, action: Any, params: Any) -> tuple[Any, Feedback]:
     return env.advance_or_freeze(_key_at(raw_key, state.steps + 1), state, action, params)
 

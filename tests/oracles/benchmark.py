@@ -18,7 +18,7 @@ from statistics import median
 
 import numpy as np
 
-from jaxenv.cli import suite
+from jaxenv.cli import bench_results, suite
 from tests.oracles import microrts_lockstep, pistonball_original
 from tests.oracles.nmmo_driver import in_the_original
 
@@ -80,7 +80,7 @@ def main():
     parser.add_argument("cases", nargs="*", default=[*suite.CASES, "drop_in"], metavar="CASE")
     parser.add_argument("--also", nargs="+", default=[], metavar="PYTHON")
     parser.add_argument("--out", type=Path, default=Path("bench"), metavar="FOLDER")
-    args, swept = parser.parse_args(), []
+    args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     for name in args.cases:
         baseline = ORIGINALS[name]() if name in ORIGINALS else None
@@ -95,7 +95,7 @@ def main():
                 flush=True,
             )
             if python == sys.executable and name in suite.CASES:
-                suite.save(swept := swept + rows, args.out)
+                bench_results.save_case(rows, args.out)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from functools import partial
 from typing import Any
 
 import jax
@@ -14,6 +13,7 @@ from jaxenv.adapters.pure import restarted_if, to_jax_space
 from jaxenv.adapters.seats import seated, with_other_seats
 from jaxenv.core import trees
 from jaxenv.core.actions import opened_masks, plain_dicts
+from jaxenv.core.compiled import CodeOwner, jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.layout import seen_by
 from jaxenv.core.registry import as_environment
@@ -25,6 +25,17 @@ class EnvParams(struct.PyTreeNode):
     game: Any  # the game's own parameters
 
 
+def _checked_replace(params: EnvParams, **changes: Any) -> EnvParams:
+    """A copy with some fields changed. The limit is checked as the game checks its `max_steps`."""
+    changed = dataclasses.replace(params, **changes)
+    changed.game.checked("max_steps", changed.max_steps_in_episode)
+    return changed
+
+
+# flax writes its own `replace` onto every class that it registers.
+EnvParams.replace = _checked_replace  # type: ignore[method-assign, assignment]
+
+
 class EnvState(struct.PyTreeNode):
     game: Any  # the game's own state
     truncated: jax.Array  # bool[]
@@ -34,7 +45,7 @@ class EnvState(struct.PyTreeNode):
         return self.game.steps
 
 
-class Env(environment.Environment):
+class Env(CodeOwner, environment.Environment):
     """One learner in `seat`, with `opponent` in every other seat. `step` returns gymnax 1's six values.
 
     `env` is an Environment, or a game's name followed by its options.
@@ -82,7 +93,12 @@ class Env(environment.Environment):
         info = jax.tree.map(lambda leaf: leaf[self.seat] if leaf.ndim else leaf, ts.info)
         return self.get_obs(state, params), state, ts.reward[self.seat], terminated, info
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
+    def reset(self, key: jax.Array, params: EnvParams | None = None) -> tuple[PyTree, EnvState]:
+        """As gymnax's own, except that its compiled code is freed with this environment."""
+        return self.reset_env(key, params)
+
+    @jit_with_env(static_argnums=0)
     def step(self, key: jax.Array, state: EnvState, action: Any, params: EnvParams | None = None) -> Any:
         """As gymnax's own, except that only an episode that ends pays for a reset."""
         step_key, reset_key = jax.random.split(key)
@@ -112,7 +128,7 @@ class Env(environment.Environment):
 
     def _game_params(self, params: EnvParams | None) -> Any:
         params = self.default_params if params is None else params
-        return dataclasses.replace(params.game, max_steps=jnp.asarray(params.max_steps_in_episode, jnp.int32))
+        return params.game.replace(max_steps=params.max_steps_in_episode)
 
 
 class FiveValueEnv(Env):

@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ import numpy as np
 from jaxenv.adapters import copies
 from jaxenv.core import samplers
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.opponents import CALLER, Opponents
 from jaxenv.core.timestep import TimeStep
 from jaxenv.games.microrts import MicroRTS
@@ -134,7 +134,7 @@ def _packed(ts: TimeStep) -> Any:
     return Packed(ts.obs, ts.action_mask, ts.info["raw_rewards"], ts.done)  # type: ignore[arg-type]
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _step(
     batch: Batch, state: BatchState, action: Any, lineups: Any, salt: Any, params: Any
 ) -> tuple[BatchState, Any]:

@@ -10,8 +10,10 @@ from jaxenv.compat.pysc2 import features
 from jaxenv.compat.pysc2.formats import AgentInterfaceFormat
 from jaxenv.compat.pysc2.named_array import NamedDict
 from jaxenv.core import keys, trees
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.dice import Dice
 from jaxenv.core.grids import take
+from jaxenv.core.params import Params
 from jaxenv.games.sc2 import SC2, rules
 from jaxenv.games.sc2.config import STATS, Alliance, Kind, Result
 from jaxenv.games.sc2.config.functions import Command, Function, function_table
@@ -155,24 +157,24 @@ def _split(key: Any) -> tuple[jax.Array, jax.Array]:
     return used, jax.random.key_data(kept)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _start(engine: SC2, key: Any) -> tuple[SC2State, jax.Array]:
     used, kept = _split(key)
-    return engine.begin(used, 0), kept
+    return engine.begin(used, 0, Params()), kept
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _act(engine: SC2, state: SC2State, action: Any) -> tuple[SC2State, jax.Array]:
     return trees.strongly_typed(engine.interface.apply(state, action)[:2])
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _run(engine: SC2, state: SC2State, key: Any, loops: Any) -> tuple[SC2State, jax.Array]:
     used, kept = _split(key)
     return trees.strongly_typed(rules.run(state, Dice.of(used), loops)), kept
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _observe(engine: SC2, state: SC2State) -> dict[str, Any]:
     traits, slot = Traits(state), state.units.selected.argmax()
     production = (take(STATS.trains, traits.kind), traits.of_sites("queued"), 100 * traits.production)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import jax
@@ -12,6 +12,7 @@ from jaxenv.compat.nmmo.config import CompetitionConfig
 from jaxenv.compat.nmmo.encoding import to_kit
 from jaxenv.compat.nmmo.tables import senses_from
 from jaxenv.core import trees
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo import NMMO, NMMOParams
 from jaxenv.games.nmmo.bots.decisions import Mind, decide
@@ -52,12 +53,12 @@ def act_together(players: Sequence[Scripted], observations: Sequence[Any]) -> li
     return [to_kit(game, trees.index(chosen, index)) for index in range(len(players))]
 
 
-@cache
+@lru_cache(maxsize=1)
 def _numbers(game: NMMO) -> NMMOParams:
     return trees.strongly_typed(NMMOParams(**game.numbers()))
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _decide(game: NMMO, numbers: NMMOParams, roles: jax.Array, senses: Senses, seeds: jax.Array) -> Any:
     return decide(Mind(game, numbers, mended=True), roles, senses, Dice(seeds))
 
