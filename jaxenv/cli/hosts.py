@@ -39,6 +39,8 @@ def _initialize(
         raise ValueError("Give --coordinator, --num-processes N and a --process-id from 0 to N - 1 together")
     if not re.fullmatch(r".+:\d+", coordinator):
         raise ValueError(f"The coordinator must be HOST:PORT, not {coordinator!r}")
+    # That service would catch SIGTERM, and only take note of it.
+    jax.config.update("jax_enable_preemption_service", False)
     # JAX would otherwise listen on every interface, and ask cloud services where it runs.
     jax.distributed.initialize(
         coordinator,

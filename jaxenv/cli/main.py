@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import jaxenv
 from jaxenv.cli import bench, check, convert, describe, evaluate, run, tournament, train, watch
 from jaxenv.cli.options import game_options, use_all_cores
+from jaxenv.core.files import user_path
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -19,14 +20,25 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _game_or_run(args: argparse.Namespace) -> str | None:
+    """What the command's free options belong to. A URL in its place is refused."""
+    given = vars(args)
+    games = given["games"] if isinstance(given.get("games"), list) else []  # elsewhere it is a number
+    name: str | None = given.get("game") or given.get("run") or next(iter(games), None)
+    if name:
+        user_path(name)
+    return name
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     if rest and "takes_options" not in args:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
-        args.options = game_options(rest)
         use_all_cores()
+        args.option_words = rest
+        args.options = game_options(rest, _game_or_run(args))
         args.command(args)
     except BrokenPipeError:
         # The reader has gone, as with `| head`; the flush at exit must not complain either.

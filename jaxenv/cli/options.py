@@ -1,7 +1,6 @@
 """What the commands share: game options, and the choice of devices."""
 
 import argparse
-import ast
 import contextlib
 import os
 from collections.abc import Callable, Sequence
@@ -14,7 +13,9 @@ import jaxenv
 from jaxenv.core import specs
 from jaxenv.core.files import user_path
 from jaxenv.core.sharding import devices_for
+from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.loading import find_player
+from jaxenv.training.option_types import game_option_types, typed_values
 
 MOST_PLAYERS_LISTED = 4
 
@@ -67,37 +68,43 @@ def seed(text: str) -> int:
 
 def output_path(text: str) -> Path:
     """Checked before the run, so that a typo does not cost its result."""
-    path = user_path(text)
+    try:
+        path = user_path(text)
+    except ValueError as error:  # whose message argparse would hide
+        raise argparse.ArgumentTypeError(str(error)) from None
     if path.is_dir() or not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"{text} must be a file in a folder that exists")
     return path
 
 
-def game_options(words: Sequence[str]) -> dict[str, Any]:
-    """`--name value ...` as keyword arguments. Values are read as Python literals where they are such."""
-    values: dict[str, list[Any]] = {}
+def option_words(words: Sequence[str]) -> dict[str, list[str]]:
+    """The words that follow each `--name`."""
+    given: dict[str, list[str]] = {}
     name = None
     for word in words:
         if word.startswith("--"):
             flag, *inline = word[2:].split("=", 1)
             name = flag.replace("-", "_")
-            values.setdefault(name, []).extend(map(_literal, inline))
+            given.setdefault(name, []).extend(inline)
         elif name is None:
             raise ValueError(f"Unexpected {word!r}: options come last, as --name VALUE")
         else:
-            values[name].append(_literal(word))
-    for name in (name for name, given in values.items() if not given):
-        raise ValueError(f"--{name.replace('_', '-')} needs a value")
-    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
+            given[name].append(word)
+    without_value = [name for name, values in given.items() if not values]
+    if without_value:
+        raise ValueError(f"--{without_value[0].replace('_', '-')} needs a value")
+    return given
 
 
-def _literal(word: str) -> Any:
-    if word.lower() in ("true", "false"):
-        return word.lower() == "true"
-    try:
-        return ast.literal_eval(word)
-    except (ValueError, SyntaxError):
-        return word
+def game_options(words: Sequence[str], game: str | None = None) -> dict[str, Any]:
+    """`--name value ...` as keyword arguments for `game`, which is a game's name or a run's folder.
+
+    A value is read as a Python literal if it is one, unless the game declares text or a path for the option.
+    """
+    given = option_words(words)
+    if given and game and game not in jaxenv.registered() and user_path(game).is_dir():
+        game = Checkpoint.open(game).config.game.name
+    return typed_values(given, game_option_types(game) if given else {})
 
 
 def available_cores() -> int:

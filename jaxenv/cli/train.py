@@ -1,14 +1,16 @@
 """`jaxenv train`."""
 
 import argparse
-from pathlib import Path
+import shlex
 from typing import Any
-
-import jax
 
 from jaxenv import training
 from jaxenv.cli.hosts import join, join_job
-from jaxenv.cli.options import add_command, positive
+from jaxenv.cli.options import add_command, option_words, positive
+from jaxenv.core.files import user_path
+from jaxenv.training.config_file import typed_overrides
+from jaxenv.training.processes import is_first_process
+from jaxenv.training.run import run_sitting
 
 _OVERRIDES_HELP = (
     "Any other --name VALUE overrides the config, as in --seed 3 --ppo.learning_rate 1e-3 "
@@ -20,8 +22,10 @@ def add_commands(commands: Any) -> None:
     parser = add_command(commands, "train", train, _OVERRIDES_HELP)
     built_in = ", ".join(training.built_in_configs())
     parser.add_argument("config", metavar="CONFIG", help=f"a TOML file, or one of {built_in}")
-    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="a new or empty folder")
-    parser.add_argument("--resume", action="store_true", help="go on from RUN's latest checkpoint, if any")
+    parser.add_argument("--out", required=True, metavar="RUN", help="a new or empty folder")
+    parser.add_argument(
+        "--resume", action="store_true", help="go on from RUN's last whole checkpoint, if any"
+    )
     hosts = parser.add_argument_group("several hosts", "Start the same command on each of them.")
     hosts.add_argument(
         "--distributed", action="store_true", help="take the three below from Slurm or Open MPI"
@@ -33,11 +37,29 @@ def add_commands(commands: Any) -> None:
 
 def train(args: argparse.Namespace) -> None:
     """Train a policy with PPO, into a folder of checkpoints, metrics and pictures."""
-    config = training.load_config(args.config, args.options)
+    run = user_path(args.out)
+    overrides = typed_overrides(args.config, option_words(args.option_words))
+    config = training.load_config(args.config, overrides)
     _join_other_hosts(args)
-    training.train(config, args.out, resume=args.resume)
-    if jax.process_index() == 0:
-        print(f"Saved {args.out}")
+    early_stop = run_sitting(config, run, resume=args.resume).early_stop
+    if is_first_process():
+        print(f"Saved {run}")
+        if early_stop:
+            print(f"{early_stop} To go on:\n    {_command_to_go_on(args, early_stop.minutes_to_go_on)}")
+
+
+def _command_to_go_on(args: argparse.Namespace, max_minutes: int) -> str:
+    """This process's command, with --resume and a higher time limit."""
+    words = ["jaxenv", "train", args.config, "--out", args.out, "--resume"]
+    if args.distributed:
+        words.append("--distributed")
+    for name in ("coordinator", "num_processes", "process_id"):
+        if getattr(args, name) is not None:
+            words += [f"--{name.replace('_', '-')}", str(getattr(args, name))]
+    for name, given in option_words(args.option_words).items():
+        if name.lower() != "run.max_minutes":
+            words += [f"--{name}", *given]
+    return shlex.join([*words, "--run.max_minutes", str(max_minutes)])
 
 
 def _join_other_hosts(args: argparse.Namespace) -> None:

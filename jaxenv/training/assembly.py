@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from jaxenv.core.batch import Batch
+from jaxenv.core.environment import Environment
+from jaxenv.core.policies import Policy
 from jaxenv.core.samplers import Prioritized, Sampler, Uniform, Weighted
 from jaxenv.training.agent import Agent
 from jaxenv.training.config import Config
@@ -16,9 +18,16 @@ from jaxenv.training.ppo import PPO
 def make_trainer(config: Config, devices: Sequence[Any] | None = None) -> PPO:
     """The trainer that a config describes. Nothing is compiled."""
     game = make_training_game(config)
+    opponents = [find_player(game, name) for name in config.league.opponents]
+    return assemble_trainer(config, game, opponents, devices)
+
+
+def assemble_trainer(
+    config: Config, game: Environment, opponents: Sequence[Policy], devices: Sequence[Any] | None
+) -> PPO:
+    """`make_trainer`, given the config's game and its league's opponents."""
     league = None
     if config.league.opponents or config.league.past:
-        opponents = [find_player(game, name) for name in config.league.opponents]
         past = TrainedPolicy(Agent(game, config.network), None, config.skip)
         league = League.of(game, config.league, opponents, past)
     levels = config.levels

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ import tomli_w
 
 from jaxenv.core.errors import unknown
 from jaxenv.core.files import user_path
-from jaxenv.training.config import Config
+from jaxenv.training.config import Config, GameConfig
+from jaxenv.training.config_paths import with_absolute_paths
+from jaxenv.training.option_types import OptionType, game_option_types, typed_values
 
 MAX_BYTES = 2**20
 
@@ -26,21 +28,40 @@ def built_in_configs() -> dict[str, Path]:
 
 
 def load_config(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
-    """The config in a file, or a built-in one by name, with overrides such as `{"ppo.epochs": 4}`."""
+    """The config in a file, or a built-in one by name, with overrides such as `{"ppo.epochs": 4}`.
+
+    Paths in the file are relative to the file, and those in overrides to the working directory.
+    """
     path = _find(source)
-    try:
-        tables = _with_absolute_paths(_with_plain_keys(_read(path)), path.parent)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}: {error}") from None
-    for dotted, value in (overrides or {}).items():
-        *parents, key = map(_plain, dotted.split("."))
-        table = tables
-        for parent in parents:
-            table = table.setdefault(parent, {})
-            if not isinstance(table, dict):
-                raise ValueError(f"Cannot set {dotted}, because {parent} is not a table")
-        table[key] = value
-    return checked_config(_with_absolute_paths(tables, Path.cwd()))
+    tables = _tables_in(path)
+    overrides = {_plain_setting(name): value for name, value in (overrides or {}).items()}
+    for name, value in overrides.items():
+        _override(tables, name, value)
+
+    def folder_of(setting: str) -> Path:
+        is_overridden = setting in overrides or setting.partition(".")[0] in overrides
+        return Path() if is_overridden else path.parent
+
+    return with_absolute_paths(checked_config(_with_opponents_as_text(tables)), folder_of)
+
+
+def typed_overrides(source: str | os.PathLike[str], words: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Overrides for a config from the words of a command line, each read as its setting's type asks."""
+    words = {_plain_setting(name): given for name, given in words.items()}
+    game = _tables_in(_find(source)).get("game")
+    stored_name = game.get("name") if isinstance(game, dict) else None
+    game_name = words["game.name"][0] if "game.name" in words else stored_name
+    game_name = GameConfig(name=game_name).name if isinstance(game_name, str) else None
+    types = {f"game.{name}": declared for name, declared in game_option_types(game_name).items()}
+    for table, model in Config.model_fields.items():
+        for key, field in getattr(model.annotation, "model_fields", {}).items():
+            types[f"{table}.{key}"] = OptionType.of(field.annotation)
+    return typed_values(words, types)
+
+
+def settings_in(path: Path) -> Config:
+    """The config in a file, with its paths as they are written."""
+    return checked_config(_tables_in(path))
 
 
 def checked_config(tables: Mapping[str, Any]) -> Config:
@@ -74,6 +95,36 @@ def _find(source: str | os.PathLike[str]) -> Path:
     raise ValueError(f"There is no file {path}. " + unknown("built-in config", name, built_in))
 
 
+def _tables_in(path: Path) -> dict[str, Any]:
+    try:
+        return _with_plain_keys(_read(path))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _override(tables: dict[str, Any], name: str, value: Any) -> None:
+    *parents, key = name.split(".")
+    table = tables
+    for parent in parents:
+        table = table.setdefault(parent, {})
+        if not isinstance(table, dict):
+            raise ValueError(f"Cannot set {name}, because {parent} is not a table")
+    table[key] = value
+
+
+def _with_opponents_as_text(tables: dict[str, Any]) -> dict[str, Any]:
+    """An override from Python may give a run as a Path."""
+    league = tables.get("league")
+    if not isinstance(league, dict) or "opponents" not in league:
+        return tables
+    given = league["opponents"]
+    opponents = [
+        str(user_path(each).absolute()) if isinstance(each, os.PathLike) else each
+        for each in (given if isinstance(given, list | tuple) else [given])
+    ]
+    return tables | {"league": league | {"opponents": opponents}}
+
+
 def _read(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"too large: a config may take at most {MAX_BYTES >> 20} MiB")
@@ -89,6 +140,10 @@ def _plain(key: str) -> str:
     return "_".join(key.lower().replace("-", " ").split())
 
 
+def _plain_setting(name: str) -> str:
+    return ".".join(map(_plain, name.split(".")))
+
+
 def _with_plain_keys(table: dict[str, Any], levels: int = 2) -> dict[str, Any]:
     plain: dict[str, Any] = {}
     for key, value in table.items():
@@ -97,30 +152,6 @@ def _with_plain_keys(table: dict[str, Any], levels: int = 2) -> dict[str, Any]:
         is_table = isinstance(value, dict) and levels > 1
         plain[_plain(key)] = _with_plain_keys(value, levels - 1) if is_table else value
     return plain
-
-
-def _with_absolute_paths(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Files among the game's options and runs among the opponents, so that a run opens from anywhere."""
-
-    def located(value: Any, key: str) -> Any:
-        if isinstance(value, list | tuple):
-            return [located(each, key) for each in value]
-        if not isinstance(value, str | os.PathLike):
-            return value
-        path = folder / user_path(value)
-        if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for text that is too long for a name
-            return value
-        is_saved = (path / "checkpoints").is_dir() or path.parent.name == "checkpoints"
-        # A bare word may be a keyword, so it is a folder only where nothing else is expected.
-        is_data = bool(path.suffix or key == "scenes")
-        return str(path.resolve()) if (is_saved if key == "opponents" else is_data) else value
-
-    game, league = tables.get("game"), tables.get("league")
-    if isinstance(game, dict):
-        game.update({key: located(value, key) for key, value in game.items()})
-    if isinstance(league, dict) and "opponents" in league:
-        league["opponents"] = located(league["opponents"], "opponents")
-    return tables
 
 
 def _explain(problem: Any) -> str:

@@ -11,9 +11,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from jaxenv.core.files import atomic_write, user_path
+from jaxenv.core.files import atomic_write, errors_naming, sync_file, user_path
+from jaxenv.training.tensorboard_log import TensorBoardLog
 
 Row: TypeAlias = dict[str, float]  # NaN where no episode ended
+
+METRICS_FILE = "metrics.csv"
+MAX_BYTES = 2**30
 
 WIN_RATE, GAMES = "win_rate/", "games/"
 GAME = "game/"  # before the names in a game's `info["metrics"]`
@@ -55,29 +59,39 @@ def recent_mean(rows: Sequence[Row], name: str, episodes: int = 200) -> float:
 
 
 def read_metrics(run: str | os.PathLike[str], updates: int | None = None) -> list[Row]:
-    """The rows of a run's `metrics.csv`, or its first `updates`."""
-    path = user_path(run) / "metrics.csv"
+    """The rows of a run's `metrics.csv`, or its first `updates`. A last row that was cut off is left out."""
+    path = user_path(run) / METRICS_FILE
     if not path.exists():
         return []
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is too large: metrics may take at most {MAX_BYTES >> 30} GiB")
     try:
-        lines = (
-            [cell.strip() for cell in line] for line in csv.reader(io.StringIO(path.read_text("utf-8-sig")))
-        )
+        # After a power cut, a file can end in zeros where its last bytes never reached the disk.
+        text = path.read_text("utf-8-sig").rstrip("\0")
+        lines = ([cell.strip() for cell in line] for line in csv.reader(io.StringIO(text)))
         names, *rows = list(filter(any, lines)) or [["update"]]
         if "update" not in names:
             raise ValueError("its first line must have the column 'update', between commas")
-        if any(any(row[len(names) :]) for row in rows):
-            raise ValueError("a row has more values than there are columns")
-        return [
-            {
-                name: float(text or "nan")
-                for name, text in itertools.zip_longest(names, row, fillvalue="")
-                if name
-            }
-            for row in rows[:updates]
-        ]
+        if rows and not text.endswith("\n") and not _is_whole(rows[-1], names):
+            rows.pop()
+        return [_as_numbers(row, names) for row in rows[:updates]]
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path} is no longer a table of numbers ({error}); move it away to go on") from None
+
+
+def _as_numbers(cells: list[str], names: list[str]) -> Row:
+    if any(cells[len(names) :]):
+        raise ValueError("a row has more values than there are columns")
+    named = itertools.zip_longest(names, cells, fillvalue="")
+    return {name: float(text or "nan") for name, text in named if name}
+
+
+def _is_whole(cells: list[str], names: list[str]) -> bool:
+    try:
+        _as_numbers(cells, names)
+    except ValueError:
+        return False
+    return len(cells) >= len(names)
 
 
 class MetricsLog:
@@ -85,34 +99,35 @@ class MetricsLog:
 
     def __init__(self, run: Path, update: int, tensorboard: bool) -> None:
         self.rows = [row for row in read_metrics(run, update) if row.get("update", math.inf) <= update]
-        self._path, self._board = run / "metrics.csv", None
-        with atomic_write(self._path) as file:
-            file.write(_as_csv(self.rows, with_header=True).encode())
-        if tensorboard:
-            first_step = int(self.rows[-1]["steps"]) + 1 if self.rows else 0
-            self._board = summary_writer()(str(run / "tensorboard"), purge_step=first_step)
+        self._path = run / METRICS_FILE
+        if self.rows:
+            self._write_anew(self.rows)
+        first_step = int(self.rows[-1]["steps"]) + 1 if self.rows else 0
+        self._board = TensorBoardLog(run / "tensorboard", first_step) if tensorboard else None
 
     def add(self, row: Row) -> None:
-        # In the file's order of columns, which a spreadsheet may have changed between sittings.
-        row = {name: row.get(name, math.nan) for name in (self.rows[0] if self.rows else row)}
-        with self._path.open("a", encoding="utf-8", newline="") as file:
-            file.write(_as_csv([row], with_header=not self.rows))
+        if self.rows:
+            # In the file's order of columns, which a spreadsheet may have changed between sittings.
+            row = {name: row.get(name, math.nan) for name in self.rows[0]}
+            with errors_naming(self._path), self._path.open("a", encoding="utf-8", newline="") as file:
+                file.write(_as_csv([row], with_header=False))
+        else:
+            self._write_anew([row])
         self.rows.append(row)
         if self._board:
-            for name in (name for name, value in row.items() if not math.isnan(value)):
-                self._board.add_scalar(name, row[name], row["steps"])
+            self._board.add(row)
+
+    def sync(self) -> None:
+        """Wait until every row of `metrics.csv` is on the disk."""
+        sync_file(self._path)
 
     def close(self) -> None:
         if self._board:
             self._board.close()
 
-
-def summary_writer() -> Any:
-    try:
-        from tensorboardX import SummaryWriter
-    except ImportError:
-        raise ValueError('run.tensorboard needs an extra: pip install "jaxenv[tensorboard]"') from None
-    return SummaryWriter
+    def _write_anew(self, rows: Sequence[Row]) -> None:
+        with atomic_write(self._path) as file:
+            file.write(_as_csv(rows, with_header=True).encode())
 
 
 def _as_csv(rows: Sequence[Row], with_header: bool) -> str:

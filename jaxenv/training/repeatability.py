@@ -46,7 +46,7 @@ def with_settled_precision(config: Config, stored: Config | None, devices: Seque
         warnings.warn(
             f"This run has not stored its precision, and goes on in {precision}. "
             "Set network.precision if it began in another.",
-            stacklevel=3,
+            stacklevel=5,
         )
     return with_precision(config, precision)
 

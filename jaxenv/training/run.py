@@ -1,37 +1,79 @@
-"""A training run: its folder, its loop, and how it stops and goes on."""
+"""A training run: one sitting, from taking its folder to its last picture."""
 
 import contextlib
 import math
 import os
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
-import numpy as np
-from jax.experimental import multihost_utils
 from tqdm import tqdm
 
-from jaxenv.core.files import atomic_write, user_path
+from jaxenv.core.files import user_path
 from jaxenv.core.sharding import devices_for
+from jaxenv.training import resuming
 from jaxenv.training.agent import Agent
-from jaxenv.training.assembly import make_trainer
-from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
+from jaxenv.training.assembly import assemble_trainer
+from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.config import Config
-from jaxenv.training.config_file import as_toml, flat_settings, load_config
+from jaxenv.training.config_file import load_config
+from jaxenv.training.config_paths import with_absolute_paths
+from jaxenv.training.contents import Contents
 from jaxenv.training.league import SELF
-from jaxenv.training.loading import speed_options
-from jaxenv.training.metrics import GAME, WIN_RATE, MetricsLog, Row, as_row, recent_mean, summary_writer
+from jaxenv.training.loading import make_game, make_training_game
+from jaxenv.training.loop import run_updates
+from jaxenv.training.metrics import GAME, WIN_RATE, MetricsLog, Row, Totals, as_row, recent_mean
 from jaxenv.training.policy import TrainedPolicy
 from jaxenv.training.ppo import PPO
-from jaxenv.training.repeatability import compiled, with_precision, with_settled_precision
+from jaxenv.training.processes import failing_together, from_first_process, is_first_process, say
+from jaxenv.training.repeatability import with_precision, with_settled_precision
 from jaxenv.training.reports import plot_curves, save_play
+from jaxenv.training.run_folder import CURVES_FILE, GIF_FILE, Findings, inspect_folder, locked, prepare_folder
+from jaxenv.training.run_opponents import find_opponents, resume_opponents
+from jaxenv.training.signals import take_back_sigterm
 from jaxenv.training.snapshots import Snapshot, first_snapshot, load_snapshot, save_snapshot
+from jaxenv.training.tensorboard_log import require_tensorboard
 
-_MUST_BE_FINITE = ("policy_loss", "value_loss", "entropy", "gradient_norm", "weight_norm")
+
+class EarlyStop(NamedTuple):
+    """How far a run had got when it reached `run.max_minutes`."""
+
+    totals: Totals
+    total_steps: int
+    max_minutes: float
+
+    @property
+    def minutes_to_go_on(self) -> int:
+        """A limit that gives the run as long again."""
+        return math.ceil(self.totals.seconds / 60 + self.max_minutes)
+
+    def __str__(self) -> str:
+        percent = 100 * self.totals.steps // self.total_steps
+        return (
+            f"Stopped early, after {self.totals.steps:,} of {self.total_steps:,} steps ({percent}%), because "
+            f"run.max_minutes is {self.max_minutes:g} and the run's sittings have taken "
+            f"{self.totals.seconds / 60:.3g} minutes in all."
+        )
+
+
+class Sitting(NamedTuple):
+    """What came of one call or command."""
+
+    policy: TrainedPolicy
+    early_stop: EarlyStop | None
+
+
+class _Plan(NamedTuple):
+    """A run that has passed every check, and of which nothing has been compiled or written."""
+
+    config: Config
+    checkpoint: Checkpoint | None
+    ppo: PPO
+    lineup_labels: list[str]  # the name in the metrics of each lineup's opponent
+    notes: dict[str, Any]  # for each of its checkpoints
 
 
 def train(
@@ -45,23 +87,111 @@ def train(
 ) -> TrainedPolicy:
     """Train into the folder `out`, and return the policy. `on_metrics` gets each row of `metrics.csv`.
 
-    `resume` goes on from the latest checkpoint, if there is one. Ctrl-C and SIGTERM finish the update, save,
-    and raise KeyboardInterrupt. A loss that is not finite raises FloatingPointError.
+    `resume` goes on from the newest whole checkpoint, if there is one. Ctrl-C and SIGTERM finish the update,
+    save, and raise KeyboardInterrupt. A loss that is not finite raises FloatingPointError.
     """
-    started, run = time.monotonic(), user_path(out)
-    config = config if isinstance(config, Config) else load_config(config)
-    devices = devices or devices_for(config.ppo.num_envs, all_hosts=True)
-    stored, checkpoint = _run_to_resume(run, resume)
-    config = with_settled_precision(config, stored, devices)
-    if stored:
-        _require_same_settings(run, stored, config)
-    ppo = make_trainer(config, devices)
-    if config.run.tensorboard:
-        summary_writer()
-    snapshot = load_snapshot(checkpoint, ppo) if checkpoint else first_snapshot(ppo, config)
+    policy, early_stop = run_sitting(config, out, resume, on_metrics, devices, progress)
+    if early_stop:
+        limit = early_stop.minutes_to_go_on
+        say(f"{early_stop} To go on, pass resume=True and a config with run.max_minutes = {limit} or none.")
+    return policy
 
-    _agree()  # every process has looked at the folder before the first one writes to it
-    log = _open_folder(run, config, snapshot, resume) if jax.process_index() == 0 else None
+
+def run_sitting(
+    config: Config | str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    resume: bool = False,
+    on_metrics: Callable[[Row], object] | None = None,
+    devices: Sequence[Any] | None = None,
+    progress: bool = True,
+) -> Sitting:
+    """`train`, for a caller who reports an early stop in its own way."""
+    started, run = time.monotonic(), user_path(out)
+    config = with_absolute_paths(config) if isinstance(config, Config) else load_config(config)
+    take_back_sigterm()
+    devices = devices or devices_for(config.ppo.num_envs, all_hosts=True)
+    with contextlib.ExitStack() as stack:
+        findings = Findings()
+        with failing_together():
+            if is_first_process():
+                stack.enter_context(locked(run))
+                findings = inspect_folder(run, resume)
+        findings = _as_the_first_process_found(run, findings)
+        with failing_together():
+            plan = _plan(run, config, findings, devices)
+        snapshot = _starting_point(run, plan)
+
+        log = None
+        with failing_together():
+            if is_first_process():
+                prepare_folder(run, plan.config, findings)
+                log = MetricsLog(run, snapshot.totals.update, plan.config.run.tensorboard)
+                stack.callback(log.close)
+        snapshot = _train_and_log(run, plan, snapshot, started, log, on_metrics, progress)
+        return _conclude(run, plan, snapshot)
+
+
+def _as_the_first_process_found(run: Path, findings: Findings) -> Findings:
+    """The first process chooses the checkpoint, and the others must find that very one whole."""
+    update = from_first_process(int(findings.checkpoint.path.name) if findings.checkpoint else -1)
+    with failing_together():
+        if update >= 0 and not is_first_process():
+            checkpoint = Checkpoint.open_folder(run.resolve() / "checkpoints" / str(update))
+            checkpoint.verify()
+            findings = Findings(checkpoint)
+    return findings
+
+
+def _plan(run: Path, config: Config, findings: Findings, devices: Sequence[Any] | None) -> _Plan:
+    checkpoint = findings.checkpoint
+    config = with_settled_precision(config, checkpoint.stored_config if checkpoint else None, devices)
+    if checkpoint:
+        config = resuming.with_files_of_moved_run(config, run, checkpoint)
+        resuming.require_same_settings(run, checkpoint.stored_config, config)
+    elif findings.unsaved_config:
+        unsaved = with_precision(findings.unsaved_config, config.network.precision)
+        resuming.require_same_settings(run, unsaved, config)
+    if config.run.tensorboard:
+        require_tensorboard()
+
+    game = make_training_game(config)
+    contents = Contents.of(config, make_game(config) if config.levels.held_out else game)
+    if checkpoint:
+        resuming.require_same_contents(run, checkpoint, config, contents)
+        opponents = resume_opponents(run, config, game, checkpoint)
+    else:
+        opponents = find_opponents(config, game)
+
+    ppo = assemble_trainer(config, game, [opponent.policy for opponent in opponents], devices)
+    labels = {name: opponent.label for name, opponent in zip(config.league.opponents, opponents, strict=True)}
+    lineup_labels = [labels.get(name, name) for name in ppo.league.names] if ppo.league else []
+    notes = {
+        "run_id": checkpoint.run_id if checkpoint else uuid.uuid4().hex,
+        "contents": contents.as_notes(),
+        "opponents": [opponent.as_notes() for opponent in opponents],
+    }
+    return _Plan(config, checkpoint, ppo, lineup_labels, notes)
+
+
+def _starting_point(run: Path, plan: _Plan) -> Snapshot:
+    if plan.checkpoint is None:
+        return first_snapshot(plan.ppo, plan.config)
+    snapshot = load_snapshot(plan.checkpoint, plan.ppo)
+    resuming.require_same_level_count(run, snapshot)
+    return snapshot
+
+
+def _train_and_log(
+    run: Path,
+    plan: _Plan,
+    snapshot: Snapshot,
+    started: float,
+    log: MetricsLog | None,
+    on_metrics: Callable[[Row], object] | None,
+    progress: bool,
+) -> Snapshot:
+    """Only the first process has a `log`."""
+    ppo = plan.ppo
     bar = tqdm(
         total=ppo.num_updates * ppo.steps_per_update,
         initial=snapshot.totals.steps,
@@ -72,134 +202,39 @@ def train(
         disable=not (progress and log),
     )
 
-    def report(row: Row) -> None:
-        if log:
-            log.add(row)
-            bar.set_postfix_str(_headline(log.rows), refresh=False)
-            bar.update(ppo.steps_per_update)
-        if on_metrics:
-            on_metrics(row)
+    def report(before: Totals, after: Totals, metrics: dict[str, Any]) -> None:
+        row = as_row(before, after, metrics, plan.lineup_labels)
+        with failing_together():
+            if log:
+                log.add(row)
+                bar.set_postfix_str(_headline(log.rows), refresh=False)
+                bar.update(ppo.steps_per_update)
+            if on_metrics:
+                on_metrics(row)
 
     def save(snapshot: Snapshot) -> None:
-        save_snapshot(snapshot, ppo, config, run)
-        if log:
-            plot_curves(log.rows, run / "curves.png")
+        with failing_together():
+            if log:
+                log.sync()  # so that no checkpoint is ever ahead of the metrics
+        save_snapshot(snapshot, ppo, plan.config, run, plan.notes)
+        with failing_together():
+            if log:
+                plot_curves(log.rows, run / CURVES_FILE)
 
-    with bar, contextlib.closing(log) if log else contextlib.nullcontext():
-        snapshot = _loop(ppo, config, snapshot, started, report, save)
+    with bar:
+        return run_updates(ppo, plan.config, snapshot, started, report, save)
+
+
+def _conclude(run: Path, plan: _Plan, snapshot: Snapshot) -> Sitting:
+    ppo, config = plan.ppo, plan.config
     weights = jax.device_put(jax.device_get(snapshot.state.weights))
     policy = TrainedPolicy(Agent(ppo.batch.env.unwrapped, config.network), weights, config.skip)
-    if log and config.run.gif:
-        save_play(ppo, policy, run / "policy.gif")
-    return policy
-
-
-def _run_to_resume(run: Path, resume: bool) -> tuple[Config | None, Checkpoint | None]:
-    """The config and the latest checkpoint that the folder holds."""
-    if run.exists() and not run.is_dir():
-        raise ValueError(f"{run} is a file, and a run needs a folder")
-    if not run.exists() or not any(run.iterdir()):
-        return None, None
-    if not (run / "config.toml").exists() and not saved_checkpoints(run):
-        raise ValueError(f"{run} is not empty, and holds no run; choose another folder")
-    if not resume:
-        raise ValueError(f"{run} already holds a run; resume it, or choose another folder")
-    checkpoint = Checkpoint.open(run) if saved_checkpoints(run) else None
-    return checkpoint.config if checkpoint else load_config(run / "config.toml"), checkpoint
-
-
-def _require_same_settings(run: Path, stored: Config, config: Config) -> None:
-    if stored.network.precision == "auto":  # which may have been either
-        stored = with_precision(stored, config.network.precision)
-    old, new = flat_settings(stored), flat_settings(config)
-    may_change = {"ppo.total_steps", *(f"game.{name}" for name in speed_options(config))}
-    changes = [
-        f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
-        for key in old | new
-        if old.get(key) != new.get(key) and key not in may_change and not key.startswith("run.")
-    ]
-    if changes:
-        raise ValueError(f"{run} cannot be resumed with another config: {'; '.join(changes)}")
-
-
-def _open_folder(run: Path, config: Config, snapshot: Snapshot, resume: bool) -> MetricsLog:
-    text = as_toml(config).encode()
-    run.mkdir(parents=True, exist_ok=True)
-    if not resume:
-        (run / "config.toml").touch(exist_ok=False)  # of two runs started together, one fails here
-    with atomic_write(run / "config.toml") as file:
-        file.write(text)
-    return MetricsLog(run, snapshot.totals.update, config.run.tensorboard)
-
-
-def _loop(
-    ppo: PPO,
-    config: Config,
-    snapshot: Snapshot,
-    clock: float,
-    report: Callable[[Row], None],
-    save: Callable[[Snapshot], None],
-) -> Snapshot:
-    limit, saved_at = 60 * (config.run.max_minutes or math.inf), -math.inf
-    update = compiled(PPO.update, ppo, config.run.repeatable)
-    opponents = ppo.league.names if ppo.league else ()
-    finished = snapshot.totals.update >= ppo.num_updates or snapshot.totals.seconds >= limit
-    with contextlib.ExitStack() as stack:
-        signals = None
-        while not finished:
-            if snapshot.totals.update % config.levels.refresh_every == 0:
-                snapshot = snapshot.refreshed()
-            state, metrics = update(snapshot.state, snapshot.params)
-            metrics, before, now = jax.device_get(metrics), snapshot.totals, time.monotonic()
-            for name in (name for name in _MUST_BE_FINITE if not np.isfinite(metrics[name])):
-                kept = "The last good checkpoint is kept." if before.update else "Nothing was saved."
-                raise FloatingPointError(
-                    f"Training stopped, because {name} is {metrics[name]} in update {before.update + 1}. "
-                    f"{kept} Look for a NaN in the observations and rewards, or lower ppo.learning_rate."
-                )
-            if signals is None:  # until now there was nothing to save, and compiling is slow to wait for
-                signals = stack.enter_context(_deferred_signals())
-            totals, clock = before.after(metrics, ppo.steps_per_update, now - clock), now
-            snapshot = snapshot._replace(state=state, totals=totals)
-            report(as_row(before, totals, metrics, opponents))
-            finished, interrupted, due = _agree(
-                totals.update >= ppo.num_updates or totals.seconds >= limit,
-                bool(signals),
-                now - saved_at >= config.run.checkpoint_seconds,
-            )
-            if finished or interrupted or due:
-                save(snapshot)
-                saved_at = time.monotonic()
-            if interrupted:
-                raise KeyboardInterrupt(f"update {totals.update} is saved, and the run can be resumed")
-    return snapshot
-
-
-def _agree(*flags: bool) -> list[bool]:
-    """Each flag, if any process has it. It returns only when all have called it."""
-    if jax.process_count() == 1:
-        return list(flags)
-    return multihost_utils.process_allgather(np.array([*flags, True])).any(axis=0).tolist()[:-1]
-
-
-@contextlib.contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """The signals that have asked to stop. A second one stops at once."""
-    received: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        if received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    previous = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+    if is_first_process() and config.run.gif:
+        save_play(ppo, policy, run / GIF_FILE)
+    if snapshot.totals.update >= ppo.num_updates or config.run.max_minutes is None:
+        return Sitting(policy, None)
+    total_steps = ppo.num_updates * ppo.steps_per_update
+    return Sitting(policy, EarlyStop(snapshot.totals, total_steps, config.run.max_minutes))
 
 
 def _headline(rows: Sequence[Row]) -> str:

@@ -15,6 +15,7 @@ from jaxenv.training.config import Config
 from jaxenv.training.loading import describe_game, streams
 from jaxenv.training.metrics import Totals
 from jaxenv.training.ppo import PPO, TrainState
+from jaxenv.training.processes import failing_together, is_first_process
 from jaxenv.training.repeatability import compiled
 
 
@@ -39,16 +40,17 @@ def first_snapshot(ppo: PPO, config: Config) -> Snapshot:
     return Snapshot(init(jax.random.key(config.seed), params), params, Totals(), stream)
 
 
-def save_snapshot(snapshot: Snapshot, ppo: PPO, config: Config, run: Path) -> None:
-    """Every process must call it, and the first one writes."""
+def save_snapshot(snapshot: Snapshot, ppo: PPO, config: Config, run: Path, notes: dict[str, Any]) -> None:
+    """Every process must call it, and the first one writes. `notes` are added to the checkpoint's own."""
     items = _items(snapshot.state, snapshot.params)
     if jax.process_count() > 1:
         items = multihost_utils.process_allgather(items, tiled=True)
-    if jax.process_index() == 0:
-        notes = {"game": describe_game(ppo.batch.env.unwrapped), "totals": snapshot.totals._asdict()}
-        if snapshot.stream:
-            items["stream"] = {"held": snapshot.stream.held}
-        save_checkpoint(run, snapshot.totals.update, config, notes, items)
+    with failing_together():
+        if is_first_process():
+            own_notes = {"game": describe_game(ppo.batch.env.unwrapped), "totals": snapshot.totals._asdict()}
+            if snapshot.stream:
+                items["stream"] = {"held": snapshot.stream.held}
+            save_checkpoint(run, snapshot.totals.update, config, own_notes | notes, items)
 
 
 def load_snapshot(checkpoint: Checkpoint, ppo: PPO) -> Snapshot:

@@ -1,6 +1,8 @@
 """Toy games in which the right behaviour, or the right value, is known."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import ClassVar
 
 import jax
@@ -47,6 +49,25 @@ class Cues(jaxenv.Environment):
 
     def render(self, state, *, params=None):
         return np.full((8, 8, 3), 60 * int(state.steps), np.uint8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decks(Cues):
+    """Its levels come from a folder of text files, each of which holds the two players' cues."""
+
+    decks: str | os.PathLike[str] = field(compare=False)
+    cues: tuple[tuple[int, ...], ...] = field(init=False)
+
+    def __post_init__(self):
+        super().__post_init__()
+        files = sorted(Path(self.decks).glob("*.txt"))
+        self._set_options(cues=tuple(tuple(map(int, file.read_text().split())) for file in files))
+
+    def make_params(self):
+        return jaxenv.Params(levels=jaxenv.LevelPool.of([np.int32(cue) for cue in self.cues]))
+
+    def start(self, key, level, params):
+        return CueState(level)
 
 
 @dataclass(frozen=True, kw_only=True)

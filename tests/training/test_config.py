@@ -84,16 +84,6 @@ def test_overrides_reach_every_table(saved):
         load_config(saved(CLEAN), {"epochs": 3})
 
 
-def test_files_are_found_beside_the_config_and_overrides_where_they_are_typed(saved, tmp_path, monkeypatch):
-    (tmp_path / "elsewhere").mkdir()
-    monkeypatch.chdir(tmp_path / "elsewhere")
-    for folder in (tmp_path, tmp_path / "elsewhere"):
-        (folder / "my.xml").touch()
-    path = saved('game = {name = "microrts", map = ["my.xml", "basesWorkers8x8"]}')
-    assert load_config(path).game.options == {"map": [str(tmp_path / "my.xml"), "basesWorkers8x8"]}
-    assert load_config(path, {"game.map": "my.xml"}).game.map == str(tmp_path / "elsewhere" / "my.xml")
-
-
 def test_a_games_keyword_may_be_in_any_letter_case():
     config = load_config("quick_start", {"game.observation": " Compact", "game.fog": "SOUND"})
     game = make_trainer(config).batch.env.unwrapped

@@ -33,6 +33,7 @@ def test_a_stored_run_resumes(stored, tmp_path):
     with pytest.warns(UserWarning, match="has not stored its precision, and goes on in float32"):
         policy = train(longer, run, resume=True)
     assert Checkpoint.open(run).config.network.precision == "float32"
+    assert load_config(run / "config.toml") == Checkpoint.open(run).config
     *_, last = rows = read_metrics(run)
     assert len(rows) == len(before) + 1
     assert last["explained_variance"] > 0.3

@@ -1,7 +1,10 @@
 """After one step of Adam its first moment is a tenth of the gradient, so checkpoints show the gradients."""
 
+import contextlib
 import os
+import signal
 import socket
+import time
 
 import jax
 import numpy as np
@@ -9,6 +12,7 @@ import pytest
 
 from jaxenv.training import load_config, make_trainer, read_metrics, train
 from jaxenv.training.checkpoints import Checkpoint
+from jaxenv.training.run_folder import LOCK_FILE, locked
 from jaxenv.training.snapshots import load_snapshot
 from tests.training.command import start
 
@@ -62,26 +66,51 @@ def test_two_devices_give_the_gradient_of_one(config, overrides):
     assert_same_gradient(trained(config, 2, overrides), trained(config, 1, overrides))
 
 
-def test_two_processes_give_the_gradient_of_one_device_and_resume(config):
+@contextlib.contextmanager
+def two_processes(config, run, *more):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    arguments = "train", config, "--out", run, "--coordinator", address, "--num-processes", 2, *more
+    env = {**os.environ, "JAX_NUM_CPU_DEVICES": "1", "JAX_PLATFORMS": "cpu"}
+    processes = [start(*arguments, "--process-id", index, env=env) for index in range(2)]
+    try:
+        yield processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.communicate()
+
+
+def errors_of_both(config, run, *more, status=0):
+    with two_processes(config, run, *more) as processes:
+        errors = [process.communicate(timeout=600)[1] for process in processes]
+        assert [process.returncode for process in processes] == [status, status], errors
+    return errors
+
+
+def test_two_processes_give_the_gradient_of_one_device_and_resume_from_one_whole_checkpoint(config):
     run = config.with_name("two processes")
-
-    def run_both(*more):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            address = f"127.0.0.1:{probe.getsockname()[1]}"
-        arguments = "train", config, "--out", run, "--coordinator", address, "--num-processes", 2, *more
-        env = {**os.environ, "JAX_NUM_CPU_DEVICES": "1", "JAX_PLATFORMS": "cpu"}
-        processes = [start(*arguments, "--process-id", index, env=env) for index in range(2)]
-        try:
-            for process in processes:
-                errors = process.communicate(timeout=600)[1]
-                assert process.returncode == 0, errors
-        finally:
-            for process in processes:
-                process.kill()
-
-    run_both()
+    errors_of_both(config, run)
     assert_same_gradient(run, trained(config, 1))
-    run_both("--resume", "--ppo.total_steps", 96)
+    (run / "checkpoints" / "2").mkdir()
+    assert "is kept as 2.damaged" in errors_of_both(config, run, "--resume", "--ppo.total_steps", 96)[0]
     assert_same_gradient(run, trained(config, 1, {"ppo.total_steps": 96}))
     assert [row["update"] for row in read_metrics(run)] == [1, 2]
+
+
+def test_every_process_of_a_second_job_is_refused(config):
+    with locked(config.with_name("run")):
+        errors = errors_of_both(config, config.with_name("run"), "--resume", status=2)
+    assert all("is in use by another training job" in each for each in errors)
+
+
+def test_sigterm_stops_processes_that_have_not_finished_compiling(config):
+    run = config.with_name("run")
+    with two_processes(config, run, "--ppo.total_steps", 10**9) as processes:
+        while not (run / LOCK_FILE).exists():
+            assert processes[0].poll() is None, processes[0].stderr.read()
+            time.sleep(0.01)
+        for process in processes:
+            process.terminate()
+        assert [process.wait(timeout=120) for process in processes] == [-signal.SIGTERM] * 2

@@ -5,6 +5,7 @@ import shutil
 import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import pytest
@@ -13,7 +14,16 @@ from PIL import Image
 import jaxenv
 from jaxenv.cli.main import main
 from jaxenv.core.code_paths import code_path
-from jaxenv.training import Config, evaluate, load_config, load_policy, make_trainer, read_metrics, train
+from jaxenv.training import (
+    Config,
+    evaluate,
+    load_config,
+    load_policy,
+    make_trainer,
+    read_metrics,
+    signals,
+    train,
+)
 from jaxenv.training.agent import Sight
 from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
 from jaxenv.training.metrics import MetricsLog
@@ -81,10 +91,13 @@ def test_a_run_leaves_its_config_metrics_and_pictures(unbroken, config):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_after_a_signal_a_run_goes_on_as_an_unbroken_one(config, unbroken, tmp_path, number):
+def test_after_a_signal_a_run_goes_on_as_an_unbroken_one(config, unbroken, tmp_path, number, monkeypatch):
+    monkeypatch.setattr(signals, "ECHO_SECONDS", math.inf)
+
     def interrupt(row):
         if row["update"] == 13:
             signal.raise_signal(number)
+            signal.raise_signal(number)  # as `timeout` does
 
     handler = signal.getsignal(number)
     with pytest.raises(KeyboardInterrupt, match="update 13 is saved"):
@@ -97,13 +110,28 @@ def test_after_a_signal_a_run_goes_on_as_an_unbroken_one(config, unbroken, tmp_p
     assert_trees_equal(policy.params, load_policy(unbroken).params)
 
 
+def test_only_a_later_ctrl_c_stops_a_run_at_once(monkeypatch):
+    times = iter([0, 0.01, 5, 5])
+    monkeypatch.setattr(signals, "time", SimpleNamespace(monotonic=lambda: next(times)))
+    request = signals.StopRequest()
+    for number in (signal.SIGINT, signal.SIGINT, signal.SIGTERM):
+        request.receive(number, None)
+    with pytest.raises(KeyboardInterrupt):
+        request.receive(signal.SIGINT, None)
+
+
 def test_after_a_kill_during_a_save_a_run_goes_on_as_an_unbroken_one(config, unbroken, tmp_path):
     env = {**os.environ, "JAX_NUM_CPU_DEVICES": "2"}
     with start("train", config, "--out", tmp_path, "--run.checkpoint_seconds", 0, env=env) as process:
         while not (len(saved_checkpoints(tmp_path)) >= 2 and (tmp_path / "checkpoints" / ".draft").exists()):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.002)
-        process.kill()
+        process.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(ValueError, match="is in use by another training job"):
+                train(config, tmp_path, resume=True)
+        finally:
+            process.kill()
     with (tmp_path / "metrics.csv").open("a") as file:
         file.write("1")  # the start of a row
     assert Checkpoint.open(tmp_path).notes["totals"]["update"] < UPDATES
@@ -118,11 +146,6 @@ def test_a_run_goes_on_with_another_value_of_a_speed_option(config, copy, unbrok
         train(changed, copy, resume=True)
     monkeypatch.setattr(Cues, "speed_options", ("poison",))
     assert_trees_equal(train(changed, copy, resume=True).params, load_policy(unbroken).params)
-
-
-def test_a_time_limit_ends_a_run_with_a_checkpoint(config, tmp_path):
-    train(load_config(config, {"run.max_minutes": 1e-9, "run.gif": False}), tmp_path)
-    assert [path.name for path in saved_checkpoints(tmp_path)] == ["1"]
 
 
 def precision_of(policy):
@@ -199,7 +222,7 @@ def swap_in_older_weights(folder):
         (lambda folder: (folder / "jaxenv.json").unlink(), "is damaged: it has no jaxenv.json"),
         (lambda folder: (folder / "jaxenv.json").write_text('{"format'), "is damaged: jaxenv.json"),
         (lambda folder: edit_header(folder, '"width": 16', '"width": 17'), "is damaged: .*checksum"),
-        (lambda folder: edit_header(folder, '"format_version": 1', '"format_version": 9'), "newer format"),
+        (lambda folder: edit_header(folder, '"format_version": 2', '"format_version": 9'), "newer format"),
     ],
 )
 def test_a_damaged_checkpoint_says_so_and_the_one_before_still_opens(copy, harm, message):
@@ -235,7 +258,7 @@ def test_eval_gives_a_win_rate_with_its_interval_or_the_games_behind_it(unbroken
     assert summary["wins"] == sum(game["outcome"] > 0 for game in games)
     assert [team["games"] for team in summary["teams"]] == [151, 150]
     assert all(team["win_rate"] > 0.5 for team in summary["teams"])
-    assert output("--per-game").splitlines()[0] == "game,team,level,length,episode_return,outcome"
+    assert output("--per-game").splitlines()[0].split(",") == list(games[0])
     assert f"{summary['wins']}-{summary['draws']}-{summary['losses']}" in output()
 
 
@@ -256,24 +279,6 @@ def test_a_run_plays_in_watch_tournaments_and_the_opponent_wrapper(unbroken, tmp
     env = jaxenv.Opponents(Cues(), load_policy(run))
     key = jax.random.key(1)
     assert env.step(key, env.reset(key)[0], jax.numpy.array([3, 3]))[1].reward.tolist() == [0, 1]
-
-
-def test_a_run_as_an_opponent_keeps_its_weights_when_the_learner_resumes(config, copy, tmp_path):
-    def train_against_copy(name, **options):
-        settings = {
-            "league.opponents": str(copy),
-            "league.past": 0,
-            "run.gif": False,
-            "ppo.total_steps": 1024,
-        }
-        train(load_config(config, settings | options), tmp_path / name, resume=True)
-
-    train_against_copy("whole")
-    train_against_copy("parts", **{"run.max_minutes": 1e-9})
-    shutil.rmtree(saved_checkpoints(copy)[-1])
-    train_against_copy("parts")
-    assert_same_run(tmp_path / "parts", tmp_path / "whole")
-    assert read_metrics(tmp_path / "whole")[0][f"win_rate/{copy}"] < 0.1
 
 
 def test_bench_splits_the_time_of_a_runs_updates(unbroken, capsys):
