@@ -8,6 +8,7 @@ import dataclasses
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -24,8 +25,8 @@ from jaxenv.core.wrapper import Wrapper, find_wrapper
 
 MOST_LISTED = 2**16  # a generator with more levels counts as endless
 
-_SAMPLED_LEVELS = 1024  # an endless generator is known by its first levels
-_SAMPLED_STARTS = 32  # and a game without levels by some of its first states
+_SAMPLED_LEVELS = 1024
+_SAMPLED_STARTS = 32  # a game without levels is known by this many of its first states
 _READ_AT_ONCE = 64
 
 
@@ -41,6 +42,8 @@ class LevelCatalog:
     """The levels of a pool, a store or a generator, numbered as in the whole data set."""
 
     game: Any
+    # The ids by which an endless generator is known, such as those that a run drew; or its first ones.
+    sample: Any = None
 
     options: ClassVar[tuple[str, ...]] = ()  # the game's options that choose its levels, if they are known
 
@@ -71,8 +74,15 @@ class LevelCatalog:
             keys = jax.random.split(jax.random.key(0), _SAMPLED_STARTS)
             starts = jax.jit(jax.vmap(self.game.begin, (0, None, None)))(keys, 0, self.game.params)
             return [digest_of(start) for start in _unstacked(starts, _SAMPLED_STARTS)]
-        count = _SAMPLED_LEVELS if self.is_endless else self.count
-        return [self.digest(level) for level in self.read(range(count))]
+        ids = range(self.count)
+        if self.is_endless:
+            ids = range(_SAMPLED_LEVELS) if self.sample is None else self.sample
+        return [self.digest(level) for level in self.read(ids)]
+
+    @cached_property
+    def digest_set(self) -> frozenset[bytes]:
+        """`digests`, worked out once for all comparisons."""
+        return frozenset(self.digests())
 
     def digest(self, level: PyTree) -> bytes:
         """Bytes that are equal for levels that are the same."""
@@ -80,8 +90,9 @@ class LevelCatalog:
 
     def shared_with(self, other: Self) -> np.ndarray:
         """`bool[level]`: whether `other` has that level too, under any id."""
-        theirs = set(other.digests())
-        return np.array([digest in theirs for digest in self.digests()])
+        if self.is_endless and other.is_endless:  # the same ids show whether they are one generator
+            other = dataclasses.replace(other, sample=self.sample)
+        return np.array([digest in other.digest_set for digest in self.digests()])
 
     def same_as(self, other: Self) -> bool:
         """Whether `other` has these very levels, in this order."""

@@ -58,7 +58,7 @@ class Evaluation(NamedTuple):
             {"levels": self.levels, "level_source": self.level_source} if self.levels else {}
         )
         figures |= {
-            "levels_played": len(np.unique(self.level)),
+            "levels_played": self.level_count and len(np.unique(self.level)),
             "level_count": self.level_count,
             "games": len(self.team),
             "distinct_games": self.distinct_games,

@@ -89,7 +89,7 @@ def play_tournament(
         levels: "unseen" or "training". It is an error if the levels cannot be of that kind.
         progress: Whether to show a progress bar.
     """
-    names = list(map(os.fspath, players))
+    names = [os.fspath(player) for player in players]
     if len(set(names)) != len(names) or len(names) < 2:
         raise ValueError("A tournament's players must be two or more different names")
     checkpoints = {name: Checkpoint.open(user_path(name)) for name in names if names_a_run(env, name)}
@@ -109,7 +109,7 @@ def play_tournament(
     return {
         "levels": choice.levels,
         "level_source": choice.source,
-        "levels_played": len(np.unique(results.level)),
+        "levels_played": level_count and len(np.unique(results.level)),
         "level_count": level_count,
         "games": results.outcome.size,
         "distinct_games": int(results.distinct_games.sum()),

@@ -1,5 +1,6 @@
 """Choosing the levels on which trained runs are judged, and saying truthfully which they are."""
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from jaxenv.core.environment import Environment
 from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.level_catalog import LevelCatalog, catalog_of, with_game, with_only_levels
 from jaxenv.training.checkpoints import Checkpoint
+from jaxenv.training.contents import Contents, Notes
+from jaxenv.training.drawn_levels import drawn_levels
 from jaxenv.training.evaluation import DEFAULT_GAMES
 from jaxenv.training.hold_out import held_out_levels, without_held_out
 from jaxenv.training.loading import make_game
@@ -39,7 +42,7 @@ class Request(NamedTuple):
     """What the user asks for."""
 
     levels: LevelKind | None  # None is unseen levels wherever there are any
-    count: int  # how many to generate
+    num_new: int  # how many to generate
     seed: int  # each seed generates others
 
     @classmethod
@@ -72,7 +75,7 @@ def choose_levels(
         return RunGame.of(Checkpoint.open(trained), options).choose(request)
     if options:
         raise ValueError("options change a run's game; make an Environment with the options that it needs")
-    return _granted(_choose_own(trained, trained, 0, request), request)
+    return _granted(_choose_own(trained, catalog_of(trained), request), request)
 
 
 @dataclass(frozen=True)
@@ -96,9 +99,12 @@ class RunGame:
             return _granted(_not_compared(self.env, error), request)
         catalog = catalog_of(self.env)
         names_levels = bool(self.changed.intersection(catalog.options))
-        if not names_levels and (not self.changed or catalog.same_as(catalog_of(original))):
-            return _granted(_choose_own(self.env, original, share, request), request)
-        trained_on = [catalog_of(without_held_out(original, share))]
+        has_own_levels = not names_levels and (not self.changed or catalog.same_as(catalog_of(original)))
+        if has_own_levels and share:
+            return _side_of_split(self.env, held_out_levels(original, share), request)
+        trained_on = [_trained_on(self.checkpoint, original)]
+        if has_own_levels:
+            return _granted(_choose_own(self.env, trained_on[0], request), request)
         if not catalog.has_levels:
             return _granted(_starts(self.env, trained_on, request), request)
         return _granted(_as_given(self.env, _seen(catalog, trained_on)), request)
@@ -108,18 +114,18 @@ def choose_for_runs(env: Environment, checkpoints: Sequence[Checkpoint], request
     """Levels of `env`, or new ones of their kind, that none of the runs has seen, wherever there are any."""
     if not checkpoints:
         return _granted(LevelChoice(env, "unseen", "as given; no player is a trained run"), request)
-    shares = [checkpoint.config.levels.held_out for checkpoint in checkpoints]
     try:
         originals = [_original_game(checkpoint) for checkpoint in checkpoints]
     except ValueError as error:
         return _granted(_not_compared(env, error), request)
-    trained_on = [catalog_of(without_held_out(*run)) for run in zip(originals, shares, strict=True)]
+    trained_on = [_trained_on(*run) for run in zip(checkpoints, originals, strict=True)]
     catalog = catalog_of(env)
     if not catalog.has_levels:
         return _granted(_starts(env, trained_on, request), request)
     seen = _seen(catalog, trained_on)
     choice = None
-    if any(shares) and seen.any() and not seen.all() and not catalog.is_generator:
+    holds_out = any(checkpoint.config.levels.held_out for checkpoint in checkpoints)
+    if holds_out and seen.any() and not seen.all() and not catalog.is_generator:
         choice = _side_of_split(env, ~seen, request)
     elif seen.any() and request.levels != "training":
         choice = _newly_generated(env, trained_on, request)
@@ -128,30 +134,52 @@ def choose_for_runs(env: Environment, checkpoints: Sequence[Checkpoint], request
 
 def _original_game(checkpoint: Checkpoint, at_hand: Environment | None = None) -> Environment:
     """The run's game with its whole data set. A ValueError says why that cannot be had."""
-    return make_game(checkpoint.config) if at_hand is None else at_hand
+    game = make_game(checkpoint.config) if at_hand is None else at_hand
+    stored = checkpoint.notes.get("contents")
+    if stored:
+        contents = Contents.of(checkpoint.config, game)
+        change = contents.change_since(stored)
+        if change and not _is_only_reordered(stored, contents.as_notes()):
+            raise ValueError(f"since the run trained, {change}")
+    return game
 
 
-def _choose_own(env: Environment, original: Environment, share: float, request: Request) -> LevelChoice:
-    """For an `env` with the levels of `original`, of which a run trained on all but `share`."""
-    if share:
-        return _side_of_split(env, held_out_levels(original, share), request)
-    trained_on = [catalog_of(original)]
-    if not trained_on[0].has_levels:
-        return _starts(env, trained_on, request)
+def _is_only_reordered(before: Notes, now: Notes) -> bool:
+    """As when files are renamed, which changes neither what was trained on nor what is held out."""
+
+    def unordered(notes: Notes) -> dict[str, list[str]]:
+        return {group: sorted(entry["each"].split()) for group, entry in notes.items()}
+
+    lists_all = all(
+        len(entry["each"].split()) == entry["count"] for entry in [*before.values(), *now.values()]
+    )
+    return lists_all and unordered(before) == unordered(now)
+
+
+def _trained_on(checkpoint: Checkpoint, original: Environment) -> LevelCatalog:
+    """The levels of its game that a run has seen, or may have."""
+    catalog = catalog_of(without_held_out(original, checkpoint.config.levels.held_out))
+    if catalog.is_endless:
+        return dataclasses.replace(catalog, sample=drawn_levels(checkpoint, catalog.count))
+    return catalog
+
+
+def _choose_own(env: Environment, trained_on: LevelCatalog, request: Request) -> LevelChoice:
+    """For an `env` with the very levels that were trained on."""
+    if not trained_on.has_levels:
+        return _starts(env, [trained_on], request)
     if request.levels == "training":
         return LevelChoice(env, "training", "the run's own")
-    choice = _newly_generated(env, trained_on, request)
-    return choice or LevelChoice(
-        env, "training", "the run's own: no others can be generated, none is held out"
-    )
+    choice = _newly_generated(env, [trained_on], request)
+    source = "the run's own; no others can be generated, and none is held out"
+    return choice or LevelChoice(env, "training", source)
 
 
 def _side_of_split(env: Environment, held_out: np.ndarray, request: Request) -> LevelChoice:
     if request.levels == "training":
         ids = np.flatnonzero(~held_out)
-        return LevelChoice(
-            with_only_levels(env, ids.tolist()), "training", "those that were not held out", ids
-        )
+        source = "those that were not held out"
+        return LevelChoice(with_only_levels(env, ids.tolist()), "training", source, ids)
     ids = np.flatnonzero(held_out)
     source = f"held out from a data set of {len(held_out):,}"
     return LevelChoice(with_only_levels(env, ids.tolist()), "unseen", source, ids)
@@ -161,17 +189,15 @@ def _newly_generated(
     env: Environment, trained_on: list[LevelCatalog], request: Request
 ) -> LevelChoice | None:
     """None if the game can make no levels, or only ones that were trained on."""
-    # An endless generator could have given a run any level at all, so only the seeds can be kept apart.
-    listed = [catalog for catalog in trained_on if not catalog.is_endless]
-    skip = request.seed * request.count % _SKIP_PERIOD
-    for candidates in (request.count, MOST_NEW_LEVELS):  # a small generator repeats itself, and needs more
-        new = catalog_of(env).generate(candidates, skip)
-        if new is None:
-            return None
-        seen = _seen(catalog_of(new.game), listed) if listed else np.zeros(len(new.ids), bool)
-        if not seen.any():
-            break
-    game, kept = with_game(env, new.game), np.flatnonzero(~seen)[: request.count]
+    skip = request.seed * request.num_new % _SKIP_PERIOD
+    new = catalog_of(env).generate(request.num_new, skip)
+    if new is None:
+        return None
+    seen = _seen(catalog_of(new.game), trained_on)
+    if seen.any():  # a small generator repeats itself, so the unseen levels must be sought among more
+        new = catalog_of(env).generate(MOST_NEW_LEVELS, skip) or new
+        seen = _seen(catalog_of(new.game), trained_on)
+    game, kept = with_game(env, new.game), np.flatnonzero(~seen)[: request.num_new]
     if not len(kept):
         return None
     if len(kept) < len(new.ids):
@@ -182,12 +208,11 @@ def _newly_generated(
 
 def _starts(env: Environment, trained_on: list[LevelCatalog], request: Request) -> LevelChoice:
     """For a game without levels."""
-    starts = set(catalog_of(env).digests())
+    starts = catalog_of(env).digest_set
     if len(starts) > 1:
-        return LevelChoice(
-            env, request.levels or "unseen", "a new random start for each game, as in training"
-        )
-    was_seen = any(catalog.game is env or starts.intersection(catalog.digests()) for catalog in trained_on)
+        source = "a new random start for each game, as in training"
+        return LevelChoice(env, request.levels or "unseen", source)
+    was_seen = any(starts & catalog.digest_set for catalog in trained_on)
     return LevelChoice(env, "training" if was_seen else "unseen", "the game's one start")
 
 
@@ -205,7 +230,7 @@ def _as_given(env: Environment, seen: np.ndarray) -> LevelChoice:
 
 
 def _not_compared(env: Environment, error: ValueError) -> LevelChoice:
-    return LevelChoice(env, "training", f"as given; not known to be unseen, because of this: {error}")
+    return LevelChoice(env, "training", f"as given; not known to be unseen: {error}")
 
 
 def _granted(choice: LevelChoice, request: Request) -> LevelChoice:

@@ -122,8 +122,8 @@ def play_out(
         finished = 0
         while finished < len(games):
             progress = _play(batch, progress, params)
-            is_over = np.asarray(progress.state.game.done).all(axis=1)
-            finished = int(is_over[: len(games)].sum())
+            done = np.asarray(progress.state.game.done)[: len(games)]
+            finished = int(done.all(axis=1).sum())
             if on_progress:
                 on_progress(len(order) + finished)
         endings.append(trees.index(_endings(progress, opening), slice(len(games))))

@@ -9,7 +9,8 @@ from jaxenv.core import registry
 from jaxenv.training import Config
 from jaxenv.training.agent import Agent
 from jaxenv.training.checkpoints import save_checkpoint
-from jaxenv.training.loading import describe_game, make_training_game
+from jaxenv.training.contents import Contents
+from jaxenv.training.loading import describe_game, make_game
 from tests.evaluation.games import Prizes
 
 
@@ -40,10 +41,11 @@ def stored_run(tmp_path_factory):
             "network": {"width": 2},
         }
         config, run = Config.model_validate(tables), tmp_path_factory.mktemp("run")
-        game = make_training_game(config).unwrapped
+        game = make_game(config)
         shapes = jax.eval_shape(Agent(game, config.network).init, jax.random.key(0))
         weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-        save_checkpoint(run, 1, config, {"game": describe_game(game)}, {"policy": weights})
+        notes = {"game": describe_game(game), "contents": Contents.of(config, game).as_notes()}
+        save_checkpoint(run, 1, config, notes, {"policy": weights})
         return run
 
     return stored_run

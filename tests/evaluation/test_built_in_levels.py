@@ -60,8 +60,21 @@ def test_drives_files_are_known_by_their_contents_in_any_form(stored_run, street
     part = catalog_of(catalog_of(prepared).only([5 - index for index in held_out]))
     assert part.digests() == catalog_of(choose_levels(run).env).digests()
 
+
+def test_files_that_were_renamed_are_still_held_out_and_files_that_were_moved_out_are_not_unseen(
+    stored_run, streets, tmp_path
+):
+    run = stored_run("drive", 0.34, scenes=str(streets), **DRIVE)
+    held_out = set(catalog_of(choose_levels(run).env).digests())
+    (streets / "0.bin").rename(streets / "9.bin")
+    assert set(catalog_of(choose_levels(run).env).digests()) == held_out
+
+    trained_on = sorted(streets.iterdir())[choose_levels(run, "training").ids[0]]
+    moved = str(trained_on.rename(tmp_path / "validation.bin"))
+    assert kind_of(run, scenes=moved) == kind_of(run) == "training"
+    assert "some were removed" in choose_levels(run).source
     shutil.rmtree(streets)
-    assert "not known to be unseen" in choose_levels(run, options={"scenes": copies}).source
+    assert "not known to be unseen" in choose_levels(run, options={"scenes": moved}).source
 
 
 def test_one_neural_mmo_map_gives_many_new_ones(stored_run, tmp_path):

@@ -8,7 +8,16 @@ import pytest
 
 from jaxenv.cli.main import main
 from jaxenv.core.levels import ENDLESS
-from jaxenv.training import choose_levels, evaluate, evaluate_run, load_config, make_trainer, play_matches
+from jaxenv.training import (
+    Config,
+    choose_levels,
+    evaluate,
+    evaluate_run,
+    load_config,
+    make_trainer,
+    play_matches,
+    train,
+)
 from jaxenv.training.checkpoints import Checkpoint
 from jaxenv.training.hold_out import held_out_levels
 from tests.evaluation.games import Prizes
@@ -67,6 +76,25 @@ def test_an_endless_generator_is_judged_on_seeds_that_training_cannot_draw():
     first, second = (choose_levels(Prizes(generated=ENDLESS), count=5, seed=seed) for seed in (0, 1))
     assert (first.levels, first.ids.min()) == ("unseen", ENDLESS)
     assert len({*prizes_of(first.env), *prizes_of(second.env)}) == 10
+
+
+@pytest.mark.slow
+def test_an_endless_generator_that_repeats_itself_gives_all_but_the_levels_that_the_run_played(tmp_path):
+    sizes = {"num_envs": 4, "rollout_steps": 2, "total_steps": 40, "minibatches": 1, "epochs": 1}
+    game = {"name": "prizes", "generated": ENDLESS, "highest": 30}
+    config = Config.model_validate(
+        {"game": game, "ppo": sizes, "network": {"width": 2}, "run": {"gif": False}}
+    )
+    train(config, tmp_path, progress=False)
+
+    # A batch's levels do not depend on the actions.
+    ppo = make_trainer(config)
+    state = ppo.init(jax.random.key(config.seed)).position.batch
+    played = set(state.game.prize.tolist())
+    for _ in range(10):
+        state, _ = ppo.batch.step(state, np.zeros((2, 4), np.int32))
+        played.update(state.game.prize.tolist())
+    assert set(prizes_of(choose_levels(tmp_path).env)) == set(range(30)) - played
 
 
 def test_a_game_without_levels_is_unseen_if_its_starts_are_random():
