@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +10,7 @@ import numpy as np
 
 from jaxenv.core import actions, keys, trees
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.level_catalog import catalog_of
 from jaxenv.core.levels import LevelStore
@@ -185,7 +185,7 @@ def _endings(progress: _Progress, opening: _Opening) -> Endings:
     return jax.tree.map(np.array, endings)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _start(
     batch: Any, raw_keys: Any, entries: Any, lineups: Any, first_policys_seats: Any, params: Any
 ) -> tuple[_Progress, _Opening]:
@@ -216,7 +216,7 @@ def _level_checksums(entries: jax.Array, levels: Any) -> jax.Array:
     return jax.lax.map(lambda entry: checksum(levels.get(entry)), entries)
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
+@jit_with_env(static_argnums=0, donate_argnums=1)
 def _play(batch: Batch, progress: _Progress, params: Any) -> _Progress:
     env = batch.env
     one_state = jax.eval_shape(lambda states: trees.index(env.unwrap(states), 0), progress.state.game)

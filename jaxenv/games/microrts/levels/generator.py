@@ -1,6 +1,6 @@
 """Random maps that are fair, and on which each side can walk to the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
@@ -42,7 +42,8 @@ class RandomMaps:
             raise ValueError(f"wall_density must be from 0 to 0.5, not {self.wall_density!r}")
 
     def source(self) -> LevelGenerator:
-        return LevelGenerator(self, self.count, np.uint32(self.seed))  # type: ignore[arg-type]
+        # The function is compiled in, so the seed travels beside it.
+        return LevelGenerator(replace(self, seed=0), self.count, np.uint32(self.seed))  # type: ignore[arg-type]
 
     def level(self, level_id: int) -> Level:
         """The map that an environment plays under this id."""

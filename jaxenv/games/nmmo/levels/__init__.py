@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,6 +10,7 @@ import jax
 import numpy as np
 from flax import struct
 
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.dice import Dice
 from jaxenv.core.errors import one_or_more, require_int
 from jaxenv.core.files import user_path
@@ -83,7 +83,7 @@ def pool_of(game: Options, maps: str | tuple[str, ...] | GeneratedMaps) -> Level
     return LevelPool.of([Level(each, is_bare=game.redraw_resources) for each in tiles])
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_with_env(static_argnums=0)
 def _finished(game: Options, tiles: jax.Array, index: jax.Array) -> jax.Array:
     return terrain.with_resources(game, tiles, Dice.of(jax.random.key(index, impl="threefry2x32")))
 
