@@ -43,6 +43,7 @@ class TrainedPolicy(Policy):
     skip: SkipConfig = SkipConfig()  # noqa: RUF009 (it is frozen)
 
     views_state: ClassVar[bool] = True
+    params_options: ClassVar[tuple[str, ...]] = ("weights",)  # so a run's checkpoints share their code
 
     def __repr__(self) -> str:
         return f"TrainedPolicy({self.agent.config.kind} network for {type(self.env).__name__})"

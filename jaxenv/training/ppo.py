@@ -12,6 +12,7 @@ import optax
 from jaxenv.core import keys, layout
 from jaxenv.core.batch import Batch
 from jaxenv.core.code_paths import for_own_devices
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.opponents import Opponents, OpponentsState
 from jaxenv.core.samplers import Prioritized
 from jaxenv.core.sharding import SlotSharding
@@ -145,7 +146,7 @@ class PPO:
         shardings = self.shardings(state)
         return state if shardings is None else jax.lax.with_sharding_constraint(state, shardings)
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     @for_own_devices
     def _init(self, key: jax.Array, params: Any) -> TrainState:
         weights_key, reset_key, key = jax.random.split(key, 3)
@@ -164,7 +165,7 @@ class PPO:
         )
         return self._placed(state)
 
-    @partial(jax.jit, static_argnums=0)
+    @jit_with_env(static_argnums=0)
     @for_own_devices
     def _update(self, state: TrainState, params: Any) -> tuple[TrainState, dict[str, jax.Array]]:
         config = self.config

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 
 from jaxenv.core.code_paths import code_path_of
+from jaxenv.core.compiled import jit_with_env
 from jaxenv.training.agent import automatic_precision
 from jaxenv.training.config import Config
 from jaxenv.training.ppo import PPO
@@ -31,7 +32,7 @@ def compiled(method: Callable[..., Any], ppo: PPO, repeatable: bool) -> Callable
 
 @cache
 def _with_repeatable_kernels(method: Callable[..., Any]) -> Callable[..., Any]:
-    return jax.jit(method, static_argnums=0, compiler_options=REPEATABLE_GPU_OPTIONS)
+    return jit_with_env(static_argnums=0, compiler_options=REPEATABLE_GPU_OPTIONS)(method)
 
 
 def with_settled_precision(config: Config, stored: Config | None, devices: Sequence[Any] | None) -> Config:

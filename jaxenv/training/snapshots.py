@@ -8,8 +8,10 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
+from jaxenv.core.pool_check import checksums_of
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.stream import LevelStream
+from jaxenv.core.wrapper import WrapperState
 from jaxenv.training.checkpoints import Checkpoint, save_checkpoint
 from jaxenv.training.config import Config
 from jaxenv.training.loading import describe_game, streams
@@ -58,6 +60,7 @@ def load_snapshot(checkpoint: Checkpoint, ppo: PPO) -> Snapshot:
     templates = _items(jax.eval_shape(ppo.init, jax.random.key(0), params), params)
     items = {name: checkpoint.read(name, template) for name, template in templates.items()}
     state = items["trainer"]["state"]._replace(weights=items["policy"])
+    state = _with_level_checksums(state, checksums_of(params.levels))
     if params.opponents is not None:
         policies = SlotSharding(ppo.batch.devices).replicate(items["trainer"]["opponents"])
         params = dataclasses.replace(params, opponents=params.opponents.replace(policies=policies))
@@ -75,8 +78,24 @@ def _params_and_stream(ppo: PPO, checkpoint: Checkpoint | None) -> tuple[Any, Le
     return stream.params, stream
 
 
+def _with_level_checksums(state: TrainState, checksums: Any) -> TrainState:
+    """`state` with each slot's checksum from the pool's, or with none.
+
+    They are not stored, because another machine may round a scene's sines otherwise.
+    """
+
+    def marked(game: Any) -> Any:
+        if isinstance(game, WrapperState):
+            return game.replace(inner=marked(game.inner))
+        return game.replace(level_checksum=None if checksums is None else np.asarray(checksums)[game.level])
+
+    batch = state.position.batch
+    return state._replace(position=state.position._replace(batch=batch.replace(game=marked(batch.game))))
+
+
 def _items(state: TrainState, params: Any) -> dict[str, Any]:
     opponents = None if params.opponents is None else params.opponents.policies
+    state = _with_level_checksums(state, None)
     return {
         "policy": state.weights,
         "trainer": {"state": state._replace(weights=None), "opponents": opponents},

@@ -70,6 +70,6 @@ def test_only_a_repeatable_run_on_a_gpu_is_compiled_with_the_options(platform, r
     ppo = mock.Mock(devices=[SimpleNamespace(platform=platform)])
     with mock.patch.object(jax, "jit", wraps=jax.jit) as jit:
         double = repeatability.compiled(lambda _, value: 2 * value, ppo, repeatable)
-    assert double(3) == 6, "so this XLA knows each option"
+        assert double(3) == 6, "so this XLA knows each option"
     options = [call.kwargs["compiler_options"] for call in jit.call_args_list]
     assert options == [repeatability.REPEATABLE_GPU_OPTIONS] * has_options
