@@ -10,7 +10,7 @@ NEWER_PYTHON ?= python3.13
 WITH_NEWEST_JAX := .venv-newest/.installed
 # That environment stays light, and leaves out the test files that import one of these libraries.
 HEAVY := gym|nbclient|playwright|sb3_contrib|stable_baselines3|supersuit|torch|warp
-NEEDS_HEAVY = $(shell grep -rlE --include='test_*.py' '^(from|import) ($(HEAVY))\b' tests)
+NEEDS_HEAVY = $(shell grep -rlE --include='test_*.py' '^(from|import) ($(HEAVY))\b' tests) tests/test_public_names.py
 
 WORKERS ?= auto
 PYTEST := -m pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist worksteal --durations 20

@@ -78,6 +78,7 @@ def test_what_rounding_decides_is_counted_and_is_no_fault():
     assert check_device(OnALine(gap=1e-7), num_envs=4, steps=3).close_calls == 3
 
 
+@pytest.mark.slow
 def test_the_command_goes_on_after_a_fault_and_then_fails(monkeypatch, capsys):
     monkeypatch.setattr(jax, "clear_caches", lambda: None)  # or other tests would compile again
     monkeypatch.setitem(registry._games, "faulty", StartsOtherwise)

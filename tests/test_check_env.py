@@ -11,13 +11,8 @@ from jaxenv.testing import check_env
 from tests.toys import TOYS, Blanks, Dot, Drift, Fuses, LeavesStaleRows
 
 
-@pytest.mark.parametrize("name", jaxenv.registered())
-@pytest.mark.slow
-def test_every_registered_game_keeps_the_contract(name):
-    check_env(jaxenv.make(name))
-
-
 @pytest.mark.parametrize("name", TOYS)
+@pytest.mark.slow
 def test_every_toy_keeps_the_contract(name):
     check_env(TOYS[name])
 

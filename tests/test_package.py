@@ -39,6 +39,7 @@ assert "jaxenv/MicroRTS-v0" in gymnasium.registry
     assert result.stdout == result.stderr == ""
 
 
+@pytest.mark.slow
 def test_the_core_and_the_command_work_without_gymnasium():
     result = run_python("""
 import sys

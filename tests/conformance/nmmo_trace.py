@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -50,6 +51,13 @@ EVENT_CODES = {
 ID, TYPE, OWNER, LEVEL, QUANTITY, EQUIPPED, PRICE, LISTED_IN = 0, 1, 2, 3, 5, 14, 15, 16
 
 
+class FirstLook(NamedTuple):
+    """What frame 0 needs of a TimeStep."""
+
+    obs: dict
+    action_mask: dict
+
+
 class Recording(dict):
     def __init__(self, path):
         with np.load(path) as file:
@@ -85,9 +93,10 @@ def start(recording):
         recording.rows("items", 0),
     )
     level = Level(np.ascontiguousarray(recording["tiles"][0]), players[:, 2:4])
-    state, ts = env.reset(KEY, level=level, params=env.params.replace(chance=chance_at(recording, -1, None)))
+    params = env.params.replace(chance=chance_at(recording, -1, None))
     if recording.meta["standard_start"]:
-        return state, ts
+        return env.reset(KEY, level=level, params=params)
+    state = jax.jit(env.begin)(KEY, level, params)
     given = {
         name: players[:, ENTITY_COLUMNS.index(name)]
         for name in ("gold", "health", "food", "water", "item_level")
@@ -103,7 +112,7 @@ def start(recording):
     @jax.jit
     def look(state, params):
         state = env.refresh(state)
-        return state, ts.replace(obs=env.observe(state, params), action_mask=env.action_mask(state, params))
+        return state, FirstLook(env.observe(state, params), env.action_mask(state, params))
 
     return look(state, env.params)
 

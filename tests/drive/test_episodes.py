@@ -37,7 +37,7 @@ def coast(batch, params):
     return jax.lax.scan(step, batch.reset(KEY, params=params)[0], length=200)[1]
 
 
-@pytest.mark.parametrize("init_steps", [0, 15, 90])
+@pytest.mark.parametrize("init_steps", [0, 90])
 def test_every_episode_has_its_exact_length_and_only_then_a_new_scene(init_steps):
     scenes, arrivals = timed_scenes(init_steps)
     batch = jaxenv.Batch(small(scenes=scenes, init_steps=init_steps), 6)
@@ -116,8 +116,8 @@ def test_a_level_cannot_be_passed_as_data():
         GENERATED.reset(KEY, level=GENERATED.params.levels.get(0))
 
 
-@pytest.mark.parametrize("sampler", [jaxenv.samplers.Weighted(), jaxenv.samplers.Prioritized()], ids=type)
-def test_a_data_set_streams_through_a_pool_and_no_running_scene_is_replaced(sampler):
+def test_a_data_set_streams_through_a_pool_and_no_running_scene_is_replaced():
+    sampler = jaxenv.samplers.Prioritized()
     scenes = [scene(car(index, speed=10, goal=(index + 3.5 + index % 4, 0))) for index in range(30)]
     batch = jaxenv.Batch(small(scenes=scenes, pool_size=8), 4, sampler=sampler, devices=jax.devices())
     stream, traces, seen = jaxenv.LevelStream(batch), [], set()

@@ -111,6 +111,7 @@ def test_the_default_shapes_are_the_originals():
     assert jaxenv.make("drive", dynamics="jerk").observation_spec.shape == (1123,)
 
 
+@pytest.mark.slow
 def test_a_scene_with_more_road_than_sixteen_bits_can_index():
     rows = np.arange(-30, 30, 0.5)
     roads = [(RoadType.LINE, np.column_stack([np.arange(0, 150, 0.5), np.full(300, y + 0.1)])) for y in rows]

@@ -141,6 +141,7 @@ def test_a_collision_wins_over_offroad():
     assert play(SOUND, scene(car(0, 6), car(1, 6)))[0].contact[1, 0] == Contact.COLLISION
 
 
+@pytest.mark.slow
 def test_a_stopped_car_stays_and_keeps_paying():
     state, ts = play(STOPPING["sound"], scene(car(0, speed=10), parked(10)), action=COAST + 13)
     first = steps_with(state.contact[:, 0])[0]
@@ -164,6 +165,7 @@ def test_a_crash_ends_all_parties_alike_and_the_others_drive_on():
     assert [final_metrics(ts, player)["episode_length"] for player in range(4)] == [5, 5, 5, 40]
 
 
+@pytest.mark.slow
 def test_the_original_removes_in_slot_order_and_flags_nobody():
     state, ts = play(REMOVING["original"], PILE_UP)
     assert ts.reward[5].tolist() == pytest.approx([-0.5, 0, 0, 0], abs=1e-6)
@@ -196,6 +198,7 @@ def test_a_ghost_passes_through_other_cars():
     assert not state.contact.any()
 
 
+@pytest.mark.slow
 def test_a_respawn_is_at_init_steps():
     state, _ = play(
         small(init_steps=10), scene(car(0, speed=10, goal=(15.5, 0), valid=slice(5, None)), LOITERER)
@@ -221,6 +224,7 @@ def test_progress_is_paid_for_until_the_first_arrival():
 
 
 @pytest.mark.parametrize(("rules", "paid", "reported"), [("sound", 1, 1), ("original", 31, 1)])
+@pytest.mark.slow
 def test_stopping_at_the_goal_pays_once_or_on_every_step(rules, paid, reported):
     state, ts = play(STOPPING[rules], scene(car(0, speed=10, goal=(11.5, 0))))
     assert set(state.boxes.x[10:, 0]) == {10}
@@ -242,6 +246,7 @@ def test_an_edge_touched_after_the_goal_counts_only_under_the_originals_rules(en
 
 
 @pytest.mark.parametrize(("rules", "score"), [("sound", 0), ("original", 1)])
+@pytest.mark.slow
 def test_offroad_spoils_the_score_without_respawns_only_under_the_sound_rules(rules, score):
     _, ts = play(STOPPING[rules], scene(car(0, 5, 0.3, goal=(0, 7.5))), goal_radius=3)
     assert final_metrics(ts)["score"] == score

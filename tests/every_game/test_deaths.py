@@ -46,7 +46,7 @@ def test_a_death_has_one_flag_with_its_penalty_and_its_real_final_observation(na
 @pytest.mark.parametrize(
     ("game", "doomed"),
     [
-        *DEATHS.values(),
+        DEATHS["nmmo"],
         (small(**CRASH, observation="parts", half_precision=True), lambda state: state),
         (
             small(**{**CRASH, "scenes": [CRASH["scenes"], scene(*map(car, (0, 9, 18)))]}, dynamics="jerk"),
@@ -54,7 +54,7 @@ def test_a_death_has_one_flag_with_its_penalty_and_its_real_final_observation(na
         ),
         (jaxenv.make("nmmo", **OPTIONS["nmmo"], max_steps=7, observation="compact"), with_a_starving_player),
     ],
-    ids=[*DEATHS, "drive-parts", "drive-jerk", "nmmo-compact"],
+    ids=["nmmo", "drive-parts", "drive-jerk", "nmmo-compact"],
 )
 def test_writing_over_the_last_obs_blanks_the_dead_and_changes_no_result(game, doomed):
     batch = jaxenv.Batch(

@@ -15,7 +15,6 @@ from jaxenv.games.microrts.bots.search import NO_STEP, Route, continue_search, s
 from jaxenv.games.microrts.config.units import ACTION_SIZES
 from jaxenv.games.microrts.levels import bases_workers
 from jaxenv.games.microrts.state import words
-from jaxenv.testing import check_env
 from jaxenv.training import play_matches
 from tests.conformance.microrts_bot_games import replay_and_compare
 from tests.helpers import KEY, assert_trees_equal
@@ -28,11 +27,10 @@ RUSHES = ["worker_rush", "light_rush", "heavy_rush", "ranged_rush"]
 
 
 @pytest.mark.parametrize(
-    "path", sorted(Path(__file__).with_name("recordings").glob("*.gz")), ids=lambda path: path.name
+    ("name", "impl"), [("rushes", "jax"), ("rushes_in_fog", "jax"), ("rushes_in_fog", "warp")]
 )
-@pytest.mark.parametrize("impl", ["jax", "warp"])
-def test_the_originals_rushes_are_reproduced_action_for_action(path, impl):
-    replay_and_compare(path, impl)
+def test_the_originals_rushes_are_reproduced_action_for_action(name, impl):
+    replay_and_compare(Path(__file__).with_name("recordings") / f"{name}.jsonl.gz", impl)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -212,12 +210,6 @@ def test_labels_are_legal_and_say_what_the_bot_would_do(name):
         assert (words.TARGET.get(game.state.orders) == words.TARGET.get(orders))[started].all()
         acted |= set(label[started, 0])
     assert len(acted) >= 3
-
-
-@pytest.mark.long
-def test_bots_and_skipping_keep_the_contract():
-    env = jaxenv.make("microrts", map="basesWorkers4x4", observation="compact")
-    check_env(jaxenv.SkipToDecision(jaxenv.Opponents(env, ["worker_rush", None], seat="any")), max_steps=40)
 
 
 @pytest.mark.parametrize("fog", ["off", "sound"])

@@ -133,6 +133,7 @@ def test_environments_compare_by_the_content_of_their_maps(tmp_path):
     assert first != jaxenv.make("microrts", map=path)
 
 
+@pytest.mark.slow
 def test_the_largest_map_with_a_unit_in_every_cell_plays():
     units = [Unit("Light", x, y, (x + y) % 2, hp=2) for y in range(128) for x in range(128)]
     env = jaxenv.make("microrts", map=Level.build(128, 128, units), observation="compact")

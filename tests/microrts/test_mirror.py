@@ -10,6 +10,8 @@ import jaxenv
 from jaxenv.games.microrts import UnitType
 from tests.helpers import KEY, assert_trees_equal
 
+pytestmark = pytest.mark.slow
+
 GAME = jaxenv.make("microrts", map="basesWorkers8x8")
 
 

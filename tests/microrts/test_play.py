@@ -20,9 +20,17 @@ from tests.microrts.positions import Game, level_of
 RECORDINGS = Path(__file__).with_name("recordings")
 
 
-@pytest.mark.parametrize("path", sorted(RECORDINGS.glob("*.npz")), ids=lambda path: path.stem)
-def test_a_recording_of_the_original_replays_exactly(path):
-    replay_and_compare(path)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "legal",
+        "crowded_illegal",
+        # Each of these needs a program of its own.
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("fog_illegal", "order_lists", "table_2")),
+    ],
+)
+def test_a_recording_of_the_original_replays_exactly(name):
+    replay_and_compare(RECORDINGS / f"{name}.npz")
 
 
 @pytest.mark.parametrize("name", ["crowded_illegal", "fog_illegal"])

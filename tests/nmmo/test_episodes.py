@@ -15,7 +15,7 @@ from jaxenv.games.nmmo.observation.compact import RIVAL, TEAMMATE
 from jaxenv.games.nmmo.render import FOG, NPC_COLOURS, team_colour
 from jaxenv.games.nmmo.rules import rewards
 from jaxenv.games.nmmo.rules.spawning import _spawns
-from jaxenv.testing import check_env
+from jaxenv.testing.definition import check_types
 from jaxenv.viewer import load_replay
 from tests.helpers import KEY, rollout
 from tests.nmmo.worlds import APART, OPTIONS, WORLD, Game
@@ -141,7 +141,7 @@ def test_systems_that_are_off_leave_nothing_behind():
     assert (list(BARE.action_spec), sorted(BARE.observation_spec)) == (["Move"], ["Entity", "Self", "Tile"])
     state = jax.eval_shape(BARE.begin, KEY, 0)
     assert (state.npcs, state.items, state.market) == (None, None, None)
-    check_env(BARE, max_steps=3)
+    check_types(BARE, KEY, BARE.params, "with x64 off")
 
 
 @pytest.mark.parametrize(

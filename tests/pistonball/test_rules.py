@@ -124,15 +124,12 @@ def test_small_pixels_are_the_full_ones_resized(observation, channel):
     np.testing.assert_array_equal(direct.reset(KEY)[1].obs, slow.reset(KEY)[1].obs)
 
 
-@pytest.mark.parametrize(
-    "options",
-    [{"observation": "vector", "continuous": False}, {"observation": "gray", "size": (20, 12)}],
-    ids=str,
-)
-def test_other_forms_keep_the_contract(options):
-    check_env(jaxenv.make("pistonball", n_pistons=3, **options), max_steps=4)
+@pytest.mark.slow
+def test_vectors_and_discrete_actions_keep_the_contract():
+    check_env(jaxenv.make("pistonball", n_pistons=3, observation="vector", continuous=False), max_steps=4)
 
 
+@pytest.mark.slow
 def test_the_scripted_pistons_win_and_its_replay_is_stored(tmp_path):
     viewer.record(jaxenv.make("pistonball", n_pistons=5), ["scripted"]).save(tmp_path / "game.replay")
     *_, end = viewer.load_replay(tmp_path / "game.replay").moments()

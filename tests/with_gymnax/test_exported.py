@@ -79,7 +79,7 @@ def test_sampled_actions_play_and_observations_fit_their_space(env):
 
 
 def test_neural_mmos_tables_and_nine_actions_fit_their_spaces():
-    env = Env("nmmo", **{**OPTIONS, "max_steps": 3})
+    env = Env(jaxenv.mock("nmmo", 3, **OPTIONS))
     obs, _, _, _, truncated, info = play(env, env.default_params, 7)
     assert env.observation_space().contains(obs)
     assert (truncated.sum(axis=1) == 2).all()
