@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import jax
 import numpy as np
 import pytest
@@ -134,6 +136,14 @@ def test_the_scripted_pistons_win_and_its_replay_is_stored(tmp_path):
     viewer.record(jaxenv.make("pistonball", n_pistons=5), ["scripted"]).save(tmp_path / "game.replay")
     *_, end = viewer.load_replay(tmp_path / "game.replay").moments()
     assert end.returns.min() > 90
+
+
+@pytest.mark.slow
+def test_a_replay_of_format_1_plays_to_its_win():
+    replay = viewer.load_replay(Path(__file__).with_name("replays") / "format_1.replay")
+    *_, end = replay.moments()
+    assert (replay.steps, end.state.done.all()) == (12, True)
+    np.testing.assert_allclose(end.returns, 98.9, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
