@@ -6,6 +6,9 @@ from typing import Any
 
 import jax
 
+# The processes end a run together, so one that is missed for this long has been killed.
+_SECONDS_TO_WAIT_AT_EXIT = 20
+
 
 def join(coordinator: str | None, num_processes: int | None, process_id: int | None) -> None:
     """Join a run whose processes were started by hand. Each uses all the GPUs that it sees."""
@@ -49,6 +52,7 @@ def _initialize(
         local_device_ids=gpus,
         coordinator_bind_address=os.environ.get("JAX_COORDINATOR_BIND_ADDRESS") or coordinator,
         cluster_detection_method="deactivate",
+        shutdown_timeout_seconds=_SECONDS_TO_WAIT_AT_EXIT,
     )
 
 

@@ -10,7 +10,7 @@ from jaxenv.cli.options import add_command, option_words, positive
 from jaxenv.core.files import user_path
 from jaxenv.training.config_file import typed_overrides
 from jaxenv.training.processes import is_first_process
-from jaxenv.training.run import run_sitting
+from jaxenv.training.run import EarlyStop
 
 _OVERRIDES_HELP = (
     "Any other --name VALUE overrides the config, as in --seed 3 --ppo.learning_rate 1e-3 "
@@ -41,11 +41,12 @@ def train(args: argparse.Namespace) -> None:
     overrides = typed_overrides(args.config, option_words(args.option_words))
     config = training.load_config(args.config, overrides)
     _join_other_hosts(args)
-    early_stop = run_sitting(config, run, resume=args.resume).early_stop
+    early_stops: list[EarlyStop] = []
+    training.train(config, run, resume=args.resume, on_early_stop=early_stops.append)
     if is_first_process():
         print(f"Saved {run}")
-        if early_stop:
-            print(f"{early_stop} To go on:\n    {_command_to_go_on(args, early_stop.minutes_to_go_on)}")
+        for stop in early_stops:
+            print(f"{stop} To go on:\n    {_command_to_go_on(args, stop.minutes_to_go_on)}")
 
 
 def _command_to_go_on(args: argparse.Namespace, max_minutes: int) -> str:

@@ -122,7 +122,7 @@ class Checkpoint:
 
     @classmethod
     def open_folder(cls, path: Path) -> Self:
-        """The checkpoint in this very folder. Its items are verified only when they are read."""
+        """The checkpoint at this absolute path. Its items are verified only when they are read."""
         content = _read_header(path)
         try:
             stored = checked_config(content["config"])

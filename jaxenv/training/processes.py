@@ -25,7 +25,7 @@ def say(message: str) -> None:
 
 def in_any_process(*flags: bool) -> list[bool]:
     """Each flag, if any process has it."""
-    return _of_each_process(np.array(flags)).any(axis=0).tolist()  # type: ignore[no-any-return]
+    return [bool(of_all.any()) for of_all in _of_each_process(np.array(flags)).T]
 
 
 def from_first_process(number: int) -> int:

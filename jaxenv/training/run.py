@@ -59,13 +59,6 @@ class EarlyStop(NamedTuple):
         )
 
 
-class Sitting(NamedTuple):
-    """What came of one call or command."""
-
-    policy: TrainedPolicy
-    early_stop: EarlyStop | None
-
-
 class _Plan(NamedTuple):
     """A run that has passed every check, and of which nothing has been compiled or written."""
 
@@ -84,28 +77,14 @@ def train(
     on_metrics: Callable[[Row], object] | None = None,
     devices: Sequence[Any] | None = None,
     progress: bool = True,
+    on_early_stop: Callable[[EarlyStop], object] | None = None,
 ) -> TrainedPolicy:
     """Train into the folder `out`, and return the policy. `on_metrics` gets each row of `metrics.csv`.
 
     `resume` goes on from the newest whole checkpoint, if there is one. Ctrl-C and SIGTERM finish the update,
-    save, and raise KeyboardInterrupt. A loss that is not finite raises FloatingPointError.
+    save, and raise KeyboardInterrupt. A loss that is not finite raises FloatingPointError. A run that reaches
+    `run.max_minutes` says so on standard error, or tells `on_early_stop` if that is given.
     """
-    policy, early_stop = run_sitting(config, out, resume, on_metrics, devices, progress)
-    if early_stop:
-        limit = early_stop.minutes_to_go_on
-        say(f"{early_stop} To go on, pass resume=True and a config with run.max_minutes = {limit} or none.")
-    return policy
-
-
-def run_sitting(
-    config: Config | str | os.PathLike[str],
-    out: str | os.PathLike[str],
-    resume: bool = False,
-    on_metrics: Callable[[Row], object] | None = None,
-    devices: Sequence[Any] | None = None,
-    progress: bool = True,
-) -> Sitting:
-    """`train`, for a caller who reports an early stop in its own way."""
     started, run = time.monotonic(), user_path(out)
     config = with_absolute_paths(config) if isinstance(config, Config) else load_config(config)
     take_back_sigterm()
@@ -128,7 +107,16 @@ def run_sitting(
                 log = MetricsLog(run, snapshot.totals.update, plan.config.run.tensorboard)
                 stack.callback(log.close)
         snapshot = _train_and_log(run, plan, snapshot, started, log, on_metrics, progress)
-        return _conclude(run, plan, snapshot)
+        policy = _final_policy(run, plan, snapshot)
+
+    if snapshot.totals.update < plan.ppo.num_updates and config.run.max_minutes:
+        total_steps = plan.ppo.num_updates * plan.ppo.steps_per_update
+        (on_early_stop or _say_how_to_go_on)(EarlyStop(snapshot.totals, total_steps, config.run.max_minutes))
+    return policy
+
+
+def _say_how_to_go_on(stop: EarlyStop) -> None:
+    say(f"{stop} To go on, pass resume=True and a config with run.max_minutes = {stop.minutes_to_go_on}.")
 
 
 def _as_the_first_process_found(run: Path, findings: Findings) -> Findings:
@@ -225,16 +213,15 @@ def _train_and_log(
         return run_updates(ppo, plan.config, snapshot, started, report, save)
 
 
-def _conclude(run: Path, plan: _Plan, snapshot: Snapshot) -> Sitting:
+def _final_policy(run: Path, plan: _Plan, snapshot: Snapshot) -> TrainedPolicy:
+    """The policy of the last snapshot, of which this also saves a game."""
     ppo, config = plan.ppo, plan.config
     weights = jax.device_put(jax.device_get(snapshot.state.weights))
     policy = TrainedPolicy(Agent(ppo.batch.env.unwrapped, config.network), weights, config.skip)
-    if is_first_process() and config.run.gif:
-        save_play(ppo, policy, run / GIF_FILE)
-    if snapshot.totals.update >= ppo.num_updates or config.run.max_minutes is None:
-        return Sitting(policy, None)
-    total_steps = ppo.num_updates * ppo.steps_per_update
-    return Sitting(policy, EarlyStop(snapshot.totals, total_steps, config.run.max_minutes))
+    with failing_together():
+        if is_first_process() and config.run.gif:
+            save_play(ppo, policy, run / GIF_FILE)
+    return policy
 
 
 def _headline(rows: Sequence[Row]) -> str:

@@ -107,8 +107,8 @@ def prepare_folder(run: Path, config: Config, findings: Findings) -> None:
 
 
 def _newest_whole_checkpoint(run: Path) -> Findings:
-    damaged = []
-    for path in reversed(saved_checkpoints(run)):
+    damaged: list[DamagedCheckpointError] = []
+    for path in reversed(saved_checkpoints(run.resolve())):
         try:
             checkpoint = Checkpoint.open_folder(path)
             checkpoint.verify()

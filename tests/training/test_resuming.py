@@ -211,12 +211,15 @@ def test_a_second_job_is_refused_and_a_reader_outlasts_the_checkpoint_that_it_op
     assert_trees_equal(load_policy(opened.path).params, expected)
 
 
-def test_a_time_limit_says_how_to_go_on_in_a_folder_that_a_file_manager_has_seen(project, capsys):
-    run = project / "new run"
+def test_a_time_limit_says_how_to_go_on_in_a_folder_that_a_file_manager_has_seen(
+    project, capsys, monkeypatch
+):
+    monkeypatch.chdir(project)
+    run = Path("new run")
     run.mkdir()
     for name in (".DS_Store", "Thumbs.db", "desktop.ini", "._notes", run_folder.LOCK_FILE):
         (run / name).touch()
-    command = ["train", str(project / "learner.toml"), "--out", str(run), "--run.max-minutes", "1e-9"]
+    command = ["train", "learner.toml", "--out", str(run), "--run.max-minutes", "1e-9"]
     for more in ([], ["--resume"]):
         assert main([*command, "--ppo.total_steps", "8", *more]) == 0
         printed = capsys.readouterr().out
