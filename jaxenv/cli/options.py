@@ -136,10 +136,3 @@ def _default_num_envs(env: jaxenv.Environment) -> int:
 def describe_devices(batch: jaxenv.Batch) -> str:
     devices = batch.devices or jax.local_devices()[:1]
     return f"{len(devices)} x {devices[0].device_kind}"
-
-
-def describe_record(record: dict[str, Any]) -> str:
-    """A win rate, its interval, and won-drawn-lost."""
-    low, high = record["interval"]
-    counts = f"{record['wins']}-{record['draws']}-{record['losses']}"
-    return f"{record['win_rate']:6.1%} ({low:4.0%} to {high:4.0%})  {counts}"

@@ -12,11 +12,11 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeAlias
 
 import jax
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function: TypeAlias = Callable[..., Any]
 
 # Of each function, so that a sweep which drops one environment before it makes the next compiles only once.
 RECENT_PROGRAMS_KEPT = 3
@@ -48,7 +48,7 @@ class CodeOwner:
         return _Key(_field_keys(self, []) if _is_searched(self) else copy.copy(self))
 
 
-def jit_with_env(*, static_argnums: int | tuple[int, ...], **options: Any) -> Callable[[Function], Function]:
+def jit_with_env(*, static_argnums: int | tuple[int, ...], **options: Any) -> Callable[[Function], Any]:
     """As `jax.jit`, for a function whose leading arguments are static and hold an environment.
 
     Args:
@@ -59,7 +59,7 @@ def jit_with_env(*, static_argnums: int | tuple[int, ...], **options: Any) -> Ca
     count = 1 if isinstance(static_argnums, int) else len(static_argnums)
     assert static_argnums in (0, tuple(range(count))), "the static arguments must come first"
 
-    def decorate(function: Function) -> Function:
+    def decorate(function: Function) -> Any:
         programs = _ProgramsOf(function, count, options)
 
         @functools.wraps(function)
@@ -70,7 +70,7 @@ def jit_with_env(*, static_argnums: int | tuple[int, ...], **options: Any) -> Ca
             return _call_with_loans(programs.find(args, kwargs).jitted.lower, count, args, kwargs)
 
         call.lower = lower  # type: ignore[attr-defined]
-        return cast(Function, call)
+        return call
 
     return decorate
 
@@ -167,15 +167,15 @@ def shared_options(value: Any) -> tuple[str, ...]:
 
 def _is_searched(value: Any) -> bool:
     """Whether `value` is a dataclass whose code is known not to read any `params_options` within it."""
-    return _compiled_fields(type(value)) is not None
+    return _compiled_fields(value.__class__) is not None
 
 
 @functools.lru_cache(maxsize=1024)
-def _compiled_fields(cls: type) -> tuple[str, ...] | None:
+def _compiled_fields(cls: Any) -> tuple[str, ...] | None:
     """The fields by which a dataclass compares, or None for a class that is compared as a whole."""
     if not dataclasses.is_dataclass(cls):
         return None
-    is_ours = cls.__module__.startswith("jaxenv.") and cls.__dataclass_params__.eq  # type: ignore[attr-defined]
+    is_ours = cls.__module__.startswith("jaxenv.") and cls.__dataclass_params__.eq  # type: ignore[union-attr]
     if not is_ours and "params_options" not in vars(cls):
         return None
     return tuple(field.name for field in dataclasses.fields(cls) if field.compare)
@@ -197,8 +197,8 @@ def _key_of(value: Any, owners: list[CodeOwner]) -> Hashable:
 
 def _field_keys(value: Any, owners: list[CodeOwner]) -> Hashable:
     in_params = shared_options(value)
-    names = [name for name in _compiled_fields(type(value)) or () if name not in in_params]
-    return type(value), tuple(names), *[_key_of(getattr(value, name), owners) for name in names]
+    names = [name for name in _compiled_fields(value.__class__) or () if name not in in_params]
+    return value.__class__, tuple(names), *[_key_of(getattr(value, name), owners) for name in names]
 
 
 def stand_in(value: Any) -> Any:
@@ -211,7 +211,7 @@ def stand_in(value: Any) -> Any:
         return tuple(map(stand_in, value))
     if _is_searched(value):
         copied = _without(value, lambda name: _is_cached(value, name))
-        for name in _compiled_fields(type(value)) or ():
+        for name in _compiled_fields(value.__class__) or ():
             object.__setattr__(copied, name, stand_in(getattr(value, name)))
         if isinstance(value, CodeOwner):
             object.__setattr__(copied, "_traces_shared_code", bool(value.params_options))

@@ -64,7 +64,7 @@ def checked_like(model: Any, what: str, value: Any, limits: Limits | None) -> ja
     """
     if not any(jnp.issubdtype(model.dtype, kind) for kind in (jnp.floating, jnp.integer, jnp.bool_)):
         return value  # such as a key
-    array = jnp.asarray(value) if is_traced(value) else _as_numpy(what, value)
+    array: Any = jnp.asarray(value) if is_traced(value) else _as_numpy(what, value)
     if array.shape != model.shape:
         raise ValueError(f"{what} must have shape {model.shape}, not {array.shape}")
     low, high = limits or (-math.inf, math.inf)

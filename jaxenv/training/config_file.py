@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pydantic
 import tomli_w
 
@@ -37,12 +38,21 @@ def load_config(source: str | os.PathLike[str], overrides: Mapping[str, Any] | N
     overrides = {_plain_setting(name): value for name, value in (overrides or {}).items()}
     for name, value in overrides.items():
         _override(tables, name, value)
+    _drop_outdated_weights(tables, overrides)
 
     def folder_of(setting: str) -> Path:
         is_overridden = setting in overrides or setting.partition(".")[0] in overrides
         return Path() if is_overridden else path.parent
 
     return with_absolute_paths(checked_config(_with_opponents_as_text(tables)), folder_of)
+
+
+def _drop_outdated_weights(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    """A file's weights cannot be meant for another number of opponents."""
+    if "league.opponents" in overrides and "league.weights" not in overrides:
+        league = tables["league"]
+        if np.size(league.get("weights", ())) != np.size(league["opponents"]):
+            league.pop("weights", None)
 
 
 def typed_overrides(source: str | os.PathLike[str], words: Mapping[str, Sequence[str]]) -> dict[str, Any]:

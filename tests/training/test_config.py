@@ -93,3 +93,8 @@ def test_a_games_keyword_may_be_in_any_letter_case():
 def test_an_unknown_config_suggests_a_built_in_one():
     with pytest.raises(ValueError, match="Did you mean 'quick_start'"):
         load_config("quickstart")
+
+
+def test_another_number_of_opponents_drops_the_files_weights():
+    assert load_config("microrts_8x8").league.weights
+    assert load_config("microrts_8x8", {"league.opponents": "worker_rush"}).league.weights == ()

@@ -240,7 +240,7 @@ class Drive(Environment):
         return render(state, level, float(params.goal_radius))
 
     @jit_with_env(static_argnums=0)
-    def _level_at(self, pool: LevelPool, level_id: np.int32) -> Level:
+    def _level_at(self, pool: LevelPool, level_id: jax.Array) -> Level:
         return pool.get(level_id)
 
     @cached_property
@@ -279,7 +279,7 @@ class Drive(Environment):
         return resolve_contacts(state, RoadPool.of(params.levels), *behaviors, self.rules)
 
 
-def _roads_under(state: DriveState, params: DriveParams) -> RoadPool:
+def _roads_under(state: DriveState, params: Any) -> RoadPool:
     """The pool's roads, unless the host can tell that they are not those of the state's scene."""
     require_own_pool(state, params.levels)
     return RoadPool.of(params.levels)
