@@ -47,6 +47,7 @@ nav:
       - from-pettingzoo.md
   - Building on it:
       - own-game.md
+      - kit.md
       - architecture.md
       - testing.md
       - api.md

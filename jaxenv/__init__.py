@@ -1,26 +1,27 @@
 """Multi-agent reinforcement learning games in pure JAX."""
 
-from jaxenv import samplers, specs, wrappers
+from jaxenv import kit, levels, samplers, specs, wrappers
 from jaxenv.adapters.registration import register_gymnasium_id as _register_gymnasium_id
-from jaxenv.core import workers as _workers  # noqa: F401 - importing it lets workers share a GPU
 from jaxenv.core.actions import masked_logits
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment, Mirror
 from jaxenv.core.final import final_observation
+from jaxenv.core.inner_actions import MixedAction
 from jaxenv.core.layout import flatten_players, unflatten_players
 from jaxenv.core.levels import LevelGenerator, LevelPool
-from jaxenv.core.mock import mock
-from jaxenv.core.opponents import Opponents
 from jaxenv.core.params import Params
-from jaxenv.core.policies import Policy, StateView
+from jaxenv.core.policies import Policy, RandomPolicy, StateView
 from jaxenv.core.registry import make, register, registered
 from jaxenv.core.rollout import Carry, Transition
-from jaxenv.core.skip import FrameSkip, SkipToDecision
 from jaxenv.core.state import State
 from jaxenv.core.stream import LevelStream
 from jaxenv.core.timestep import Feedback, TimeStep
-from jaxenv.core.wrapper import Wrapper
 from jaxenv.games import BUILT_IN as _BUILT_IN
+from jaxenv.kit import workers as _workers  # noqa: F401 - importing it lets workers share a GPU
+from jaxenv.testing.mock import mock
+from jaxenv.wrappers.base import StatefulWrapper, Wrapper, WrapperState
+from jaxenv.wrappers.opponents import Opponents
+from jaxenv.wrappers.skip import FrameSkip, SkipToDecision
 
 __version__ = "0.1.0"
 
@@ -35,17 +36,23 @@ __all__ = [
     "LevelPool",
     "LevelStream",
     "Mirror",
+    "MixedAction",
     "Opponents",
     "Params",
     "Policy",
+    "RandomPolicy",
     "SkipToDecision",
     "State",
     "StateView",
+    "StatefulWrapper",
     "TimeStep",
     "Transition",
     "Wrapper",
+    "WrapperState",
     "final_observation",
     "flatten_players",
+    "kit",
+    "levels",
     "make",
     "masked_logits",
     "mock",

@@ -23,7 +23,10 @@ PINNED = Path(__file__).with_suffix(".json")
 WITH_GYMNAX = ["jaxenv.adapters.gymnax", "jaxenv.adapters.jaxmarl"]
 MODULES = [
     "jaxenv",
-    *(f"jaxenv.{name}" for name in ("samplers", "specs", "testing", "training", "viewer", "wrappers")),
+    *(
+        f"jaxenv.{name}"
+        for name in ("kit", "levels", "samplers", "specs", "testing", "training", "viewer", "wrappers")
+    ),
     *(f"jaxenv.games.{name}" for name in BUILT_IN),
     *(f"jaxenv.adapters.{name}" for name in ("dm_env", "gymnasium", "pettingzoo", "sb3", "teams")),
     *(f"jaxenv.compat.{name}" for name in ("microrts", "nmmo", "pistonball_v6", "pysc2")),

@@ -7,8 +7,8 @@ import pytest
 import jaxenv
 from jaxenv.cli.main import main
 from jaxenv.core import registry
-from jaxenv.core.code_paths import on_accelerator
 from jaxenv.games import BUILT_IN
+from jaxenv.kit import on_accelerator
 from jaxenv.testing import check_device
 from tests.toys import Drift, DriftState, Fuses
 

@@ -93,8 +93,8 @@ class NanReward(Drift):
 
 @fails_with("mask forbids")
 class SamplesIllegally(Fuses):
-    def sample_masked(self, key, action_mask):
-        return jnp.zeros(2, jnp.int32)
+    def sample_actions(self, keys, action_mask):
+        return jnp.zeros((2, len(keys)), jnp.int32)
 
 
 @fails_with("must set invalid_action")
@@ -139,14 +139,17 @@ class IgnoresTheLimit(Drift):
 
 @fails_with("A flag must mark just the step")
 class FlagsStayOn(Fuses):
-    def advance_or_freeze(self, key, state, action, params):
-        after, feedback = super().advance_or_freeze(key, state, action, params)
+    def advance(self, key, state, action, params):
+        after, feedback = super().advance(key, state, action, params)
         return after, feedback.replace(terminated=after.done)
 
 
 @fails_with("A finished state must not change")
 class NeverFreezes(Fuses):
-    advance_or_freeze = Fuses.advance
+    pass
+
+
+NeverFreezes.advance_or_freeze = Fuses.advance  # which its class body would be refused for
 
 
 @fails_with("render must give uint8")

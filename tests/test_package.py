@@ -10,7 +10,8 @@ from unittest import mock
 import pytest
 
 import jaxenv
-from jaxenv.core import registry, workers
+from jaxenv.core import registry
+from jaxenv.kit import workers
 from tests.toys import Drift, Fuses
 
 

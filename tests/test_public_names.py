@@ -8,7 +8,7 @@ import pytest
 
 from tests import public_names
 
-API_PAGE = Path(__file__).parents[1] / "docs" / "api.md"
+PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("api.md", "kit.md")]
 
 
 @pytest.mark.parametrize("section", public_names.SECTIONS)
@@ -18,5 +18,5 @@ def test_they_are_as_pinned(section):
 
 @pytest.mark.parametrize("module", public_names.MODULES)
 def test_the_api_page_lists_them(module):
-    listed = re.findall(r"`([\w.]+)[`(]", API_PAGE.read_text("utf-8"))
+    listed = re.findall(r"`([\w.]+)[`(]", "".join(page.read_text("utf-8") for page in PAGES))
     assert {module, *importlib.import_module(module).__all__} - set(listed) == set()

@@ -13,11 +13,10 @@ from gymnasium.vector.utils import batch_space
 
 from jaxenv.adapters.rows import HostBatch, Restart, Rows, draw_key
 from jaxenv.adapters.spaces import element_of_space, in_space_dtypes, to_space
-from jaxenv.core import trees
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_choice
 from jaxenv.core.registry import as_environment
 from jaxenv.core.samplers import Sampler
+from jaxenv.kit import require_bool, require_choice, trees
 
 __all__ = ["Env", "VectorEnv"]
 

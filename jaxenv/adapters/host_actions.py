@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenv.core.errors import unknown
 from jaxenv.core.specs import PyTree, Spec
+from jaxenv.kit import unknown
 
 
 def require_names(actions: Any, needed: Collection[str], known: Collection[str]) -> None:

@@ -11,12 +11,11 @@ from jaxenv.adapters.extras import needs_extra
 from jaxenv.adapters.host_actions import require_names
 from jaxenv.adapters.pure import restarted_if, to_jax_space
 from jaxenv.adapters.seats import player_name, seated, with_other_seats
-from jaxenv.core import trees
 from jaxenv.core.actions import opened_masks, plain_dicts
-from jaxenv.core.compiled import CodeOwner, jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.layout import seen_by
 from jaxenv.core.registry import as_environment
+from jaxenv.kit import CodeOwner, jit_with_env, trees
 
 with needs_extra("jaxmarl"):
     from jaxmarl.environments import multi_agent_env, spaces

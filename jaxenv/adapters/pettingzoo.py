@@ -10,11 +10,10 @@ from jaxenv.adapters.extras import needs_extra
 from jaxenv.adapters.host_actions import checked_rows, require_names
 from jaxenv.adapters.rows import HostBatch, Rows
 from jaxenv.adapters.seats import player_name
-from jaxenv.core import trees
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_choice
 from jaxenv.core.registry import as_environment
 from jaxenv.core.samplers import Sampler
+from jaxenv.kit import require_choice, trees
 
 with needs_extra("pettingzoo"):
     import pettingzoo

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 
 from jaxenv.core.environment import Environment
-from jaxenv.core.slots import rarely
 from jaxenv.core.specs import Discrete, MultiDiscrete, PyTree, Spec
+from jaxenv.kit import rarely
 
 
 def restarted_if(ended: jax.Array, env: Environment, key: jax.Array, state: Any, params: Any) -> Any:

@@ -12,9 +12,8 @@ import numpy as np
 from jaxenv.adapters import copies
 from jaxenv.adapters.host_actions import checked_rows
 from jaxenv.adapters.seats import seated, with_other_seats
-from jaxenv.core import actions, layout, trees
+from jaxenv.core import actions, layout
 from jaxenv.core.batch import Batch, BatchState
-from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.keys import typed
 from jaxenv.core.last_obs import Observed, reads_last_obs, reobserve
@@ -22,6 +21,7 @@ from jaxenv.core.samplers import Sampler, Uniform
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
+from jaxenv.kit import jit_with_env, trees
 
 Restart: TypeAlias = Literal["next_step", "same_step", "never"]
 

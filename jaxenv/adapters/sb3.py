@@ -8,12 +8,11 @@ import numpy as np
 
 from jaxenv.adapters.extras import needs_extra
 from jaxenv.adapters.rows import HostBatch, Rows
-from jaxenv.core import trees
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_choice
 from jaxenv.core.registry import as_environment
 from jaxenv.core.samplers import Sampler
 from jaxenv.core.specs import Box, Categorical, Spec
+from jaxenv.kit import require_choice, trees
 
 with needs_extra("sb3"):
     from gymnasium import spaces

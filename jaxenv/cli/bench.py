@@ -19,11 +19,11 @@ from jaxenv.cli.options import (
     positive,
 )
 from jaxenv.cli.training_timing import measure_training
-from jaxenv.core.files import user_path
 from jaxenv.core.sharding import devices_for
-from jaxenv.training.assembly import make_trainer
-from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.snapshots import load_snapshot
+from jaxenv.kit import user_path
+from jaxenv.training.runs.assembly import make_trainer
+from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.snapshots import load_snapshot
 
 
 def add_commands(commands: Any) -> None:

@@ -14,7 +14,7 @@ import pydantic
 
 import jaxenv
 from jaxenv.cli import suite
-from jaxenv.core.outputs import PNG, FileKind, replacing, require_replaceable
+from jaxenv.kit.outputs import PNG, FileKind, replacing, require_replaceable
 
 Row: TypeAlias = dict[str, Any]  # one case at one batch size
 

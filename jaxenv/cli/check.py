@@ -9,10 +9,10 @@ import jax
 
 import jaxenv
 from jaxenv.cli.options import add_command, positive, seed
-from jaxenv.core.opponents import CALLER
 from jaxenv.core.registry import factory_of
 from jaxenv.games import BUILT_IN
 from jaxenv.testing import DeviceComparison, check_device
+from jaxenv.wrappers.seating import CALLER
 
 _OPTIONS_HELP = (
     "Any other --name VALUE is an option of one GAME, which is then played in place of its usual cases."

@@ -14,9 +14,9 @@ from jaxenv.cli.records import (
     describe_levels,
     describe_record,
 )
-from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.evaluation import DEFAULT_GAMES
-from jaxenv.training.judging import evaluate_run
+from jaxenv.training.evaluation.judging import evaluate_run
+from jaxenv.training.evaluation.one_policy import DEFAULT_GAMES
+from jaxenv.training.runs.checkpoints import Checkpoint
 
 _OPTIONS_HELP = "Any other --name VALUE changes an option of the run's game, as in --map basesWorkers16x16."
 

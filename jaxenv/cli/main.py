@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import jaxenv
 from jaxenv.cli import bench, check, convert, describe, evaluate, run, tournament, train, watch
 from jaxenv.cli.options import game_options, use_all_cores
-from jaxenv.core.files import user_path
+from jaxenv.kit import user_path
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -11,11 +11,11 @@ import jax
 
 import jaxenv
 from jaxenv.core import specs
-from jaxenv.core.files import user_path
 from jaxenv.core.sharding import devices_for
-from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.loading import find_player
-from jaxenv.training.option_types import game_option_types, typed_values
+from jaxenv.kit import user_path
+from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.loading import find_player
+from jaxenv.training.runs.option_types import game_option_types, typed_values
 
 MOST_PLAYERS_LISTED = 4
 

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from jaxenv.training.level_choice import LEVEL_KINDS
+from jaxenv.training.evaluation.level_choice import LEVEL_KINDS
 
 
 def add_levels_argument(parser: argparse.ArgumentParser) -> None:

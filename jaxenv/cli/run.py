@@ -19,9 +19,8 @@ from jaxenv.cli.options import (
     output_path,
     positive,
 )
-from jaxenv.core import trees
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.outputs import GIF, require_replaceable
+from jaxenv.kit import jit_with_env, trees
+from jaxenv.kit.outputs import GIF, require_replaceable
 from jaxenv.viewer import save_gif
 
 _GIF_FRAMES = 200

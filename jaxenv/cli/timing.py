@@ -9,11 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
 from jaxenv.core.batch import Batch, BatchState
-from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
-from jaxenv.core.grids import materialize
+from jaxenv.kit import jit_with_env, materialize, trees
 
 _SOURCE_GAMES = 64
 _LONGEST_WARM_UP = 5000

@@ -13,7 +13,7 @@ from jaxenv.cli.records import (
     describe_record,
 )
 from jaxenv.core.registry import make_from_plain
-from jaxenv.training.judging import DEFAULT_MATCH_GAMES, play_tournament
+from jaxenv.training.evaluation.judging import DEFAULT_MATCH_GAMES, play_tournament
 
 
 def add_commands(commands: Any) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 from jaxenv import training
 from jaxenv.cli.hosts import join, join_job
 from jaxenv.cli.options import add_command, option_words, positive
-from jaxenv.core.files import user_path
-from jaxenv.training.config_file import typed_overrides
-from jaxenv.training.processes import is_first_process
-from jaxenv.training.run import EarlyStop
+from jaxenv.kit import user_path
+from jaxenv.training.runs.config_file import typed_overrides
+from jaxenv.training.runs.processes import is_first_process
+from jaxenv.training.runs.run import EarlyStop
 
 _OVERRIDES_HELP = (
     "Any other --name VALUE overrides the config, as in --seed 3 --ppo.learning_rate 1e-3 "

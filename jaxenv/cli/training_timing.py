@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.training.ppo import PPO, TrainState
+from jaxenv.kit import jit_with_env
+from jaxenv.training.algorithms.ppo import PPO, TrainState
 
 
 class TrainingMeasurement(NamedTuple):

@@ -10,12 +10,11 @@ import numpy as np
 import jaxenv
 from jaxenv import viewer
 from jaxenv.cli.options import MOST_PLAYERS_LISTED, add_game_command, output_path, positive, seed
-from jaxenv.core.errors import require_int
-from jaxenv.core.files import user_path
-from jaxenv.core.outputs import GIF, require_distinct, require_replaceable
 from jaxenv.games import BUILT_IN
-from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.loading import find_player, make_game
+from jaxenv.kit import require_int, user_path
+from jaxenv.kit.outputs import GIF, require_distinct, require_replaceable
+from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.loading import find_player, make_game
 from jaxenv.viewer.archive import REPLAY
 from jaxenv.viewer.page import MAX_FRAMES, PAGE
 

@@ -11,9 +11,9 @@ from jaxenv.adapters import copies
 from jaxenv.adapters.pettingzoo import ParallelEnv
 from jaxenv.adapters.rows import Rows
 from jaxenv.compat.window import Window
-from jaxenv.core.errors import require_int
 from jaxenv.core.levels import LevelPool
 from jaxenv.games.pistonball import Level, Pistonball, levels
+from jaxenv.kit import require_int
 
 __all__ = ["env", "parallel_env", "raw_env"]
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.specs import Categorical, PyTree, Spec
-from jaxenv.core.trees import select
+from jaxenv.kit.trees import select
 
 
 def checked_action(specs: PyTree, action: PyTree, num_players: int, *env_axes: int) -> PyTree:

@@ -10,20 +10,20 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenv.core import keys, layout, specs, trees
-from jaxenv.core.code_paths import for_own_devices
-from jaxenv.core.compiled import jit_with_env
+from jaxenv.core import keys, layout, sampling, specs
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_int
-from jaxenv.core.final import OnEnd, call_on_end
+from jaxenv.core.episodes import no_feedback
+from jaxenv.core.final import OnEnd, call_on_end, no_final
+from jaxenv.core.inner_actions import checked_action
 from jaxenv.core.levels import LevelGenerator, checked_ids, count_levels
 from jaxenv.core.pool_check import is_wrong_pool, require_own_pool
 from jaxenv.core.rollout import WithRollout
 from jaxenv.core.samplers import MAX_TRACKED_LEVELS, Sampler, Uniform
 from jaxenv.core.sharding import SlotSharding
-from jaxenv.core.slots import chunk_for, update_slots
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback, TimeStep
+from jaxenv.kit import chunk_for, jit_with_env, require_int, trees, update_slots
+from jaxenv.kit.code_paths import for_own_devices
 
 
 class BatchState(struct.PyTreeNode):
@@ -83,11 +83,25 @@ class Batch(WithRollout):
         return self.env.observation_spec
 
     def reset(
-        self, key: jax.Array, *, level_ids: Any = None, params: Any = None
+        self,
+        key: jax.Array,
+        *,
+        level_ids: Any = None,
+        on_end: OnEnd | None = None,
+        end_args: PyTree = None,
+        params: Any = None,
     ) -> tuple[BatchState, TimeStep]:
-        """Start every slot. `key` is one key, or one for each slot. `level_ids` overrides the sampler."""
+        """Start every slot. `key` is one key, or one for each slot. `level_ids` overrides the sampler.
+
+        With the `on_end` and `end_args` that `step` will get, `info["final"]` is zeros in the form that
+        `step` gives, so that the TimeStep can be a loop's carry.
+        """
         params = self._params(params)
-        return self._reset(key, self._checked_ids(level_ids, params), params)
+        state, timestep = self._reset(key, self._checked_ids(level_ids, params), params)
+        if on_end is not None:
+            final = no_final(self.env, self._sharding, self.num_envs, on_end, end_args)
+            timestep = timestep.replace(info={**timestep.info, "final": final})
+        return state, timestep
 
     def step(
         self,
@@ -109,7 +123,7 @@ class Batch(WithRollout):
         """
         if on_end is None and end_args is not None:
             raise ValueError("end_args is only of use with on_end")
-        action = self.env.checked_action(action, self.num_envs)
+        action = checked_action(self.env, action, self.num_envs)
         if last_obs is not None:
             self._check_last_obs(last_obs)
         params = self._params(params, state)
@@ -254,7 +268,7 @@ class Batch(WithRollout):
     @for_own_devices
     def _sample_action(self, key: jax.Array, action_mask: PyTree) -> PyTree:
         def sample(raw_keys: jax.Array, action_mask: PyTree) -> PyTree:
-            return self.env.sample_masked_batch(keys.typed(raw_keys), action_mask)
+            return sampling.sample_batch(self.env, keys.typed(raw_keys), action_mask)
 
         return self._sharding.map(sample, (0, 1), 1)(keys.one_per_slot(key, self.num_envs), action_mask)
 
@@ -297,7 +311,7 @@ class Batch(WithRollout):
         )
 
     def _no_feedback(self, state: BatchState, params: Any) -> Feedback:
-        return jax.vmap(self.env.no_feedback, (0, None))(state.game, params)
+        return jax.vmap(partial(no_feedback, self.env), (0, None))(state.game, params)
 
     def _report(
         self, played: BatchState, state: BatchState, feedback: Feedback, params: Any, last: Any = None

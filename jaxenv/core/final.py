@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core import specs, trees
+from jaxenv.core import specs
 from jaxenv.core.environment import Environment
 from jaxenv.core.sharding import SlotSharding
-from jaxenv.core.slots import update_slots
 from jaxenv.core.specs import PyTree
+from jaxenv.kit import trees, update_slots
 
 OnEnd: TypeAlias = Callable[[PyTree, PyTree, PyTree], PyTree]
 
@@ -68,6 +68,19 @@ def _result_layout(env: Environment, on_end: OnEnd, args: PyTree) -> tuple[PyTre
 
     observations = specs.abstract((env.observation_spec, env.global_observation_spec), env.num_players)
     return jax.eval_shape(record_axes, *observations, args), axes[0]
+
+
+def no_final(env: Environment, sharding: SlotSharding, num_envs: int, on_end: OnEnd, args: PyTree) -> PyTree:
+    """What `call_on_end` gives when no slot has ended."""
+
+    def of_first_slot(leaf: jax.Array) -> jax.Array:
+        return jnp.take(leaf, 0, axis=_arg_axis(leaf, env.num_players, num_envs))
+
+    def zeros(of_one_slot: jax.ShapeDtypeStruct, env_axis: int) -> jax.Array:
+        shape = (*of_one_slot.shape[:env_axis], num_envs, *of_one_slot.shape[env_axis:])
+        return sharding.constrain(jnp.zeros(shape, of_one_slot.dtype), lambda _: env_axis)
+
+    return jax.tree.map(zeros, *_result_layout(env, on_end, jax.tree.map(of_first_slot, args)))
 
 
 def call_on_end(

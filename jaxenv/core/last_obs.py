@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core import layout, trees
+from jaxenv.core import layout
 from jaxenv.core.environment import Environment
 from jaxenv.core.sharding import SlotSharding
-from jaxenv.core.slots import varying_like
 from jaxenv.core.specs import PyTree
+from jaxenv.kit import trees, varying_like
 
 C = TypeVar("C")
 

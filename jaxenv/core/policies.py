@@ -3,15 +3,13 @@
 import abc
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import jax
 from flax import struct
 
+from jaxenv.core import sampling
 from jaxenv.core.specs import PyTree
-
-if TYPE_CHECKING:
-    from jaxenv.core.environment import Environment
 
 
 class StateView(struct.PyTreeNode):
@@ -55,7 +53,8 @@ class Policy(abc.ABC):
 class RandomPolicy(Policy):
     """Uniform over what the mask allows, in any game."""
 
-    env: "Environment"
+    env: Any
+    """The Environment whose actions it draws."""
 
     def act(self, params: Any, memory: Any, key: jax.Array, view: Any) -> tuple[PyTree, PyTree]:
-        return self.env.sample_for_one(key, view.action_mask), memory
+        return sampling.sample_for_one(self.env, key, view.action_mask), memory

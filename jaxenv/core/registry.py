@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, get_args
 
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import unknown
+from jaxenv.kit import unknown
 
 Factory: TypeAlias = Callable[..., Environment]
 

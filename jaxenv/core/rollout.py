@@ -8,18 +8,16 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core import trees
-from jaxenv.core.code_paths import for_own_devices
-from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_choice, require_int
 from jaxenv.core.final import OnEnd
+from jaxenv.core.inner_actions import checked_action
 from jaxenv.core.last_obs import Observed, scan_over_last_obs
 from jaxenv.core.pool_check import require_own_pool
 from jaxenv.core.sharding import SlotSharding
-from jaxenv.core.slots import varying_like
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
+from jaxenv.kit import jit_with_env, require_choice, require_int, trees, varying_like
+from jaxenv.kit.code_paths import for_own_devices
 
 
 class Carry(NamedTuple):
@@ -204,7 +202,7 @@ class _Loop:
                 f"A policy must return its memory in the form that it got, {_described(carry.memory)}, not "
                 f"{_described(memory)}. The first memory is the third entry of start."
             )
-        return self.batch.env.checked_action(action, self.batch.num_envs), memory, extras
+        return checked_action(self.batch.env, action, self.batch.num_envs), memory, extras
 
     def _bound_on_end(self, weights: PyTree, memory: PyTree) -> tuple[OnEnd | None, PyTree]:
         """`on_end` and `end_args` for `step`, which slices all of `end_args` by slot."""

@@ -29,6 +29,8 @@ class Spec:
     noop: np.ndarray  # what an invalid action is replaced by
     shared: bool  # the same for all players, and so stored without a player axis
 
+    packed = False  # see Box
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", tuple(int(size) for size in self.shape))
         for name in ("low", "high", "noop"):
@@ -68,7 +70,8 @@ class Spec:
 class Box(Spec):
     """Any array with bounds. As an action it is continuous.
 
-    Where the bounds say little about how large the entries usually are, `typical` tells a network.
+    Where the bounds say little about how large the entries usually are, `typical` tells a network. An
+    observation is `packed` if its values are codes, which the game's `expand_observation` turns into amounts.
     """
 
     typical: np.ndarray | None = None  # positive; broadcasts to `shape`
@@ -83,10 +86,12 @@ class Box(Spec):
         noop: ArrayLike | None = None,
         shared: bool = False,
         typical: ArrayLike | None = None,
+        packed: bool = False,
     ) -> None:
         low, high = np.asarray(low, dtype), np.asarray(high, dtype)
         noop = np.clip(0, low, high) if noop is None else noop
         super().__init__(tuple(shape), np.dtype(dtype), low, high, np.asarray(noop, dtype), shared)
+        object.__setattr__(self, "packed", packed)
         if typical is not None:
             typical = np.asarray(typical, np.float32)
             if not (np.broadcast_to(typical, self.shape) > 0).all():
@@ -94,7 +99,7 @@ class Box(Spec):
             object.__setattr__(self, "typical", typical)
 
     def _identity(self) -> tuple[object, ...]:
-        return (*super()._identity(), None if self.typical is None else self.typical.tobytes())
+        return (*super()._identity(), self.packed, None if self.typical is None else self.typical.tobytes())
 
 
 class Categorical(Spec):
@@ -182,6 +187,11 @@ class MultiDiscrete(Categorical):
 
     def _range(self) -> str:
         return f"sizes={self.sizes}"
+
+
+def is_packed(observation_spec: PyTree) -> bool:
+    """Whether a network needs such an observation expanded first."""
+    return any(spec.packed for spec in jax.tree.leaves(observation_spec))
 
 
 def mask_spec_of(action_spec: PyTree) -> PyTree:

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from flax import struct
 
-from jaxenv.core import trees
-from jaxenv.core.pictures import as_png, contact_sheet
+from jaxenv.kit import trees
+from jaxenv.kit.pictures import as_png, contact_sheet, picture_of
 
 _SET_BY_CORE: Any = None
 _MOST_SLOTS_SHOWN = 8
@@ -25,7 +25,7 @@ class State(struct.PyTreeNode, kw_only=True):
 
     def picture(self) -> np.ndarray | None:
         """`uint8[height, width, 3]`, for a game whose state alone is enough to draw it."""
-        return None
+        return picture_of(self)
 
     def _repr_png_(self) -> bytes | None:
         """In a notebook, the picture; or for a batch, those of its first slots."""

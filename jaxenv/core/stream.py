@@ -9,12 +9,12 @@ import jax
 import numpy as np
 
 from jaxenv.core.batch import Batch, BatchState
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.errors import require_number
+from jaxenv.core.episodes import fresh_params
 from jaxenv.core.levels import LevelPool
 from jaxenv.core.samplers import Prioritized, PrioritizedState, Weighted
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
+from jaxenv.kit import jit_with_env, require_number
 
 
 class LevelStream:
@@ -41,7 +41,7 @@ class LevelStream:
         # Each entry's level, counting on past the end of the data set.
         self.held = np.array(range(store.pool_size) if held is None else held)
         # Its own, and not the batch's, because the pool is overwritten in place.
-        self.params = SlotSharding(batch.devices).replicate(batch.env.fresh_params())
+        self.params = SlotSharding(batch.devices).replicate(fresh_params(batch.env))
         for entry in np.flatnonzero(self.held != np.arange(store.pool_size)):
             self._load(entry, self.held[entry])
 

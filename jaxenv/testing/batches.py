@@ -5,13 +5,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenv.core import keys, layout, specs, trees
+from jaxenv.core import keys, layout, specs
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
 from jaxenv.core.final import final_observation
 from jaxenv.core.last_obs import Observed, reads_last_obs
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
+from jaxenv.kit import trees
 from jaxenv.testing.assertions import (
     SLOTS,
     TOLERANCE,

@@ -8,11 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import specs, trees
+from jaxenv.core import sampling, specs
 from jaxenv.core.batch import Batch
-from jaxenv.core.compiled import shared_options, stand_in
 from jaxenv.core.environment import Environment
 from jaxenv.core.specs import Spec
+from jaxenv.kit import trees
+from jaxenv.kit.compiled import shared_options, stand_in
 from jaxenv.testing.assertions import (
     SLOTS,
     require,
@@ -49,7 +50,7 @@ def check_params_options(game: Environment, key: jax.Array, params: Any) -> None
 
     def play(params: Any) -> Any:
         state = blanked.begin(key, 0, params)
-        action = blanked.sample_masked(key, blanked.action_mask(state, params))
+        action = sampling.sample(blanked, key, blanked.action_mask(state, params))
         state, feedback = blanked.advance(key, state, action, params)
         return feedback, blanked.observe(state, params), blanked.global_observation(state, params)
 

@@ -9,12 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.batch import Batch, BatchState
-from jaxenv.core.code_paths import code_path
-from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_int
+from jaxenv.core.episodes import fresh_params
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
+from jaxenv.kit import code_path, jit_with_env, require_int
 
 # Both absolute and relative. Even an integer game's rewards are sums of floats, which a device may fuse.
 _INTEGER_GAME_TOLERANCE = 1e-6
@@ -45,7 +44,7 @@ class _Side:
     def __init__(self, batch: Batch, device: Any, accelerator: bool) -> None:
         self.batch, self.device, self.accelerator = batch, device, accelerator
         with self._chosen():
-            self.params = batch.env.fresh_params()
+            self.params = fresh_params(batch.env)
 
     def reset(self, seed: int) -> _Moment:
         with self._chosen():

@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from jaxenv.core.errors import require_int
-from jaxenv.core.outputs import FileKind
+from jaxenv.kit import require_int
+from jaxenv.kit.outputs import FileKind
 
 FORMAT = "jaxenv replay"
 FORMAT_VERSION = 2

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from jaxenv.core.outputs import GIF, replacing
-from jaxenv.core.pictures import with_palette
+from jaxenv.kit.outputs import GIF, replacing
+from jaxenv.kit.pictures import with_palette
 
 
 def save_gif(frames: Iterable[np.ndarray], path: str | os.PathLike[str], fps: float = 20) -> None:

@@ -11,9 +11,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from jaxenv.core.errors import require_int
-from jaxenv.core.outputs import FileKind, replacing
-from jaxenv.core.pictures import as_png
+from jaxenv.kit import require_int
+from jaxenv.kit.outputs import FileKind, replacing
+from jaxenv.kit.pictures import as_png
 from jaxenv.viewer.replay import Replay
 from jaxenv.viewer.simulation import Moment
 

@@ -10,17 +10,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core import actions
-from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_int
 from jaxenv.core.levels import checked_ids, count_levels
-from jaxenv.core.opponents import Opponents
 from jaxenv.core.timestep import Feedback
-from jaxenv.core.wrapper import Wrapper, WrapperState
+from jaxenv.kit import jit_with_env, require_int
 from jaxenv.viewer import simulation
 from jaxenv.viewer.replay import Recording, Replay, moment_leaves
 from jaxenv.viewer.simulation import Moment, Sparse
 from jaxenv.viewer.tracks import TrackWriter
+from jaxenv.wrappers.base import Wrapper, WrapperState
+from jaxenv.wrappers.opponents import Opponents
 
 
 def record(
@@ -113,7 +112,8 @@ class _Tap(Wrapper):
     def advance(
         self, key: jax.Array, state: _TapState, action: Any, params: Any = None
     ) -> tuple[Any, Feedback]:
-        action = self.env.essential_action(state.inner, action)
+        if hasattr(self.env, "essential_action"):  # zeros for what is not read keep a file small
+            action = self.env.essential_action(state.inner, action)
         inner, feedback = simulation.advance(self.env, state.key, state.inner, action, params)
         info = {"action": action, "outcome": feedback.info.get("outcome", jnp.int32(0))}
         return _TapState.around(inner, key=state.key), feedback.replace(info=info)

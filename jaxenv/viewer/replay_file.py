@@ -13,9 +13,9 @@ import numpy as np
 import pydantic
 
 from jaxenv.core import registry
-from jaxenv.core.errors import first_problem
-from jaxenv.core.files import user_path
-from jaxenv.core.outputs import replacing
+from jaxenv.core.inner_actions import HasInnerActions
+from jaxenv.kit import first_problem, user_path
+from jaxenv.kit.outputs import replacing
 from jaxenv.viewer.archive import REPLAY, read_archive, write_archive
 from jaxenv.viewer.replay import Recording, Replay
 from jaxenv.viewer.simulation import action_shapes
@@ -97,7 +97,7 @@ def _replay(header: _Header, arrays: Mapping[str, np.ndarray]) -> Replay:
     if len(header.players) != env.num_players:
         named = len(header.players)
         raise ValueError(f"the replay is damaged: it names {named} players, not {env.num_players}")
-    if header.has_inner_actions and env.inner_action_spec is None:
+    if header.has_inner_actions and not isinstance(env, HasInnerActions):
         raise ValueError(f"the replay is damaged: {header.game} has no inner actions")
 
     # Format 2's checksums have shown that no array is lost. Format 1 has only the game's version to go by.

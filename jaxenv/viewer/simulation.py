@@ -7,12 +7,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import actions, trees
-from jaxenv.core.compiled import jit_with_env
+from jaxenv.core import actions
 from jaxenv.core.environment import Environment
+from jaxenv.core.inner_actions import HasInnerActions, MixedAction
 from jaxenv.core.levels import LevelPool
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
+from jaxenv.kit import jit_with_env, trees
 
 
 class Moment(NamedTuple):
@@ -57,8 +58,9 @@ def action_shapes(env: Environment, has_inner_actions: bool) -> PyTree:
         action = actions.noop_action(env.action_spec, env.num_players)
         if not has_inner_actions:
             return action
+        assert isinstance(env, HasInnerActions)
         inner = actions.noop_action(env.inner_action_spec, env.num_players)
-        return env.with_inner_action(action, inner, jnp.zeros(env.num_players, bool))
+        return env.join_actions(MixedAction(action, inner, jnp.zeros(env.num_players, bool)))
 
     return jax.eval_shape(template)
 

@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenv.core import trees
 from jaxenv.core.environment import Environment
+from jaxenv.kit import trees
 from jaxenv.viewer.simulation import Sparse, action_shapes, with_one_level
 from jaxenv.viewer.tracks import fits, named_leaves
 

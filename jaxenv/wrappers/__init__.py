@@ -1,5 +1,6 @@
 """Wrappers that stay inside `jit`. The normalisers wrap a Batch, and the others an Environment."""
 
+from jaxenv.wrappers.actions import ActionWrapper, StickyActions
 from jaxenv.wrappers.frame_stack import FrameStack
 from jaxenv.wrappers.normalizers import Moments, NormalizeObservation, NormalizeReward
 from jaxenv.wrappers.observations import (
@@ -13,9 +14,9 @@ from jaxenv.wrappers.observations import (
     Resize,
 )
 from jaxenv.wrappers.rewards import ClipReward, RewardWrapper, TeamReward
-from jaxenv.wrappers.sticky_actions import StickyActions
 
 __all__ = [
+    "ActionWrapper",
     "AgentIndicator",
     "Cast",
     "ClipReward",

@@ -8,12 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
 from jaxenv.core.environment import Mirror
-from jaxenv.core.errors import require_bool, require_choice, require_int
 from jaxenv.core.specs import Box, Discrete, MultiDiscrete, PyTree, Spec
 from jaxenv.core.timestep import Feedback
-from jaxenv.core.wrapper import Wrapper, WrapperState
+from jaxenv.kit import params_or_default, require_bool, require_choice, require_int, trees
+from jaxenv.wrappers.base import StatefulWrapper, WrapperState
 from jaxenv.wrappers.observations import require_unpacked
 
 
@@ -22,7 +21,7 @@ class FrameStackState(WrapperState):
 
 
 @dataclass(frozen=True)
-class FrameStack(Wrapper):
+class FrameStack(StatefulWrapper):
     """The last `num_frames` observations, oldest first, on a new first axis.
 
     With `concatenate`, a Box's frames lie side by side on its last axis instead, as in SuperSuit. Before an
@@ -53,20 +52,17 @@ class FrameStack(Wrapper):
     def observation_spec(self) -> PyTree:
         return jax.tree.map(self._stacked_spec, self.env.observation_spec)
 
-    def inner(self, state: FrameStackState) -> Any:
-        return state.inner
-
-    def begin(self, key: jax.Array, level: Any, params: Any = None, scripted: Any = False) -> FrameStackState:
-        inner = super().begin(key, level, params, scripted)
+    def start(self, key: jax.Array, level: Any, params: Any = None) -> FrameStackState:
+        inner = super().start(key, level, params)
         frame = self._frame(inner, params)
         before = frame if self.padding == "first" else trees.zeros_like(frame)
         return FrameStackState.around(inner, frames=(*[before] * (self.num_frames - 1), frame))
 
-    def advance(
+    def transition(
         self, key: jax.Array, state: FrameStackState, action: Any, params: Any = None
     ) -> tuple[FrameStackState, Feedback]:
-        inner, feedback = super().advance(key, state.inner, action, params)
-        return FrameStackState.around(inner, frames=(*state.frames[1:], self._frame(inner, params))), feedback
+        after, feedback = super().transition(key, state, action, params)
+        return after.replace(frames=(*state.frames[1:], self._frame(after.inner, params))), feedback
 
     def observe(self, state: FrameStackState, params: Any = None) -> PyTree:
         return jax.tree.map(self._stacked, self.env.observation_spec, *state.frames)
@@ -87,7 +83,7 @@ class FrameStack(Wrapper):
         return stack.reshape(*leading, *self._stacked_spec(spec).shape)
 
     def _frame(self, inner: Any, params: Any) -> PyTree:
-        return trees.strongly_typed(self.env.observe(inner, self.params_or_default(params)))
+        return trees.strongly_typed(self.env.observe(inner, params_or_default(self, params)))
 
     def _concatenates(self, spec: Spec) -> bool:
         return self.concatenate and isinstance(spec, Box) and bool(spec.shape)
@@ -103,4 +99,4 @@ class FrameStack(Wrapper):
         if self._concatenates(spec):
             shape = (*spec.shape[:-1], self.num_frames * spec.shape[-1])
             low, high = (np.tile(b, self.num_frames) if b.shape[-1:] > (1,) else b for b in (low, high))
-        return Box(low, high, shape, spec.dtype, shared=spec.shared)
+        return Box(low, high, shape, spec.dtype, shared=spec.shared, packed=spec.packed)

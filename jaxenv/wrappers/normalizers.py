@@ -11,15 +11,15 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxenv.core.batch import Batch
-from jaxenv.core.compiled import jit_with_env
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_number
 from jaxenv.core.final import OnEnd, Viewed
+from jaxenv.core.inner_actions import checked_action
 from jaxenv.core.pool_check import require_own_pool
 from jaxenv.core.rollout import WithRollout
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import Box, PyTree, Spec
 from jaxenv.core.timestep import TimeStep
+from jaxenv.kit import jit_with_env, require_bool, require_number
 from jaxenv.wrappers.observations import require_unpacked
 from jaxenv.wrappers.rewards import map_rewards
 
@@ -103,6 +103,8 @@ class Normalizer(WithRollout, abc.ABC):
         self, key: jax.Array, *, moments: PyTree = None, **options: Any
     ) -> tuple[NormalizerState, TimeStep]:
         """`Batch.reset`. `moments`, such as an earlier `state.moments`, are the statistics to start from."""
+        if options.get("on_end") is not None:
+            options["on_end"] = self._seeing_as_shown(options["on_end"])
         inner, ts = self.batch.reset(key, **options)
         state, ts = self._started(self._blank(inner, ts, moments), ts, jnp.ones(self.num_envs, bool))
         return state, ts
@@ -124,7 +126,7 @@ class Normalizer(WithRollout, abc.ABC):
         params: Any = None,
     ) -> tuple[NormalizerState, TimeStep]:
         """`Batch.step`. A `last_obs` that has been normalised is of no use to the game, and is ignored."""
-        action = self.env.checked_action(action, self.num_envs)
+        action = checked_action(self.env, action, self.num_envs)
         params = self.params if params is None else params
         require_own_pool(self.env.unwrap(state.game), params.levels)
         inputs = {
@@ -146,6 +148,10 @@ class Normalizer(WithRollout, abc.ABC):
     @property
     def _shows_own_obs(self) -> bool:
         return self.batch._shows_own_obs
+
+    def _seeing_as_shown(self, on_end: OnEnd) -> OnEnd:
+        """`on_end` for the wrapped batch's reset, which reads only the types of its results."""
+        return on_end
 
     @abc.abstractmethod
     def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState: ...
@@ -197,13 +203,17 @@ class NormalizeObservation(Normalizer):
     def _shows_own_obs(self) -> bool:
         return False
 
+    def _seeing_as_shown(self, on_end: OnEnd) -> OnEnd:
+        return Viewed.of(partial(self.normalize, self._no_moments()), on_end)
+
     def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState:
+        return NormalizerState(inner, self._no_moments() if moments is None else moments)
+
+    def _no_moments(self) -> PyTree:
         def blank(spec: Spec) -> Moments | None:
             return Moments.of_nothing(spec.shape) if isinstance(spec, Box) else None
 
-        return NormalizerState(
-            inner, jax.tree.map(blank, self.batch.observation_spec) if moments is None else moments
-        )
+        return jax.tree.map(blank, self.batch.observation_spec)
 
     @jit_with_env(static_argnums=0)
     def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any:

@@ -12,24 +12,16 @@ import numpy as np
 
 from jaxenv.core import layout, specs
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
-from jaxenv.core.pictures import GRAY_WEIGHTS, nearest_pixels
+from jaxenv.core.overrides import require_packing_stated
 from jaxenv.core.specs import Box, Categorical, PyTree, Spec
-from jaxenv.core.wrapper import Wrapper
-
-
-def is_packed(env: Environment) -> bool:
-    changes = []
-    jax.eval_shape(
-        lambda obs: changes.append(env.expand_observation(obs) is not obs),
-        specs.abstract(env.observation_spec, env.num_players),
-    )
-    return changes[0]
+from jaxenv.kit import GRAY_WEIGHTS, nearest_pixels, require_bool, require_choice, require_int, require_number
+from jaxenv.wrappers.base import Wrapper
 
 
 def require_unpacked(env: Environment, user: object) -> None:
     """Arithmetic on packed words would give nonsense, silently."""
-    if is_packed(env):
+    require_packing_stated(env)
+    if specs.is_packed(env.observation_spec):
         raise ValueError(
             f"{type(user).__name__} cannot change a packed observation; wrap the game in Expand first"
         )
@@ -58,6 +50,9 @@ class ObservationWrapper(Wrapper):
     def mirror(self) -> None:
         return None
 
+    def expand_observation(self, obs: PyTree) -> PyTree:
+        return obs
+
 
 @dataclass(frozen=True)
 class Expand(ObservationWrapper):
@@ -65,11 +60,12 @@ class Expand(ObservationWrapper):
 
     def __post_init__(self) -> None:
         Wrapper.__post_init__(self)
+        require_packing_stated(self.env)
 
     @cached_property
     def observation_spec(self) -> PyTree:
         packed = self.env.observation_spec
-        if not is_packed(self.env):
+        if not specs.is_packed(packed):
             return packed
         # What is shared has no player axis, so its shape does not follow the number of players.
         obs, more = (specs.abstract(packed, self.num_players + extra) for extra in (0, 1))
@@ -86,9 +82,6 @@ class Expand(ObservationWrapper):
 
     def convert(self, obs: PyTree) -> PyTree:
         return self.env.expand_observation(obs)
-
-    def expand_observation(self, obs: PyTree) -> PyTree:
-        return obs
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Wrappers that change rewards. A Batch's `episode_return` then sums the changed ones."""
 
-import abc
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -8,25 +7,43 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.errors import require_choice, require_number
 from jaxenv.core.timestep import Feedback
-from jaxenv.core.wrapper import Wrapper
+from jaxenv.kit import require_choice, require_number
+from jaxenv.wrappers.base import Wrapper
 
 
 @dataclass(frozen=True)
 class RewardWrapper(Wrapper):
-    """A subclass gives `convert`. Players who were already out still get zero."""
+    """A subclass gives `convert`, or `reward` to see more. Players who were already out still get zero."""
 
-    @abc.abstractmethod
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (type(self).convert, type(self).reward) == (RewardWrapper.convert, RewardWrapper.reward):
+            raise TypeError(f"{type(self).__name__} must override convert or reward")
+
     def convert(self, reward: jax.Array, playing: jax.Array) -> jax.Array:
         """From and to `float32[player]`. `playing` is who was in the episode before this step."""
+        return reward
 
-    def advance(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
-        after, feedback = super().advance(key, state, action, params)
-        playing = ~state.done
-        return after, map_rewards(
-            lambda reward: jnp.where(playing, self.convert(reward, playing), 0).astype(jnp.float32), feedback
-        )
+    def reward(self, before: Any, after: Any, feedback: Feedback, params: Any) -> jax.Array:
+        """The new reward, as `float32[player]`.
+
+        Args:
+            before: The game's own state before the step.
+            after: The same after it, and before any restart.
+            feedback: The wrapped environment's reward, flags and `info`.
+            params: The environment's.
+        """
+        return self.convert(feedback.reward, ~before.done)
+
+    def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
+        after, feedback = super().transition(key, state, action, params)
+
+        def changed(reward: jax.Array) -> jax.Array:
+            new = self.reward(self.unwrap(state), self.unwrap(after), feedback.replace(reward=reward), params)
+            return jnp.where(state.done, 0, new).astype(jnp.float32)
+
+        return after, map_rewards(changed, feedback)
 
 
 def map_rewards(function: Any, step: Any) -> Any:

@@ -7,7 +7,7 @@ import pytest
 
 import jaxenv
 from jaxenv.games.drive import load_scene, logged_actions
-from jaxenv.training.matches import play_out
+from jaxenv.training.evaluation.matches import play_out
 from tests.conformance.drive_policy import PufferPolicy, forward
 from tests.conformance.drive_trace import assert_replays
 from tests.drive.scenes import assert_scenes_equal

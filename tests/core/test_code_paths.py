@@ -6,8 +6,9 @@ import jax.numpy as jnp
 import pytest
 
 import jaxenv
-from jaxenv.core.code_paths import code_path, code_path_of, on_accelerator
-from jaxenv.core.wrapper import Wrapper
+from jaxenv.kit import code_path, on_accelerator
+from jaxenv.kit.code_paths import code_path_of
+from jaxenv.wrappers.base import Wrapper
 from tests.helpers import KEY
 from tests.toys import Fuses
 

@@ -15,8 +15,8 @@ import pytest
 
 import jaxenv
 from jaxenv import Batch, specs
-from jaxenv.core.compiled import RECENT_PROGRAMS_KEPT
-from jaxenv.core.slots import rarely
+from jaxenv.kit import rarely
+from jaxenv.kit.compiled import RECENT_PROGRAMS_KEPT
 from jaxenv.testing import check_env
 from tests.helpers import KEY
 

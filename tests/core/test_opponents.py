@@ -7,8 +7,8 @@ import pytest
 
 import jaxenv
 from jaxenv import Batch, Opponents
-from jaxenv.core.opponents import CALLER
 from jaxenv.testing import check_env
+from jaxenv.wrappers.seating import CALLER
 from tests.helpers import KEY, assert_trees_equal, rollout, slots
 from tests.toys import TOYS, Fuses
 

@@ -129,8 +129,8 @@ def test_it_runs_inside_jit_scan_and_vmap():
     ends, steps = jax.jit(jax.vmap(twice))(seeds)
     for index, seed in enumerate(seeds):
         expected = play(BATCH, play(BATCH, started(BATCH, seed), seed)[0], seed)
-        assert_trees_equal(jaxenv.core.trees.index(ends, index), expected[0])
-        assert_trees_equal(jaxenv.core.trees.index(steps, (index, 1)), expected[1])
+        assert_trees_equal(jaxenv.kit.trees.index(ends, index), expected[0])
+        assert_trees_equal(jaxenv.kit.trees.index(steps, (index, 1)), expected[1])
 
 
 def test_it_runs_inside_the_users_own_shard_map():

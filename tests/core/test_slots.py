@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxenv.core.grids import CellList
-from jaxenv.core.slots import across_slots, rarely
+from jaxenv.kit import CellList, across_slots, rarely
 from tests.helpers import assert_trees_equal
 
 

@@ -12,8 +12,8 @@ from jaxenv import training
 from jaxenv.adapters import dm_env, pettingzoo, sb3
 from jaxenv.adapters.gymnasium import VectorEnv
 from jaxenv.cli.main import main
-from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.snapshots import load_snapshot
+from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.snapshots import load_snapshot
 from tests.drive.scenes import COAST, as_bin, car, scene, small
 from tests.helpers import assert_trees_equal
 

@@ -7,10 +7,10 @@ import pytest
 from jaxenv.cli.main import main
 from jaxenv.core import registry
 from jaxenv.training import Config
-from jaxenv.training.agent import Agent
-from jaxenv.training.checkpoints import save_checkpoint
-from jaxenv.training.contents import Contents
-from jaxenv.training.loading import describe_game, make_game
+from jaxenv.training.networks.agent import Agent
+from jaxenv.training.runs.checkpoints import save_checkpoint
+from jaxenv.training.runs.contents import Contents
+from jaxenv.training.runs.loading import describe_game, make_game
 from tests.evaluation.games import Prizes
 
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import jaxenv
-from jaxenv.core.level_catalog import catalog_of
 from jaxenv.games.drive import convert_scenes, generate_scene
 from jaxenv.games.microrts import RandomMaps
 from jaxenv.games.nmmo import Material
 from jaxenv.games.nmmo.levels.heights import height_field
 from jaxenv.training import choose_levels
-from jaxenv.training.hold_out import held_out_levels
+from jaxenv.training.runs.hold_out import held_out_levels
 from jaxenv.wrappers import ClipReward
+from jaxenv.wrappers.level_catalog import catalog_of
 from tests.drive.scenes import as_bin, car, scene
 
 DRIVE = {"max_objects": 4, "road_rows": 2}

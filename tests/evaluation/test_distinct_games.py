@@ -10,8 +10,8 @@ import pytest
 import jaxenv
 from jaxenv.cli.main import main
 from jaxenv.training import evaluate, play_matches, wilson_interval
-from jaxenv.training.checksums import checksum, leaves_in_play
-from jaxenv.training.statistics import mean_interval, win_record
+from jaxenv.training.evaluation.checksums import checksum, leaves_in_play
+from jaxenv.training.evaluation.statistics import mean_interval, win_record
 from tests.evaluation.games import Prizes
 from tests.helpers import KEY
 from tests.toys import Fuses

@@ -18,8 +18,8 @@ from jaxenv.training import (
     play_matches,
     train,
 )
-from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.hold_out import held_out_levels
+from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.hold_out import held_out_levels
 from tests.evaluation.games import Prizes
 from tests.helpers import KEY
 from tests.toys import Fuses

@@ -7,7 +7,7 @@ import pytest
 import jaxenv
 from jaxenv.cli import check
 from jaxenv.cli.suite import CASES
-from jaxenv.core.code_paths import code_path
+from jaxenv.kit import code_path
 from jaxenv.testing import check_device
 from tests.every_game.games import GAMES, OPTIONS, every_game
 from tests.gpu_cost.loops import flattened, source_of

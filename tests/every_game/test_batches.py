@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import jaxenv
-from jaxenv.core.opponents import CALLER
+from jaxenv.core import sampling
 from jaxenv.core.specs import Categorical
+from jaxenv.wrappers.seating import CALLER
 from tests.every_game.games import GAMES, LIMIT, every_game, fingerprint, noop, with_levels, with_teams
 from tests.helpers import KEY, assert_trees_equal, slots
 
@@ -204,7 +205,7 @@ class Counting(jaxenv.Policy):
         return jnp.int32(0)
 
     def act(self, params, memory, key, view):
-        return self.game.sample_for_one(key, view.action_mask), memory + 1
+        return sampling.sample_for_one(self.game, key, view.action_mask), memory + 1
 
 
 def mixed_batch(name):

@@ -41,7 +41,8 @@ REFUSED = {
 def test_no_wrapper_is_left_out():
     public = [getattr(module, name) for module in (jaxenv, wrappers) for name in module.__all__]
     found = {each.__name__ for each in public if isinstance(each, type) and issubclass(each, jaxenv.Wrapper)}
-    assert found - WRAPPERS.keys() == {"Wrapper", "ObservationWrapper", "RewardWrapper"}
+    bases = {"Wrapper", "StatefulWrapper", "ObservationWrapper", "ActionWrapper", "RewardWrapper"}
+    assert found - WRAPPERS.keys() == bases
 
 
 @every_game

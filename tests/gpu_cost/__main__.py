@@ -20,10 +20,10 @@ from jax.experimental import topologies
 import jaxenv
 from jaxenv.cli import timing
 from jaxenv.cli.suite import CASES, available_cases
-from jaxenv.core.code_paths import code_path
-from jaxenv.training.assembly import make_trainer
-from jaxenv.training.config_file import load_config
-from jaxenv.training.repeatability import REPEATABLE_GPU_OPTIONS
+from jaxenv.kit import code_path
+from jaxenv.training.runs.assembly import make_trainer
+from jaxenv.training.runs.config_file import load_config
+from jaxenv.training.runs.repeatability import REPEATABLE_GPU_OPTIONS
 from tests.gpu_cost.loops import Labelled
 from tests.gpu_cost.program import Program
 from tests.gpu_cost.steps import KEY, count_steps, count_updates, step_of

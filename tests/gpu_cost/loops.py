@@ -11,7 +11,7 @@ from jax import lax
 from jax.extend import core, source_info_util
 
 LABEL = "LOOP_"  # begins the name of a loop's scope, which the compiled program keeps
-HELPERS = ("core/grids", "core/slots", "core/trees")
+HELPERS = ("kit/grids", "kit/slots", "kit/trees")
 
 
 def is_barrier(equation):

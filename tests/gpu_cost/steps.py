@@ -4,7 +4,7 @@ import jax
 
 import jaxenv
 from jaxenv.cli import timing
-from jaxenv.core.code_paths import code_path
+from jaxenv.kit import code_path
 from tests.gpu_cost.loops import Counted
 
 KEY = jax.random.key(0)

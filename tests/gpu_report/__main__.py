@@ -16,7 +16,7 @@ import time
 from fnmatch import fnmatch
 from pathlib import Path
 
-from jaxenv.core.files import atomic_write
+from jaxenv.kit import atomic_write
 from tests.gpu_report.parts import COMMAND, WHILE_FLAG, all_parts
 from tests.gpu_report.report import DONE, as_markdown, status_of
 

@@ -12,8 +12,8 @@ import jax
 import numpy as np
 
 from jaxenv.cli import main, suite
-from jaxenv.core.code_paths import code_path
 from jaxenv.games import BUILT_IN
+from jaxenv.kit import code_path
 from jaxenv.training import built_in_configs, load_policy
 
 COMMAND = [sys.executable, "-m", "tests.gpu_report.parts"]

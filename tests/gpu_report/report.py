@@ -4,7 +4,7 @@ import json
 from statistics import median
 
 from jaxenv.cli.suite import CASES
-from jaxenv.training.metrics import read_metrics, recent_mean
+from jaxenv.training.runs.metrics import read_metrics, recent_mean
 from tests.gpu_report.parts import WHILE_FLAG
 
 DONE = "done"

@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 
 import jaxenv
-from jaxenv.core.code_paths import code_path
 from jaxenv.core.policies import StateView
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.microrts import ActionType, GridLabels, InnerAction, RandomMaps
 from jaxenv.games.microrts.bots.search import NO_STEP, Route, continue_search, start_search
 from jaxenv.games.microrts.config.units import ACTION_SIZES
 from jaxenv.games.microrts.levels import bases_workers
 from jaxenv.games.microrts.state import words
+from jaxenv.kit import code_path, repeat_while
 from jaxenv.training import play_matches
 from tests.conformance.microrts_bot_games import replay_and_compare
 from tests.helpers import KEY, assert_trees_equal

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import jaxenv
+from jaxenv.core import sampling
 from jaxenv.games.microrts import UnitType
 from tests.helpers import KEY, assert_trees_equal
 
@@ -53,7 +54,7 @@ def test_a_turned_mask_allows_the_turned_actions_and_is_the_same_when_packed(sta
     np.testing.assert_array_equal(compact.expand_mask(mirror.action_mask(packed)), turned)
     assert turned[..., 29:].any(axis=(0, 1, 2, 3)).sum() > 4, "some targets are out of a worker's reach"
 
-    action = GAME.sample_masked_batch(jax.random.split(KEY, mask.shape[1]), mask)
+    action = sampling.sample_batch(GAME, jax.random.split(KEY, mask.shape[1]), mask)
     first_columns = np.cumsum([0, *GAME.action_spec.sizes[:-1]])
     allowed = np.take_along_axis(np.asarray(mask), action + first_columns, -1)
     still_allowed = np.take_along_axis(turned, mirror.action(action) + first_columns, -1)
@@ -62,7 +63,9 @@ def test_a_turned_mask_allows_the_turned_actions_and_is_the_same_when_packed(sta
 
 def test_the_game_reads_only_the_components_that_its_spec_names(states):
     keys = jax.random.split(KEY, len(states.steps))
-    action = np.asarray(GAME.sample_masked_batch(keys, jax.jit(GAME.action_mask_batch)(states, GAME.params)))
+    action = np.asarray(
+        sampling.sample_batch(GAME, keys, jax.jit(GAME.action_mask_batch)(states, GAME.params))
+    )
     noise = np.random.default_rng(0).integers(0, GAME.action_spec.sizes, action.shape, np.int32)
     advance = jax.jit(jax.vmap(GAME.advance, (0, 0, 1)))
     scrambled = np.where(GAME.action_spec.reads[action[..., 0]], action, noise)

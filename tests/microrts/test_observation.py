@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import jaxenv
+from jaxenv.core import sampling
 from jaxenv.games import microrts
 from jaxenv.testing import check_env
 from tests.helpers import KEY, assert_trees_equal
@@ -63,7 +64,7 @@ def test_compact_forms_expand_to_the_planes_and_sample_alike(fog):
         microrts.expand_observation(obs, planes.num_planes, np.float32) == compact.expand_observation(obs)
     ).all()
     assert (compact.expand_mask(mask) == game.ts.action_mask).all()
-    assert (compact.sample_masked(KEY, mask) == planes.sample_masked(KEY, game.ts.action_mask)).all()
+    assert (sampling.sample(compact, KEY, mask) == sampling.sample(planes, KEY, game.ts.action_mask)).all()
 
 
 def test_sampled_actions_are_uniform_over_each_component():

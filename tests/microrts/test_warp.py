@@ -17,8 +17,8 @@ from jaxenv.games.microrts.bots.warp_rush.orders import serve_units
 from jaxenv.games.microrts.config.units import UNIT_TABLES, ActionType
 from jaxenv.games.microrts.state import words
 from jaxenv.training import load_config
-from jaxenv.training.assembly import make_trainer
-from jaxenv.training.loading import make_game
+from jaxenv.training.runs.assembly import make_trainer
+from jaxenv.training.runs.loading import make_game
 from tests.helpers import KEY
 
 HEIGHT, WIDTH = 7, 10

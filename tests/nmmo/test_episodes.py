@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import jaxenv
-from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo import Count, Direction, Item, Material, Scripted, Task, competition_score
 from jaxenv.games.nmmo.bots import ROSTERS
 from jaxenv.games.nmmo.observation.compact import RIVAL, TEAMMATE
 from jaxenv.games.nmmo.render import FOG, NPC_COLOURS, team_colour
 from jaxenv.games.nmmo.rules import rewards
 from jaxenv.games.nmmo.rules.spawning import _spawns
+from jaxenv.kit import Dice
 from jaxenv.testing.definition import check_types
 from jaxenv.viewer import load_replay
 from tests.helpers import KEY, rollout

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 import jaxenv
-from jaxenv.core.code_paths import code_path
+from jaxenv.core import sampling
 from jaxenv.games.nmmo import Cause, Direction, Item, Kind, Level, Material, Skill, Style
 from jaxenv.games.nmmo.rules.combat import _damage_table
 from jaxenv.games.nmmo.rules.pursuit import first_steps
+from jaxenv.kit import code_path
 from tests.conformance.nmmo_trace import assert_replays
 from tests.helpers import KEY
 from tests.nmmo.worlds import APART, WORLD, Game
@@ -267,7 +268,7 @@ def test_an_accelerators_code_plays_exactly_as_a_cpus():
     }
     game = Game(**position, gold=9)
     hostile = game.state.npcs._replace(kind=np.full(WORLD.npcs, Kind.HOSTILE, np.int32))
-    sample, inputs, expected = jax.jit(WORLD.sample_masked), [], []
+    sample, inputs, expected = jax.jit(lambda key, mask: sampling.sample(WORLD, key, mask)), [], []
     for keys in jax.random.split(KEY, (12, 8)):
         state, mask = game.state.replace(npcs=hostile), game.mask
         for key in keys:

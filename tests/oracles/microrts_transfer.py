@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from jaxenv.training import evaluate, load_policy
-from jaxenv.training.agent import Agent, Sight
+from jaxenv.training.networks.agent import Agent, Sight
 from tests.oracles.microrts_lockstep import original_python
 from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 

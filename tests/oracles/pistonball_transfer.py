@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxenv.training import evaluate, load_policy
-from jaxenv.training.agent import Sight
+from jaxenv.training.networks.agent import Sight
 from tests.oracles.pistonball_original import original, position_of
 from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 

@@ -28,7 +28,7 @@ def sample(env, rng):
 
 
 def our_position(env):
-    return jaxenv.core.trees.index(env.games.state.game, 0)
+    return jaxenv.kit.trees.index(env.games.state.game, 0)
 
 
 @pytest.mark.parametrize("arguments", ARGUMENTS, ids=str)

@@ -7,11 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxenv
-from jaxenv.core import trees
-from jaxenv.core.dice import Dice
 from jaxenv.games.sc2 import PLAYER_COLUMNS, UNIT_COLUMNS, Kind, Result, rules
 from jaxenv.games.sc2.config import STATS
 from jaxenv.games.sc2.observation import layers
+from jaxenv.kit import Dice, trees
 
 CAPACITIES = {
     "DefeatRoaches": {"max_units": 16},

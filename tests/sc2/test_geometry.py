@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxenv.core.code_paths import code_path
 from jaxenv.games.sc2.state.geometry import cheapest, over_rows
+from jaxenv.kit import code_path
 
 
 @pytest.mark.parametrize("accelerator", [False, True])

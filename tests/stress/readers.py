@@ -15,7 +15,7 @@ from jaxenv.core import registry
 from jaxenv.games.drive import load_scene
 from jaxenv.games.microrts import parse_map
 from jaxenv.games.nmmo.levels import load_map
-from jaxenv.training.checkpoints import Checkpoint
+from jaxenv.training.runs.checkpoints import Checkpoint
 from tests.drive.scenes import as_bin, as_json, car, scene
 from tests.microrts.test_maps import MAP
 

@@ -14,8 +14,8 @@ import psutil
 
 import jaxenv
 from jaxenv.cli.options import use_all_cores
-from jaxenv.core import trees
 from jaxenv.core.sharding import devices_for
+from jaxenv.kit import trees
 from tests.stress import invariants
 
 STEPS_PER_CALL = 32

@@ -11,6 +11,7 @@ import numpy as np
 
 import jaxenv
 from jaxenv import specs
+from jaxenv.kit import set_options
 
 
 class CueState(jaxenv.State):
@@ -61,7 +62,7 @@ class Decks(Cues):
     def __post_init__(self):
         super().__post_init__()
         files = sorted(Path(self.decks).glob("*.txt"))
-        self._set_options(cues=tuple(tuple(map(int, file.read_text().split())) for file in files))
+        set_options(self, cues=tuple(tuple(map(int, file.read_text().split())) for file in files))
 
     def make_params(self):
         return jaxenv.Params(levels=jaxenv.LevelPool.of([np.int32(cue) for cue in self.cues]))

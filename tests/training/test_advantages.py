@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxenv.training.advantages import Outcomes, advantages
-from jaxenv.training.level_replay import Surprise, score_levels
+from jaxenv.training.algorithms.advantages import Outcomes, advantages
+from jaxenv.training.algorithms.level_replay import Surprise, score_levels
 
 estimate = jax.jit(advantages, static_argnums=4)
 

@@ -3,8 +3,8 @@ import numpy as np
 
 from jaxenv import Batch
 from jaxenv.training import NetworkConfig
-from jaxenv.training.agent import Agent
-from jaxenv.training.rollout import Collector
+from jaxenv.training.algorithms.rollout import Collector
+from jaxenv.training.networks.agent import Agent
 from tests.helpers import KEY
 from tests.toys import Blanks, LeavesStaleRows
 

@@ -5,7 +5,7 @@ import pytest
 
 from jaxenv.cli.main import main
 from jaxenv.training import built_in_configs, load_config, make_trainer
-from jaxenv.training.config_file import MAX_BYTES, as_toml
+from jaxenv.training.runs.config_file import MAX_BYTES, as_toml
 
 CLEAN = '[game]\nname = "microrts"\n[network]\nkind = "grid"\n[ppo]\nlearning_rate = 0.5\n'
 

@@ -9,8 +9,8 @@ import pytest
 from jaxenv.core import registry
 from jaxenv.games.drive import convert_scenes
 from jaxenv.training import Config
-from jaxenv.training.contents import Contents
-from jaxenv.training.loading import make_game
+from jaxenv.training.runs.contents import Contents
+from jaxenv.training.runs.loading import make_game
 from tests.drive.scenes import as_bin, car, scene
 from tests.microrts.test_maps import MAP
 from tests.training.games import Cues

@@ -8,7 +8,7 @@ import pytest
 
 import jaxenv
 from jaxenv.training import evaluate, load_config, load_policy, read_metrics, train
-from jaxenv.training.checkpoints import Checkpoint
+from jaxenv.training.runs.checkpoints import Checkpoint
 
 pytestmark = pytest.mark.slow
 

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from jaxenv.training import load_config, make_trainer, read_metrics, train
-from jaxenv.training.checkpoints import Checkpoint
-from jaxenv.training.run_folder import LOCK_FILE, locked
-from jaxenv.training.snapshots import load_snapshot
+from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.run_folder import LOCK_FILE, locked
+from jaxenv.training.runs.snapshots import load_snapshot
 from tests.training.command import start
 
 pytestmark = pytest.mark.slow

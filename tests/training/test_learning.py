@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from jaxenv import Batch
-from jaxenv.training import PPO, NetworkConfig, PPOConfig, TrainedPolicy, evaluate, ppo
-from jaxenv.training.agent import Agent
+from jaxenv.training import PPO, NetworkConfig, PPOConfig, TrainedPolicy, evaluate
+from jaxenv.training.algorithms import ppo
+from jaxenv.training.networks.agent import Agent
 from tests.helpers import KEY
 from tests.toys import Dot
 from tests.training.games import Aim, Board, Cues

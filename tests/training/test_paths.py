@@ -11,10 +11,10 @@ from jaxenv import training, viewer
 from jaxenv.cli.main import main
 from jaxenv.cli.options import game_options, option_words
 from jaxenv.core import registry
-from jaxenv.core.files import user_path
 from jaxenv.games.microrts import BUILT_IN_MAPS
+from jaxenv.kit import user_path
 from jaxenv.training import load_config
-from jaxenv.training.config_file import typed_overrides
+from jaxenv.training.runs.config_file import typed_overrides
 from tests.training.games import Cues
 
 STORED_RUN = Path(__file__).parent / "runs" / "format_1"

@@ -8,8 +8,8 @@ import pytest
 import jaxenv
 from jaxenv import Batch, specs
 from jaxenv.training import PPO, Config, NetworkConfig, PPOConfig, make_trainer
-from jaxenv.training.agent import Agent, Sight
-from jaxenv.training.distributions import Choices, Gaussian
+from jaxenv.training.networks.agent import Agent, Sight
+from jaxenv.training.networks.distributions import Choices, Gaussian
 from tests.helpers import KEY, assert_trees_equal
 from tests.toys import NEVER, Fuses
 from tests.training.games import Board, Cues

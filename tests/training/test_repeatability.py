@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from jaxenv import Batch, samplers
-from jaxenv.core.code_paths import code_path
 from jaxenv.core.samplers import with_mean_scores
-from jaxenv.training import PPO, NetworkConfig, PPOConfig, repeatability
+from jaxenv.kit import code_path
+from jaxenv.training import PPO, NetworkConfig, PPOConfig
+from jaxenv.training.runs import repeatability
 from tests.helpers import KEY
 from tests.toys import Fuses
 from tests.training.games import Board

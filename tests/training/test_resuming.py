@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 
 from jaxenv.cli.main import main
-from jaxenv.core.files import atomic_write
-from jaxenv.training import checkpoints, load_config, load_policy, read_metrics, run_folder, train
-from jaxenv.training.checkpoints import Checkpoint, save_checkpoint, saved_checkpoints
-from jaxenv.training.metrics import MetricsLog
+from jaxenv.kit import atomic_write
+from jaxenv.training import load_config, load_policy, read_metrics, train
+from jaxenv.training.runs import checkpoints, run_folder
+from jaxenv.training.runs.checkpoints import Checkpoint, save_checkpoint, saved_checkpoints
+from jaxenv.training.runs.metrics import MetricsLog
 from tests.helpers import assert_trees_equal
 
 pytestmark = pytest.mark.slow
@@ -53,7 +54,7 @@ def make_project(folder):
 @pytest.fixture(scope="module", autouse=True)
 def no_plots():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("jaxenv.training.run.plot_curves", lambda rows, path: None)
+        patch.setattr("jaxenv.training.runs.run.plot_curves", lambda rows, path: None)
         yield
 
 

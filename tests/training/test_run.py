@@ -13,22 +13,14 @@ from PIL import Image
 
 import jaxenv
 from jaxenv.cli.main import main
-from jaxenv.core.code_paths import code_path
-from jaxenv.training import (
-    Config,
-    evaluate,
-    load_config,
-    load_policy,
-    make_trainer,
-    read_metrics,
-    signals,
-    train,
-)
-from jaxenv.training.agent import Sight
-from jaxenv.training.checkpoints import Checkpoint, saved_checkpoints
-from jaxenv.training.metrics import MetricsLog
-from jaxenv.training.run import _headline
-from jaxenv.training.snapshots import load_snapshot
+from jaxenv.kit import code_path
+from jaxenv.training import Config, evaluate, load_config, load_policy, make_trainer, read_metrics, train
+from jaxenv.training.networks.agent import Sight
+from jaxenv.training.runs import signals
+from jaxenv.training.runs.checkpoints import Checkpoint, saved_checkpoints
+from jaxenv.training.runs.metrics import MetricsLog
+from jaxenv.training.runs.run import _headline
+from jaxenv.training.runs.snapshots import load_snapshot
 from tests.helpers import assert_trees_equal
 from tests.toys import Fuses
 from tests.training.command import start

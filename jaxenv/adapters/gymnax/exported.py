@@ -11,13 +11,12 @@ from gymnax.environments import environment, spaces
 
 from jaxenv.adapters.pure import restarted_if, to_jax_space
 from jaxenv.adapters.seats import seated, with_other_seats
-from jaxenv.core import trees
 from jaxenv.core.actions import opened_masks, plain_dicts
-from jaxenv.core.compiled import CodeOwner, jit_with_env
 from jaxenv.core.environment import Environment
 from jaxenv.core.layout import seen_by
 from jaxenv.core.registry import as_environment
 from jaxenv.core.specs import Discrete, PyTree
+from jaxenv.kit import CodeOwner, jit_with_env, trees
 
 
 class EnvParams(struct.PyTreeNode):

@@ -11,13 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import environment, spaces
 
-from jaxenv.core import specs, trees
+from jaxenv.core import specs
 from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_choice
 from jaxenv.core.params import Params
 from jaxenv.core.specs import PyTree
 from jaxenv.core.state import State
 from jaxenv.core.timestep import Feedback
+from jaxenv.kit import require_choice, trees
 
 
 class GymnaxState(State):

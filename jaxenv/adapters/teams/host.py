@@ -8,10 +8,10 @@ import numpy as np
 from jaxenv.adapters.rows import HostBatch, Rows
 from jaxenv.adapters.teams.nested import Seating, as_rows
 from jaxenv.adapters.teams.view import Teams
-from jaxenv.core import trees
 from jaxenv.core.environment import Environment
 from jaxenv.core.registry import as_environment
 from jaxenv.core.samplers import Sampler
+from jaxenv.kit import trees
 
 ByMember: TypeAlias = dict[int, dict[int, Any]]
 

@@ -9,8 +9,8 @@ import jax
 import numpy as np
 
 from jaxenv.adapters.host_actions import checked_leaf
-from jaxenv.core.errors import unknown
 from jaxenv.core.specs import Discrete, PyTree, Spec
+from jaxenv.kit import unknown
 
 Seating = Mapping[int, Mapping[int, int]]  # each team's members, and their rows
 

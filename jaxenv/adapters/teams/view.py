@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import actions
+from jaxenv.core import actions, sampling
 from jaxenv.core.environment import Environment
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
@@ -51,8 +51,10 @@ class Teams:
         """A random legal action, from one episode's step or a Batch's."""
         mask = jax.tree.map(self._by_player, step.action_mask)
         if not step.episode_done.ndim:
-            return self.by_team(self.env.sample_masked(key, mask))
-        return self.by_team(self.env.sample_masked_batch(jax.random.split(key, len(step.episode_done)), mask))
+            return self.by_team(sampling.sample(self.env, key, mask))
+        return self.by_team(
+            sampling.sample_batch(self.env, jax.random.split(key, len(step.episode_done)), mask)
+        )
 
     def group(self, timestep: TimeStep) -> TeamStep:
         def figure(leaf: jax.Array) -> jax.Array:

@@ -14,10 +14,11 @@ import numpy as np
 from jaxenv.adapters import copies
 from jaxenv.core import samplers
 from jaxenv.core.batch import Batch, BatchState
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.opponents import CALLER, Opponents
 from jaxenv.core.timestep import TimeStep
 from jaxenv.games.microrts import MicroRTS
+from jaxenv.kit import jit_with_env
+from jaxenv.wrappers.opponents import Opponents
+from jaxenv.wrappers.seating import CALLER
 
 # The original's files that equal a built-in map. The name with an A is a copy of the one without.
 _BUILT_IN = re.compile(r"(?:\./)?maps/(?:(4x4)/(basesWorkers\1)|(8x8|16x16)/(basesWorkers\3)A?)\.xml")

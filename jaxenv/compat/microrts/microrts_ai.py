@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from jaxenv.core.errors import unknown
+from jaxenv.kit import unknown
 
 
 def _bot(name: str, ours: str) -> Callable[..., str]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from jaxenv.core.errors import unknown
 from jaxenv.games.nmmo import NMMO
 from jaxenv.games.nmmo.config.options import PRESETS
+from jaxenv.kit import unknown
 
 TABLE_ROWS = 170  # of the kit's Item and Market tables; it has as many tokens
 

@@ -12,7 +12,7 @@ from jaxenv.compat.nmmo import encoding
 from jaxenv.compat.nmmo.config import CompetitionConfig
 from jaxenv.compat.nmmo.metrics import Ledger, Metrics, Stat
 from jaxenv.compat.nmmo.tables import kit_observations
-from jaxenv.core import trees
+from jaxenv.kit import trees
 
 ByMember = dict[int, dict[Any, Any]]
 

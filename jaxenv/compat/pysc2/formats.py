@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxenv.compat.pysc2.actions import ActionSpace
-from jaxenv.core.errors import require_choice, require_int
+from jaxenv.kit import require_choice, require_int
 
 _LONGEST_SIDE = 8192
 

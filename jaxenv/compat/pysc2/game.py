@@ -9,10 +9,7 @@ import numpy as np
 from jaxenv.compat.pysc2 import features
 from jaxenv.compat.pysc2.formats import AgentInterfaceFormat
 from jaxenv.compat.pysc2.named_array import NamedDict
-from jaxenv.core import keys, trees
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import take
+from jaxenv.core import keys
 from jaxenv.core.params import Params
 from jaxenv.games.sc2 import SC2, rules
 from jaxenv.games.sc2.config import STATS, Alliance, Kind, Result
@@ -21,6 +18,7 @@ from jaxenv.games.sc2.observation import layers, tables
 from jaxenv.games.sc2.observation.traits import Traits
 from jaxenv.games.sc2.rules import arguments
 from jaxenv.games.sc2.state import SC2State
+from jaxenv.kit import Dice, jit_with_env, take, trees
 
 _TRAINING_ABILITIES = {Kind.MARINE: 560, Kind.SCV: 524}
 _TAG = features.FeatureUnit["tag"]

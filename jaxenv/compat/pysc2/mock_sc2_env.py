@@ -13,8 +13,8 @@ from jaxenv.compat.pysc2.formats import AgentInterfaceFormat, formats_for, parse
 from jaxenv.compat.pysc2.named_array import NamedDict
 from jaxenv.compat.pysc2.players import Agent, Race, agents_among, race_of
 from jaxenv.compat.pysc2.sc2_env import SC2Env
-from jaxenv.core.errors import unknown
 from jaxenv.games.sc2.config.columns import UNIT_COLUMNS
+from jaxenv.kit import unknown
 
 _MAP_SIZE, _UNIT_PLACE = 256, 10
 _UNIT = {

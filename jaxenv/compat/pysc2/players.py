@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from jaxenv.core.errors import one_or_more
+from jaxenv.kit import one_or_more
 
 Race = IntEnum("Race", ["terran", "zerg", "protoss", "random"])
 BotBuild = IntEnum("BotBuild", ["random", "rush", "timing", "power", "macro", "air"])

@@ -20,9 +20,9 @@ from jaxenv.compat.pysc2.formats import (
 from jaxenv.compat.pysc2.game import Game, engine_for
 from jaxenv.compat.pysc2.players import Agent, Bot, BotBuild, Difficulty, Race, agents_among, race_of
 from jaxenv.compat.window import Window
-from jaxenv.core.errors import one_or_more, require_int
 from jaxenv.games.sc2.config.columns import SCORE_COLUMNS
 from jaxenv.games.sc2.env import MAX_SECONDS
+from jaxenv.kit import one_or_more, require_int
 
 __all__ = [
     "ActionSpace",

@@ -9,16 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import specs, trees
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_int, require_number
-from jaxenv.core.grids import materialize
-from jaxenv.core.levels import LevelPool, LevelStore
-from jaxenv.core.policies import Policy
-from jaxenv.core.pool_check import require_own_pool
-from jaxenv.core.specs import PyTree
-from jaxenv.core.timestep import Feedback
+from jaxenv import Environment, Feedback, LevelPool, Policy, specs
 from jaxenv.games.drive import config
 from jaxenv.games.drive.bots import Logged, Scripted
 from jaxenv.games.drive.config import MAX_ROAD_ROWS, MAX_SLOTS, SAMPLES, Contact, Role
@@ -31,6 +22,18 @@ from jaxenv.games.drive.render import render
 from jaxenv.games.drive.rules import dynamics, goals, metrics
 from jaxenv.games.drive.rules.contact import resolve_contacts
 from jaxenv.games.drive.state import Boxes, DriveParams, DriveState, Motion
+from jaxenv.kit import (
+    jit_with_env,
+    materialize,
+    params_or_default,
+    require_bool,
+    require_int,
+    require_number,
+    set_options,
+    trees,
+)
+from jaxenv.levels import LevelStore, require_own_pool
+from jaxenv.specs import PyTree
 
 _SMOOTHNESS = 0.0002  # the cost of each m/s² under the classic dynamics
 
@@ -38,7 +41,7 @@ _NUMBERS = tuple(DriveParams.__annotations__)  # the options that are also param
 
 
 @dataclass(frozen=True, kw_only=True)
-class Drive(Environment):
+class Drive(Environment[DriveState, DriveParams]):
     """PufferDrive: cars drive to their goals through recorded or generated traffic."""
 
     scenes: SceneSource | Sequence[SceneSource] | SceneSet = "generated"
@@ -92,7 +95,7 @@ class Drive(Environment):
             checked[name] = require_bool(name, getattr(self, name))
         for name in _NUMBERS:
             checked[name] = require_number(name, getattr(self, name), *DriveParams.limits[name])
-        self._set_options(**checked, scenes=SceneSet.of(self.scenes))
+        set_options(self, **checked, scenes=SceneSet.of(self.scenes))
         self.scene_set.check(self.casting)
 
     @property
@@ -154,7 +157,7 @@ class Drive(Environment):
     def begin(self, key: jax.Array, level: Any, params: Any = None, scripted: Any = False) -> DriveState:
         if isinstance(level, Level):
             raise ValueError("A state refers to its scene by id, so put the scene in `scenes` or in the pool")
-        params = self.params_or_default(params)
+        params = params_or_default(self, params)
         return self._resolve_contacts(super().begin(key, level, params, scripted), params)
 
     def start(self, key: jax.Array, level: Level, params: Any = None) -> DriveState:
@@ -216,13 +219,13 @@ class Drive(Environment):
             "goal_reached": arrival.counts,
             "metrics": {name: jnp.where(ends, value, 0) for name, value in figures.items()},
         }
-        return state, Feedback(reward, terminated, info=info)
+        return state, Feedback(reward, terminated, info=info, summed=("metrics",))
 
     def empty_seats(self, state: DriveState) -> jax.Array:
         return ~state.controlled
 
     def observe(self, state: DriveState, params: Any = None) -> PyTree:
-        return self._observer.observe(state, _roads_under(state, self.params_or_default(params)))
+        return self._observer.observe(state, _roads_under(state, params_or_default(self, params)))
 
     def observe_batch(self, states: DriveState, params: Any) -> PyTree:
         return self._observer.observe_batch(states, _roads_under(states, params))
@@ -234,7 +237,7 @@ class Drive(Environment):
         return self._observer.global_observation(state)
 
     def render(self, state: DriveState, *, params: Any = None) -> np.ndarray:
-        params = self.params_or_default(params)
+        params = params_or_default(self, params)
         require_own_pool(state, params.levels)
         state, level = jax.device_get((state, self._level_at(params.levels, np.int32(state.level))))
         return render(state, level, float(params.goal_radius))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core.params import Params
-from jaxenv.core.state import State
+from jaxenv import Params, State
 
 
 class Boxes(NamedTuple):

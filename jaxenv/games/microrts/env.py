@@ -10,13 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import specs, trees
-from jaxenv.core.environment import Environment, Mirror
-from jaxenv.core.errors import require_choice, require_int, require_number
-from jaxenv.core.grids import materialize
-from jaxenv.core.policies import Policy, RandomPolicy
-from jaxenv.core.specs import PyTree
-from jaxenv.core.timestep import Feedback
+from jaxenv import Environment, Feedback, Mirror, MixedAction, Policy, RandomPolicy, specs
 from jaxenv.games.microrts import observation
 from jaxenv.games.microrts.bots import bots_for
 from jaxenv.games.microrts.config import Contested, Fog, Impl, Observation
@@ -41,10 +35,20 @@ from jaxenv.games.microrts.rules.completion import complete
 from jaxenv.games.microrts.rules.orders import InnerAction
 from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState, StaleView, words
 from jaxenv.games.microrts.state.geometry import players_before
+from jaxenv.kit import (
+    materialize,
+    params_or_default,
+    require_choice,
+    require_int,
+    require_number,
+    set_options,
+    trees,
+)
+from jaxenv.specs import PyTree
 
 
 @dataclass(frozen=True, kw_only=True)
-class MicroRTS(Environment):
+class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     """microRTS: two players gather, build and fight on a grid, with one order per idle unit and tick."""
 
     map: MapSource | Sequence[MapSource] | MapSet = "basesWorkers16x16"
@@ -76,7 +80,7 @@ class MicroRTS(Environment):
             )
         limits = MicroRTSParams.limits["reward_weight"]
         checked = tuple(require_number("reward_weight", weight, *limits) for weight in weights.tolist())
-        self._set_options(reward_weight=checked, map=MapSet.of(self.map))
+        set_options(self, reward_weight=checked, map=MapSet.of(self.map))
 
     @property
     def map_set(self) -> MapSet:
@@ -100,7 +104,7 @@ class MicroRTS(Environment):
         if self.observation == "rich":
             return observation.rich_spec(self.map_set.shape, self.num_planes)
         if self.observation == "compact":
-            return specs.Box(0, 2**self.num_planes - 1, self.map_set.shape, np.uint32)
+            return specs.Box(0, 2**self.num_planes - 1, self.map_set.shape, np.uint32, packed=True)
         return specs.Box(0, 1, (*self.map_set.shape, self.num_planes), np.uint8)
 
     @property
@@ -116,7 +120,8 @@ class MicroRTS(Environment):
     @property
     def global_observation_spec(self) -> PyTree:
         return jax.tree.map(
-            lambda s: specs.Box(s.low, s.high, s.shape, s.dtype, shared=True), self.observation_spec
+            lambda s: specs.Box(s.low, s.high, s.shape, s.dtype, shared=True, packed=s.packed),
+            self.observation_spec,
         )
 
     @property
@@ -141,7 +146,7 @@ class MicroRTS(Environment):
             stock=level.stock,
             size=level.size,
             unit_table=self.unit_table,
-            cancel_contested=jnp.asarray(self.params_or_default(params).cancel_contested),
+            cancel_contested=jnp.asarray(params_or_default(self, params).cancel_contested),
             steps=jnp.int32(0),
             scripted=jnp.zeros(2, bool),
         )
@@ -162,10 +167,10 @@ class MicroRTS(Environment):
 
         raw_rewards = rewards.with_result(earned, alive).astype(jnp.float32)
         # Added one by one, in an order that the batch size cannot change.
-        reward = reduce(jnp.add, (raw_rewards * self.params_or_default(params).reward_weight).T)
+        reward = reduce(jnp.add, (raw_rewards * params_or_default(self, params).reward_weight).T)
         outcome = alive.astype(jnp.int32) - alive[::-1]
         info = {"raw_rewards": raw_rewards, "outcome": outcome, "invalid_action": invalid}
-        return state, Feedback(reward, terminated=~alive.all(), info=info)
+        return state, Feedback(reward, terminated=~alive.all(), info=info, summed=("raw_rewards",))
 
     def observe(self, state: MicroRTSState, params: Any = None) -> PyTree:
         return self._in_chosen_form(state, observation.pack_view(self.table, state), state.seen)
@@ -176,7 +181,9 @@ class MicroRTS(Environment):
         return jax.tree.map(lambda leaf: leaf[0], self._in_chosen_form(state, packed, None))
 
     def action_mask(self, state: MicroRTSState, params: Any = None) -> jax.Array:
-        return self.action_mask_batch(trees.index(state, None), params)[:, 0]
+        return masks.action_masks(
+            self.table, trees.index(state, None), compact=self.observation == "compact"
+        )[:, 0]
 
     def action_mask_batch(self, states: MicroRTSState, params: Any) -> jax.Array:
         return masks.action_masks(self.table, states, compact=self.observation == "compact")
@@ -190,21 +197,9 @@ class MicroRTS(Environment):
     def expand_mask(self, action_mask: jax.Array) -> jax.Array:
         return masks.expand_mask(action_mask) if self.observation == "compact" else action_mask
 
-    def sample_masked(self, key: jax.Array, action_mask: jax.Array) -> jax.Array:
-        return sample_actions(key[None], action_mask[:, None])[:, 0]
-
-    def sample_masked_batch(self, keys: jax.Array, action_mask: jax.Array) -> jax.Array:
+    def sample_actions(self, keys: jax.Array, action_mask: jax.Array) -> jax.Array:
+        """Random legal actions, `[player, env, ...]`. It draws only for the cells that have an idle unit."""
         return sample_actions(keys, action_mask)
-
-    def checked_action(self, action: Any, *env_axes: int) -> Any:
-        if not isinstance(action, InnerAction):
-            return super().checked_action(action, *env_axes)
-        action.check_shapes(self.map_set.shape, env_axes)
-        return (
-            action
-            if action.action is None
-            else action.replace(action=super().checked_action(action.action, *env_axes))
-        )
 
     def needs_action(self, state: MicroRTSState) -> jax.Array:
         return (state.idle & (state.owner == players_before(state.units))).any(axis=(1, 2))
@@ -237,8 +232,17 @@ class MicroRTS(Environment):
     def inner_action_spec(self) -> specs.Box:
         return specs.Box(0, 2**31 - 1, self.map_set.shape, np.uint32)
 
-    def with_inner_action(self, action: jax.Array, inner_action: jax.Array, seats: jax.Array) -> InnerAction:
-        return InnerAction(inner_action, seats, action)
+    def join_actions(self, mixed: MixedAction) -> InnerAction:
+        """The action in which some seats play lists of orders, and the others a grid."""
+        assert mixed.seats is not None
+        return InnerAction(mixed.inner_action, mixed.seats, mixed.action)
+
+    def split_action(self, action: jax.Array | InnerAction, *env_axes: int) -> MixedAction:
+        """The inverse of `join_actions`, for either form of action."""
+        if not isinstance(action, InnerAction):
+            return MixedAction(action, None, None)
+        action.check_shapes(self.map_set.shape, env_axes)
+        return MixedAction(action.action, action.orders, action.seats)
 
     def sanitize_action(self, state: MicroRTSState, action: Any) -> tuple[Any, jax.Array]:
         """`transition` checks each order as it reads it, so that a bad one is only that unit's no-op."""

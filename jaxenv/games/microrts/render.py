@@ -18,6 +18,7 @@ from jaxenv.games.microrts.config.units import (
     UnitType,
 )
 from jaxenv.games.microrts.state import MicroRTSState, words
+from jaxenv.kit import draws
 
 Colour = tuple[int, int, int]
 
@@ -49,7 +50,8 @@ ACTION_COLOUR = {
 }
 
 
-def render(state: MicroRTSState, player: int | None) -> np.ndarray:
+@draws(MicroRTSState)
+def render(state: MicroRTSState, player: int | None = None) -> np.ndarray:
     """The whole board, tinted by who sees each cell; or under fog, only what `player` sees."""
     state, table = jax.device_get(state), UNIT_TABLES[state.unit_table]
     if state.units.ndim != 2:

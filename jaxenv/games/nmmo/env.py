@@ -10,15 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.dice import Dice
-from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_choice, require_int
-from jaxenv.core.layout import env_axes_of_spec
-from jaxenv.core.policies import Policy
-from jaxenv.core.specs import PyTree
-from jaxenv.core.timestep import Feedback
+from jaxenv import Environment, Feedback, Policy
 from jaxenv.games.nmmo import levels, observation, rules
 from jaxenv.games.nmmo.bots import ROSTERS, Scripted
 from jaxenv.games.nmmo.config import Observation
@@ -33,6 +25,16 @@ from jaxenv.games.nmmo.rules.rewards import REWARDS, Reward
 from jaxenv.games.nmmo.rules.spawning import first_state
 from jaxenv.games.nmmo.rules.views import with_views
 from jaxenv.games.nmmo.state import NMMOState
+from jaxenv.kit import (
+    Dice,
+    on_accelerator,
+    params_or_default,
+    require_choice,
+    require_int,
+    set_options,
+    trees,
+)
+from jaxenv.specs import PyTree, env_axes_of_spec
 
 T = TypeVar("T")
 
@@ -55,7 +57,7 @@ def _with_presets(cls: type[T]) -> type[T]:
 
 @_with_presets
 @dataclass(frozen=True, kw_only=True)
-class NMMO(Options, Environment):
+class NMMO(Options, Environment[NMMOState, NMMOParams]):
     """Neural MMO: many players forage, fight, level up and trade in one generated world."""
 
     preset: Preset = "default"
@@ -74,10 +76,10 @@ class NMMO(Options, Environment):
         if not callable(self.reward):
             require_choice("reward", self.reward, REWARDS)
         self._check_options()
-        self._set_options(map=levels.checked_maps(self, self.map))
+        set_options(self, map=levels.checked_maps(self, self.map))
 
     @property
-    def params_options(self) -> tuple[str, ...]:  # type: ignore[override]
+    def params_options(self) -> tuple[str, ...]:
         if callable(self.reward):  # it is handed the game, and may read any option
             return ()
         numbers = [option.name for option in dataclasses.fields(Numbers)]
@@ -149,14 +151,14 @@ class NMMO(Options, Environment):
             },
             **overflow,
         }
-        return after, Feedback(reward, ~players.alive, info=info)
+        return after, Feedback(reward, ~players.alive, info=info, summed=("events", "cause", "metrics"))
 
     def refresh(self, state: NMMOState) -> NMMOState:
         """Call it after moving, adding or listing something by hand, so that the tables' rows follow."""
         return with_views(self, state, state.players.alive)[0]
 
     def observe(self, state: NMMOState, params: Any = None) -> PyTree:
-        seen = self.observe_batch(trees.index(state, None), self.params_or_default(params))
+        seen = self._tables(self, trees.index(state, None), params_or_default(self, params))
         return jax.tree.map(jnp.squeeze, seen, env_axes_of_spec(self.observation_spec))
 
     def observe_batch(self, states: NMMOState, params: Any) -> PyTree:
@@ -167,7 +169,7 @@ class NMMO(Options, Environment):
         return self._tables(self, states, params, None if on_accelerator() else (before, obs))
 
     def action_mask(self, state: NMMOState, params: Any = None) -> PyTree:
-        of_one = self.action_mask_batch(trees.index(state, None), self.params_or_default(params))
+        of_one = masks.action_masks(self, trees.index(state, None), params_or_default(self, params))
         return trees.index(of_one, (slice(None), 0))
 
     def action_mask_batch(self, states: NMMOState, params: Any) -> PyTree:
@@ -177,10 +179,10 @@ class NMMO(Options, Environment):
         return observation.global_observation(state)
 
     def expand_observation(self, obs: PyTree) -> PyTree:
-        return compact.expanded(self, obs) if isinstance(obs, dict) and "Self" in obs else obs
+        return compact.expanded(self, obs) if self.observation == "compact" else obs
 
     def render(self, state: NMMOState, *, params: Any = None) -> np.ndarray:
-        return render(self, jax.device_get(state), self.params_or_default(params))
+        return render(self, jax.device_get(state), params_or_default(self, params))
 
     @property
     def _tables(self) -> Callable[..., PyTree]:

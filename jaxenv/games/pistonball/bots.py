@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core.policies import Policy, StateView
+from jaxenv import Policy, StateView
 from jaxenv.games.pistonball.config import piston_centres
 
 

@@ -7,11 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import specs
-from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_int, require_number
-from jaxenv.core.policies import Policy
-from jaxenv.core.timestep import Feedback
+from jaxenv import Environment, Feedback, Policy, specs
 from jaxenv.games.pistonball import observation, rules
 from jaxenv.games.pistonball.bots import Scripted, Still
 from jaxenv.games.pistonball.config import (
@@ -29,10 +25,11 @@ from jaxenv.games.pistonball.levels import Level, random_level
 from jaxenv.games.pistonball.observation import BALL_FIGURES, VECTOR_LIMIT, VECTOR_SIZE, screen_size
 from jaxenv.games.pistonball.render import render
 from jaxenv.games.pistonball.state import Ball, PistonballParams, PistonballState
+from jaxenv.kit import require_bool, require_int, require_number, set_options
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pistonball(Environment):
+class Pistonball(Environment[PistonballState, PistonballParams]):
     """A row of pistons works together to roll a ball from the right wall to the left."""
 
     max_steps: int = 125
@@ -68,7 +65,7 @@ class Pistonball(Environment):
             checked[name] = require_number(name, getattr(self, name), *PistonballParams.limits[name])
         for name in ("continuous", "random_drop", "random_rotate"):
             checked[name] = require_bool(name, getattr(self, name))
-        self._set_options(**checked)
+        set_options(self, **checked)
         if self.observation == "vector" and self.size != VIEW_SIZE:
             raise ValueError('size is for pixels, and observation is "vector"')
 

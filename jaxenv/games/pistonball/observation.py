@@ -4,7 +4,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.pictures import nearest_pixels
 from jaxenv.games.pistonball.config import (
     BALL_RADIUS,
     HEAD_RADIUS,
@@ -19,6 +18,7 @@ from jaxenv.games.pistonball.config import (
 )
 from jaxenv.games.pistonball.render import draw
 from jaxenv.games.pistonball.state import PistonballState
+from jaxenv.kit import nearest_pixels
 
 VECTOR_SIZE, BALL_FIGURES, VECTOR_LIMIT = 10, 5, 10.0
 

@@ -10,11 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.compiled import CodeOwner, jit_with_env
-from jaxenv.core.grids import materialize
-from jaxenv.core.pictures import GRAY_WEIGHTS
 from jaxenv.games.pistonball.config import BALL_RADIUS, PISTON_WIDTH, SCREEN_HEIGHT, WALL, screen_width
 from jaxenv.games.pistonball.state import Ball, PistonballState
+from jaxenv.kit import GRAY_WEIGHTS, CodeOwner, draws, jit_with_env, materialize
 
 _DARK, _SLATE, _WHITE, _BLUE = (58, 64, 65), (68, 76, 77), (255, 255, 255), (65, 159, 221)
 _OUTER_RIM, _INNER_RIM = (167, 186, 186), (135, 150, 150)
@@ -52,6 +50,7 @@ def draw(state: PistonballState, rows: np.ndarray, columns: np.ndarray, channels
     return image.reshape(*image.shape[:-1], -1, depth)
 
 
+@draws(PistonballState)
 def render(state: PistonballState, owner: CodeOwner | None = None) -> np.ndarray:
     """The whole screen. The code that draws it is kept for as long as `owner` is."""
     return np.array(_whole_screen(owner, state))

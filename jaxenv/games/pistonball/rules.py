@@ -10,8 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.pistonball.config import (
     BALL_RADIUS,
     HEAD_RADIUS,
@@ -22,6 +20,7 @@ from jaxenv.games.pistonball.config import (
     screen_width,
 )
 from jaxenv.games.pistonball.state import Ball, Contacts
+from jaxenv.kit import materialize, on_accelerator, take
 
 T = TypeVar("T")
 

@@ -3,10 +3,8 @@
 from typing import ClassVar, NamedTuple
 
 import jax
-import numpy as np
 
-from jaxenv.core.params import Params
-from jaxenv.core.state import State
+from jaxenv import Params, State
 
 
 class Ball(NamedTuple):
@@ -35,11 +33,6 @@ class PistonballState(State):
     pistons: jax.Array  # float32[piston]; each head's y
     contacts: Contacts
     distance: jax.Array  # float32[]; from the ball's left edge to the left wall, at the start
-
-    def picture(self) -> np.ndarray:
-        from jaxenv.games.pistonball.render import render  # which imports this module
-
-        return render(self)
 
 
 class PistonballParams(Params):

@@ -8,8 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.policies import Policy, StateView
+from jaxenv import Policy, StateView
 from jaxenv.games.sc2.config import STATS, Alliance, Kind, Verb
 from jaxenv.games.sc2.config.functions import Command
 from jaxenv.games.sc2.observation.layers import Canvas
@@ -18,6 +17,7 @@ from jaxenv.games.sc2.rules.commands import GROUND, Call
 from jaxenv.games.sc2.rules.interface import Interface
 from jaxenv.games.sc2.state import SC2State, count, is_any, widened
 from jaxenv.games.sc2.state.geometry import length, only_least
+from jaxenv.kit import trees
 
 _SWEEP = np.array([(32, 37), (47, 37), (47, 19), (17, 19), (17, 37), (32, 28)], np.float32)
 _BARRACKS_PLOTS = [(x, y + 0.5) for x in (35.5, 38.5) for y in range(19, 35, 3)]

@@ -11,12 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import specs, trees
-from jaxenv.core.dice import Dice
-from jaxenv.core.environment import Environment
-from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
-from jaxenv.core.policies import Policy
-from jaxenv.core.timestep import Feedback
+from jaxenv import Environment, Feedback, Params, Policy, specs
 from jaxenv.games.sc2 import levels, rules
 from jaxenv.games.sc2.bots import Scripted
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS
@@ -25,10 +20,12 @@ from jaxenv.games.sc2.config.scenarios import SCENARIOS, MapName, Scenario
 from jaxenv.games.sc2.observation import layers
 from jaxenv.games.sc2.observation.layers import LAYERS, Canvas
 from jaxenv.games.sc2.observation.tables import TABLES, shapes
+from jaxenv.games.sc2.render import draw
 from jaxenv.games.sc2.rules import arguments, sight
 from jaxenv.games.sc2.rules.interface import FeatureInterface, Interface, RawInterface
 from jaxenv.games.sc2.state import SC2State
 from jaxenv.games.sc2.state.views import WHOLE_MAP, View
+from jaxenv.kit import Dice, require_bool, require_choice, require_int, require_number, set_options, trees
 
 ActionSpace = Literal["features", "raw"]
 Size = int | tuple[int, int]  # a side, or a width and a height
@@ -38,7 +35,7 @@ _FIVE_LAYERS = ("visibility_map", "player_relative", "selected", "unit_hit_point
 
 
 @dataclass(frozen=True, kw_only=True)
-class SC2(Environment):
+class SC2(Environment[SC2State, Params]):
     """The seven StarCraft II mini-games, for one player with PySC2's interface. Calibrated, not exact."""
 
     map: MapName = "MoveToBeacon"
@@ -63,6 +60,7 @@ class SC2(Environment):
 
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
+    params_options: ClassVar[tuple[str, ...]] = ("max_steps",)
     view_options: ClassVar[tuple[str, ...]] = ("screen_layers", "minimap_layers", "tables")
 
     def __post_init__(self) -> None:
@@ -92,9 +90,9 @@ class SC2(Environment):
                 checked[name] = require_int(name, getattr(self, name), low, high)
         if self.functions is not None:
             checked["functions"] = self._checked_functions(self.functions)
-        self._set_options(**checked)
+        set_options(self, **checked)
         if self.max_steps is None:
-            self._set_options(max_steps=math.ceil(self.scenario.seconds * LOOPS_PER_SECOND / self.step_mul))
+            set_options(self, max_steps=math.ceil(self.scenario.seconds * LOOPS_PER_SECOND / self.step_mul))
         super().__post_init__()
         if not self.observation_spec:
             raise ValueError("There is nothing to observe: choose screen_layers, minimap_layers or tables")
@@ -173,9 +171,13 @@ class SC2(Environment):
             )
             highest = {"unit_hit_points": STATS.health.max(), "unit_density": self.scenario.size}
             high = np.array([highest.get(name, LAYERS[key][name].scale - 1) for name in names])
-            spec[key] = specs.Box(0, high[:, None, None], (len(names), height, width), layers.DTYPE)
+            spec[key] = specs.Box(
+                0, high[:, None, None], (len(names), height, width), layers.DTYPE, packed=True
+            )
         for name in self.tables:
-            spec[name] = specs.Box(widest.min, widest.max - 1, shapes(self.scenario.size)[name], np.int32)
+            spec[name] = specs.Box(
+                widest.min, widest.max - 1, shapes(self.scenario.size)[name], np.int32, packed=True
+            )
         return spec
 
     @property
@@ -200,7 +202,9 @@ class SC2(Environment):
             "overflow": after.ledger.overflow - state.ledger.overflow,
         }
         reward = after.ledger.score - state.ledger.score
-        return after, Feedback(reward, rules.is_defeated(after), rules.is_out_of_time(after), info)
+        return after, Feedback(
+            reward, rules.is_defeated(after), rules.is_out_of_time(after), info, summed=("overflow",)
+        )
 
     def observe(self, state: SC2State, params: Any = None) -> dict[str, jax.Array]:
         screen = self.interface.screen(state)
@@ -231,7 +235,7 @@ class SC2(Environment):
         return {**action, "call": call} if isinstance(action, dict) else call
 
     def render(self, state: SC2State, *, params: Any = None) -> np.ndarray:
-        return state.picture()
+        return draw(state)
 
 
 def _size(what: str, size: Any) -> tuple[int, int]:

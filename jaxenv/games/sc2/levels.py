@@ -7,9 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core import trees
-from jaxenv.core.dice import Dice
-from jaxenv.core.slots import varying_like
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, MAP_SIZE, STATS, Kind, Verb
 from jaxenv.games.sc2.config.scenarios import Area, Scenario
@@ -26,6 +23,7 @@ from jaxenv.games.sc2.state import (
     with_block,
 )
 from jaxenv.games.sc2.state.geometry import length
+from jaxenv.kit import Dice, trees, varying_like
 
 _BEACONS, _SHARDS = Area(23.5, 42.5, 21.5, 34.5), Area(23, 43, 21, 35)
 _LEFT, _RIGHT = Area(23.97, 27.98, 25.06, 31.05), Area(38.02, 42.04, 25.04, 31.08)

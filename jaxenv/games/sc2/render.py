@@ -1,10 +1,12 @@
 """A picture of the playable area, in plain shapes."""
 
+import jax
 import numpy as np
 from PIL import Image, ImageDraw
 
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, MAP_SIZE, STATS, Alliance, Kind
 from jaxenv.games.sc2.state import SC2State
+from jaxenv.kit import draws
 
 _WIDTH, _MARGIN, _BAR = 480, 12, 18
 _GROUND, _EDGE, _TEXT = (52, 58, 52), (22, 24, 28), (235, 235, 235)
@@ -30,8 +32,10 @@ _COLOURS = {
 }
 
 
+@draws(SC2State)
 def draw(state: SC2State) -> np.ndarray:
     """Units in the fog are drawn too."""
+    state = jax.device_get(state)
     area, units = state.scenario.area, state.units
     scale = (_WIDTH - 2 * _MARGIN) / (area.right - area.left)
     height = 2 * round(((area.top - area.bottom) * scale + 2 * _MARGIN + _BAR) / 2)

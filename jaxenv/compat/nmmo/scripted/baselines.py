@@ -11,12 +11,10 @@ import numpy as np
 from jaxenv.compat.nmmo.config import CompetitionConfig
 from jaxenv.compat.nmmo.encoding import to_kit
 from jaxenv.compat.nmmo.tables import senses_from
-from jaxenv.core import trees
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo import NMMO, NMMOParams
 from jaxenv.games.nmmo.bots.decisions import Mind, decide
 from jaxenv.games.nmmo.bots.senses import Role, Senses
+from jaxenv.kit import Dice, jit_with_env, trees
 
 
 class Scripted:

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.policies import Policy, StateView
+from jaxenv import Policy, StateView
 from jaxenv.games.drive.config import Dynamics
 from jaxenv.games.drive.rules import dynamics
 from jaxenv.games.drive.state import Boxes, DriveState
+from jaxenv.kit import trees
 
 _LOOK_AHEAD = {"classic": 3, "jerk": 10}  # samples. Jerks take longer to have an effect.
 _JERK_SECONDS = 0.15  # in which to reach the wanted acceleration

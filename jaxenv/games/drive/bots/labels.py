@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core.batch import Batch
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.environment import Environment
-from jaxenv.core.levels import checked_ids
-from jaxenv.core.policies import StateView
+from jaxenv import Batch, Environment, StateView
+from jaxenv.kit import jit_with_env, params_or_default
+from jaxenv.levels import checked_ids
 
 
 class LoggedActions(NamedTuple):
@@ -22,7 +20,7 @@ class LoggedActions(NamedTuple):
 
 def logged_actions(env: Environment, level_ids: Any, params: Any = None) -> LoggedActions:
     """Actions with which the controlled agents follow their logs, from the start of each of these scenes."""
-    params = env.params_or_default(params)
+    params = params_or_default(env, params)
     level_ids = jnp.atleast_1d(checked_ids(level_ids, params.levels.count))
     batch = Batch(env.unwrapped, len(level_ids), auto_reset=False)
     return _follow_logs(batch, env.max_steps, level_ids, params)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxenv.core import specs
+from jaxenv import specs
 from jaxenv.games.drive.config import (
     CELL,
     MAX_SIZE,

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from jaxenv.core.environment import Environment
-from jaxenv.core.level_catalog import LevelCatalog, NewLevels, digest_of
+from jaxenv import Environment
 from jaxenv.games.drive.levels.scene_sets import SceneSet
+from jaxenv.levels import LevelCatalog, NewLevels, digest_of
 
 
 class SceneCatalog(LevelCatalog):

@@ -11,12 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxenv.core.errors import require_choice, require_int
-from jaxenv.core.files import atomic_write, folder_contents, sync_folder, user_path
 from jaxenv.games.drive.env import Drive
 from jaxenv.games.drive.levels import Casting
 from jaxenv.games.drive.levels.prepared import INDEX, Entry, packed, scene_path, write_index
 from jaxenv.games.drive.levels.scene_files import load_scene, scene_files_in
+from jaxenv.kit import atomic_write, folder_contents, require_choice, require_int, sync_folder, user_path
 
 _FILES_PER_TASK = 4
 

@@ -7,11 +7,11 @@ import numpy as np
 import pydantic
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from jaxenv.core.errors import first_problem, unknown
 from jaxenv.games.drive.config import MAX_OBJECTS, MAX_ROAD_POINTS, SAMPLES, ObjectType, RoadType
 from jaxenv.games.drive.levels.bin_scenes import road_type
 from jaxenv.games.drive.levels.polylines import thinned
 from jaxenv.games.drive.levels.scene import OBJECT, Scene, as_float32
+from jaxenv.kit import first_problem, unknown
 
 T = TypeVar("T")
 _List = Annotated[list[T], pydantic.Field(fail_fast=True)]

@@ -10,11 +10,12 @@ import numpy as np
 from flax import struct
 from jax import lax
 
-from jaxenv.core.grids import take
-from jaxenv.core.levels import MOST_ENTRIES, LevelPool
+from jaxenv import LevelPool
 from jaxenv.games.drive.config import CELL
 from jaxenv.games.drive.levels import Level
 from jaxenv.games.drive.levels.roads import Capacity, Roads, Tables, padded
+from jaxenv.kit import take
+from jaxenv.levels import MOST_ENTRIES
 
 
 class PackedScenes(LevelPool):

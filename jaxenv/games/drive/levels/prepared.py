@@ -12,11 +12,10 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 import pydantic
 
-from jaxenv.core.errors import first_problem
-from jaxenv.core.files import atomic_write
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.levels.scene import Scene
 from jaxenv.games.drive.levels.scene_files import MAX_BYTES
+from jaxenv.kit import atomic_write, first_problem
 
 FORMAT, FORMAT_VERSION = "jaxenv scenes", 1
 INDEX = "jaxenv.json"

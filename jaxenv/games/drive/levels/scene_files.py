@@ -5,10 +5,10 @@ import os
 import zlib
 from pathlib import Path
 
-from jaxenv.core.files import user_path
 from jaxenv.games.drive.levels.bin_scenes import parse_bin
 from jaxenv.games.drive.levels.json_scenes import parse_json
 from jaxenv.games.drive.levels.scene import Scene
+from jaxenv.kit import user_path
 
 MAX_BYTES = 64 * 2**20  # also once decompressed. A Waymo scene takes 1 to 4 MiB as JSON.
 

@@ -12,14 +12,13 @@ from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 
-from jaxenv.core.errors import one_or_more, require_int
-from jaxenv.core.files import user_path
 from jaxenv.games.drive.config import RoadType
 from jaxenv.games.drive.levels import Casting, Level, generator
 from jaxenv.games.drive.levels.prepared import INDEX, PreparedScenes
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.levels.scene import OBJECT, Scene
 from jaxenv.games.drive.levels.scene_files import load_scene, scene_files_in
+from jaxenv.kit import one_or_more, require_int, user_path
 
 SceneSource: TypeAlias = str | os.PathLike[str] | Scene
 

@@ -9,16 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core import specs, trees
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import across_slots, update_cheaply, update_slots
-from jaxenv.core.specs import PyTree
+from jaxenv import specs
 from jaxenv.games.drive.config import Contact, Dynamics, Observation, Rules, columns
 from jaxenv.games.drive.config.columns import FARTHEST, PLACE_SCALE, spec_of
 from jaxenv.games.drive.levels.pool import RoadPool
 from jaxenv.games.drive.observation.road_view import seen_segments
 from jaxenv.games.drive.state import Boxes, DriveState
+from jaxenv.kit import across_slots, materialize, on_accelerator, take, trees, update_cheaply, update_slots
+from jaxenv.specs import PyTree
 
 _PARTNER_RANGE = 50.0
 _CPU_CHUNK, _CPU_ROWS = 512, 128  # agents whose lists, and whose whole rows, fit the cache

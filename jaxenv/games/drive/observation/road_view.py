@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.drive.config import VIEW_RADIUS
 from jaxenv.games.drive.levels.pool import Cell, RoadPool
 from jaxenv.games.drive.levels.roads import Way
+from jaxenv.kit import materialize, take
 
 
 def _ring(r: int) -> list[tuple[int, int, int, int]]:

@@ -7,13 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core import trees
-from jaxenv.core.grids import materialize, reduce_together
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.drive.config import NOWHERE, Contact, ContactBehavior, Rules
 from jaxenv.games.drive.levels.pool import RoadPool
 from jaxenv.games.drive.rules.road_contact import on_the_road
 from jaxenv.games.drive.state import Boxes, DriveState
+from jaxenv.kit import materialize, reduce_together, repeat_while, trees
 
 _FARTHEST_COLLISION = 15.0  # between centres
 

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.drive.config import MOST_JERK_SPEED, MOST_STEERING, WHEELBASE_SHARE, Dynamics
 from jaxenv.games.drive.rules.sines import sin_cos, sin_cos_as_in_c
 from jaxenv.games.drive.state import Boxes, Motion
+from jaxenv.kit import materialize, take
 
 # What the two parts of a discrete action stand for. The three decimals are exact.
 LONGITUDINAL = {

@@ -6,13 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.grids import take
-from jaxenv.core.slots import across_slots, chunk_for, update_slots
 from jaxenv.games.drive.config import GoalBehavior, Rules
 from jaxenv.games.drive.levels import Level
 from jaxenv.games.drive.levels.pool import RoadPool
 from jaxenv.games.drive.state import Boxes, DriveParams, DriveState
+from jaxenv.kit import across_slots, chunk_for, take, trees, update_slots
 
 _CPU_CHUNK = 16
 

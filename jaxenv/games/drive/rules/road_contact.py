@@ -6,13 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import across_slots, repeat_while, update_cheaply
 from jaxenv.games.drive.config import RoadType
 from jaxenv.games.drive.levels.pool import Cell, RoadPool
 from jaxenv.games.drive.levels.roads import LANE_REACH, Line
 from jaxenv.games.drive.state import Boxes
+from jaxenv.kit import across_slots, materialize, repeat_while, take, trees, update_cheaply
 
 _LINES_PER_TURN = 8
 _CPU_CHUNK, _CPU_SEARCH_CHUNK = 2048, 256

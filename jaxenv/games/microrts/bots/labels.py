@@ -7,13 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.grids import nth_set_bit
-from jaxenv.core.policies import Policy, StateView
+from jaxenv import Policy, StateView
 from jaxenv.games.microrts.bots.scene import Bot, table_of
 from jaxenv.games.microrts.config.units import ACTION_SIZES, READ_BY, lookup
 from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, HIGH_BITS, REACHABLE, action_masks
 from jaxenv.games.microrts.state import words
+from jaxenv.kit import nth_set_bit, trees
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import materialize, nth_set_bit, take
-from jaxenv.core.policies import StateView
-from jaxenv.core.slots import repeat_while
+from jaxenv import StateView
 from jaxenv.games.microrts.bots.scene import LONG_WAIT, Bot, Scene, first_cell, is_cell, table_of, waiting
 from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, UnitType, lookup
 from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, REACHABLE, unit_options
 from jaxenv.games.microrts.rules.orders import make_order
 from jaxenv.games.microrts.state.geometry import cell_at
+from jaxenv.kit import materialize, nth_set_bit, repeat_while, take
 
 _BIAS = 5
 _FAVOURED = np.isin(list(ActionType), [ActionType.HARVEST, ActionType.RETURN, ActionType.ATTACK])

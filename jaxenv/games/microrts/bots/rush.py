@@ -8,13 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
-from jaxenv.core.policies import StateView
-from jaxenv.core.slots import rarely
+from jaxenv import StateView
 from jaxenv.games.microrts.bots.rush_plans import make_plans, no_plans
 from jaxenv.games.microrts.bots.scene import Bot, Scene, count, table_of
 from jaxenv.games.microrts.config import Impl
 from jaxenv.games.microrts.config.units import UnitTable, UnitType
+from jaxenv.kit import rarely, take
 
 
 class RushParams(NamedTuple):

@@ -6,9 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.microrts.bots.rush_plans import Plan, Task
 from jaxenv.games.microrts.bots.scene import (
     NOWHERE,
@@ -24,6 +21,7 @@ from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, Un
 from jaxenv.games.microrts.rules.orders import make_order
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import cell_at, direction_of, step_of
+from jaxenv.kit import materialize, repeat_while, take, trees
 
 
 class _Turn(NamedTuple):

@@ -7,12 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import CellList, materialize, put, take
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.microrts.bots.scene import NOWHERE, Scene, count, first_cell, is_cell, least
 from jaxenv.games.microrts.config.units import UnitTable, UnitType, lookup
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, cell_at
+from jaxenv.kit import CellList, materialize, put, repeat_while, take
 
 _CHUNK = 8
 _AGE_BITS = 23

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import reduce_together
-from jaxenv.core.policies import Policy, StateView
+from jaxenv import Policy, StateView
 from jaxenv.games.microrts.config.units import UNIT_TABLES, ActionType, UnitTable
 from jaxenv.games.microrts.rules import fog
 from jaxenv.games.microrts.rules.orders import cost_of, make_order
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import at_destinations, cell_indices, coordinates
+from jaxenv.kit import reduce_together
 
 LONG_WAIT = 10  # the original's bots look again only after this many ticks
 NOWHERE = np.int32(2**31 - 1)

@@ -13,12 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import materialize, materialize_on_cpu, put, take
-from jaxenv.core.slots import rarely, repeat_while
 from jaxenv.games.microrts.bots.scene import count, is_cell
 from jaxenv.games.microrts.config.units import DX, DY
 from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, cell_at, coordinates
+from jaxenv.kit import materialize, materialize_on_cpu, on_accelerator, put, rarely, repeat_while, take
 
 NO_STEP = -1
 

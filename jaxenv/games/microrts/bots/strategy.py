@@ -6,12 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.microrts.bots.scene import Scene, count, first_cell, is_cell, least
 from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, UnitType, lookup
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import aimed_cells, cell_indices
+from jaxenv.kit import materialize, repeat_while, take
 
 FAR = 10_000
 _GATHERERS = 2

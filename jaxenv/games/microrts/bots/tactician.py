@@ -13,9 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.policies import StateView
-from jaxenv.core.slots import repeat_while
+from jaxenv import StateView
 from jaxenv.games.microrts.bots.scene import (
     Bot,
     Scene,
@@ -30,6 +28,7 @@ from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, Un
 from jaxenv.games.microrts.rules.orders import make_order
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, aimed_cells, cell_at, offset_of
+from jaxenv.kit import materialize, repeat_while, take
 
 _STRIKE_TICKS = 5
 _PATIENCE = 128  # about this many ticks

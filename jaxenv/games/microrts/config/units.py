@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
+from jaxenv.kit import take
 
 
 class UnitType(IntEnum):

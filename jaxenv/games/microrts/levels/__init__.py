@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenv.core.errors import require_int, unknown
 from jaxenv.games.microrts.config import MAX_SIDE, MAX_STOCK
 from jaxenv.games.microrts.config.units import UnitType
 from jaxenv.games.microrts.state import Board, MicroRTSState, words
+from jaxenv.kit import require_int, unknown
 
 
 class Unit(NamedTuple):

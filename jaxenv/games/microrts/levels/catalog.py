@@ -3,9 +3,9 @@
 import dataclasses
 from collections.abc import Sequence
 
-from jaxenv.core.environment import Environment
-from jaxenv.core.level_catalog import LevelCatalog, digest_of
+from jaxenv import Environment
 from jaxenv.games.microrts.levels import Level
+from jaxenv.levels import LevelCatalog, digest_of
 
 
 class MapCatalog(LevelCatalog):

@@ -6,12 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.errors import require_int
-from jaxenv.core.levels import ENDLESS, LevelGenerator
+from jaxenv import LevelGenerator
 from jaxenv.games.microrts.config import MAX_SIDE, MAX_STOCK
 from jaxenv.games.microrts.config.units import UnitType
 from jaxenv.games.microrts.levels import Level
 from jaxenv.games.microrts.state import words
+from jaxenv.kit import require_int
+from jaxenv.levels import ENDLESS
 
 MIN_SIDE = 6
 _LONGEST_WALL = 4

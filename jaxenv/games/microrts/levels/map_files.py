@@ -8,10 +8,9 @@ from xml.etree.ElementTree import Element, ParseError
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
-from jaxenv.core.errors import require_int
-from jaxenv.core.files import user_path
 from jaxenv.games.microrts.config import MAX_SIDE
 from jaxenv.games.microrts.levels import Level, Unit
+from jaxenv.kit import require_int, user_path
 
 MAX_BYTES = 4 * 2**20  # a 128x128 map with a unit in every cell takes about half of this
 

@@ -10,11 +10,12 @@ from typing import Any, Self, TypeAlias
 import jax
 import numpy as np
 
-from jaxenv.core.errors import one_or_more, unknown
-from jaxenv.core.levels import LevelPool, Levels
+from jaxenv import LevelPool
 from jaxenv.games.microrts.levels import BUILT_IN_MAPS, Level, bases_workers
 from jaxenv.games.microrts.levels.generator import RandomMaps
 from jaxenv.games.microrts.levels.map_files import load_map
+from jaxenv.kit import one_or_more, unknown
+from jaxenv.levels import Levels
 
 MapSource: TypeAlias = str | os.PathLike[str] | Level | RandomMaps
 

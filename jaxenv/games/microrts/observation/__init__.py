@@ -10,13 +10,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize
-from jaxenv.core.specs import Box
 from jaxenv.games.microrts.config import MAX_STOCK
 from jaxenv.games.microrts.config.units import DX, DY, MAX_RANGE, ActionType, UnitTable, UnitType
 from jaxenv.games.microrts.rules import fog
 from jaxenv.games.microrts.state import MicroRTSState, words
 from jaxenv.games.microrts.state.geometry import at_destinations, offset_of, players_before
+from jaxenv.kit import materialize
+from jaxenv.specs import Box
 
 # Hit points, load, owner, type, running action, terrain.
 GROUP_SIZES = (5, 5, 3, len(UnitType) + 1, len(ActionType), 2)

@@ -12,8 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import CellList, materialize, put, reduce_together, take
-from jaxenv.core.slots import rarely, repeat_while
 from jaxenv.games.microrts.config.units import (
     ACTION_SIZES,
     ATTACK_DISTANCE2,
@@ -29,6 +27,7 @@ from jaxenv.games.microrts.config.units import (
 from jaxenv.games.microrts.rules.orders import can_harvest, can_move, can_return, is_enemy
 from jaxenv.games.microrts.state import MicroRTSState, words
 from jaxenv.games.microrts.state.geometry import CHUNK, EACH_DIRECTION, coordinates, read_unit, step_of
+from jaxenv.kit import CellList, materialize, put, rarely, reduce_together, repeat_while, take
 
 NUM_COLUMNS = sum(ACTION_SIZES)
 FIRST_COLUMNS = np.cumsum((0, *ACTION_SIZES[:-1])).tolist()  # of each component

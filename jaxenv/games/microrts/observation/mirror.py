@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.environment import Mirror
-from jaxenv.core.specs import PyTree
+from jaxenv import Mirror
 from jaxenv.games.microrts.config.units import ACTION_SIZES
 from jaxenv.games.microrts.observation import NUM_RICH_PLANES
 from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, NUM_COLUMNS, REACHABLE
+from jaxenv.specs import PyTree
 
 _DIRECTIONS = slice(FIRST_COLUMNS[1], FIRST_COLUMNS[5])
 _UP_AND_RIGHT = np.uint32(sum(3 << first for first in FIRST_COLUMNS[1:5]))

@@ -5,11 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import CellList, materialize, nth_set_bit, put, reduce_together, take
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.microrts.config.units import ACTION_SIZES, lookup
 from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, HIGH_BITS, LOW_BITS, REACHABLE
 from jaxenv.games.microrts.state.geometry import CHUNK
+from jaxenv.kit import CellList, materialize, nth_set_bit, put, reduce_together, repeat_while, take
 
 
 @jax.jit

@@ -13,9 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import CellList, materialize, put, reduce_together, take
-from jaxenv.core.slots import rarely, repeat_while
 from jaxenv.games.microrts.config.units import REWARD_NAMES, ActionType, UnitTable
 from jaxenv.games.microrts.rules import rewards
 from jaxenv.games.microrts.rules.clashes import cancel_clashes
@@ -31,6 +28,7 @@ from jaxenv.games.microrts.state.geometry import (
     read_unit,
     step_of,
 )
+from jaxenv.kit import CellList, materialize, on_accelerator, put, rarely, reduce_together, repeat_while, take
 
 
 class Issued(NamedTuple):

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import take
 from jaxenv.games.microrts.config.units import UnitTable
 from jaxenv.games.microrts.rules import rewards
 from jaxenv.games.microrts.rules.orders import cost_of
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import step_of
+from jaxenv.kit import take
 
 _NONE = np.int32(2**30)
 

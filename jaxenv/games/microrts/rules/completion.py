@@ -13,8 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import CellList, materialize, put, reduce_together, take
-from jaxenv.core.slots import rarely, repeat_while
 from jaxenv.games.microrts.config.units import ActionType, UnitTable, UnitType, lookup
 from jaxenv.games.microrts.state import MicroRTSState, words
 from jaxenv.games.microrts.state.geometry import (
@@ -25,6 +23,7 @@ from jaxenv.games.microrts.state.geometry import (
     read,
     step_of,
 )
+from jaxenv.kit import CellList, materialize, put, rarely, reduce_together, repeat_while, take
 
 _CHUNK = 8  # fewer actions end on a tick than units are idle
 _NONE = np.uint32(2**32 - 1)

@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize
 from jaxenv.games.microrts.config.units import UnitTable, lookup
 from jaxenv.games.microrts.state import MicroRTSState, StaleView, words
 from jaxenv.games.microrts.state.geometry import players_before
+from jaxenv.kit import materialize
 
 _TAG_BITS = 4
 

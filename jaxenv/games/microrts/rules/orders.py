@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenv.core.actions import narrowed
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.microrts.config.units import ACTION_SIZES, PRODUCER, ActionType, UnitTable, UnitType, lookup
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import offset_of
+from jaxenv.kit import materialize, take
+from jaxenv.specs import narrowed
 
 MAX_WAIT = words.TICKS_LEFT.most
 

@@ -4,11 +4,9 @@ from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import struct
 
-from jaxenv.core.params import Params
-from jaxenv.core.state import State
+from jaxenv import Params, State
 from jaxenv.games.microrts.config.units import UnitType
 from jaxenv.games.microrts.state import words
 
@@ -81,11 +79,6 @@ class MicroRTSState(State, Board):
     def idle(self) -> jax.Array:
         """Where a unit of either player awaits an order."""
         return (self.unit_type > UnitType.RESOURCE) & (self.orders == 0)
-
-    def picture(self) -> np.ndarray:
-        from jaxenv.games.microrts.render import render  # which imports this module
-
-        return render(self, None)
 
     @property
     def cancels_both(self) -> jax.Array:

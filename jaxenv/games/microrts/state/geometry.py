@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.microrts.config.units import DX, DY, ActionType
 from jaxenv.games.microrts.state import words
+from jaxenv.kit import materialize, take
 
 CHUNK = 16  # units handled per turn of a loop
 

@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo.bots.search import EXPANSIONS, Routes, Wishes, search
 from jaxenv.games.nmmo.bots.senses import Role, Senses
 from jaxenv.games.nmmo.bots.shopping import shop
@@ -16,6 +15,7 @@ from jaxenv.games.nmmo.rules.actions import action_spec
 from jaxenv.games.nmmo.rules.division import float_quotient, times_reciprocal
 from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state.geometry import distance
+from jaxenv.kit import Dice
 
 _SOUGHT = {
     Role.FISHER: Material.FISH,

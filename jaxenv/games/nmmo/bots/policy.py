@@ -9,15 +9,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.dice import Dice
-from jaxenv.core.errors import require_choice
-from jaxenv.core.policies import Policy, StateView
-from jaxenv.core.slots import across_slots, chunk_for, update_slots
+from jaxenv import Policy, StateView
 from jaxenv.games.nmmo.bots.decisions import Mind, decide
 from jaxenv.games.nmmo.bots.senses import Role, senses_of
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.rules.actions import action_spec
+from jaxenv.kit import Dice, across_slots, chunk_for, require_choice, trees, update_slots
 
 _PROFESSIONS = (*tuple(Role)[Role.FISHER : Role.FORAGE], Role.MELEE, Role.RANGE, Role.MAGE)
 

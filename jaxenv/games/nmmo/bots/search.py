@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import COL_STEP, ROW_STEP, Direction, Material
 from jaxenv.games.nmmo.state.geometry import is_walkable
+from jaxenv.kit import repeat_while
 
 EXPANSIONS = 99  # of the originals' searches
 

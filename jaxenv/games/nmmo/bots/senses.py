@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.nmmo.config import NOBODY, Style
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.state import NMMOState
+from jaxenv.kit import take
 
 
 class Role(IntEnum):

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo.bots.senses import Role, Senses
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.config.options import Numbers, Options
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.division import times_reciprocal
 from jaxenv.games.nmmo.state.geometry import first_true
+from jaxenv.kit import Dice
 
 _FIGHTERS_STOCK, _GATHERERS_STOCK = np.array([[0, 0, 0, 0, 10, 2, 2], [0, 0, 0, 0, 0, 1, 1]], np.int32)
 _RATION, _POTION = 5, 6  # in the list of wanted items; those before them are worn

@@ -6,8 +6,7 @@ from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from jaxenv.core.errors import require_bool, require_choice, require_int, require_number
-from jaxenv.core.params import Params, checked_like, is_traced
+from jaxenv import Params
 from jaxenv.games.nmmo.config import (
     MAX_CENTER,
     MAX_INVENTORY,
@@ -20,6 +19,7 @@ from jaxenv.games.nmmo.config import (
     System,
 )
 from jaxenv.games.nmmo.config.chance import Chance
+from jaxenv.kit import checked_like, is_traced, require_bool, require_choice, require_int, require_number
 
 Preset: TypeAlias = Literal["default", "small", "large", "competition2022"]
 

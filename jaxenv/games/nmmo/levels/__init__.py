@@ -10,15 +10,12 @@ import jax
 import numpy as np
 from flax import struct
 
-from jaxenv.core.compiled import jit_with_env
-from jaxenv.core.dice import Dice
-from jaxenv.core.errors import one_or_more, require_int
-from jaxenv.core.files import user_path
-from jaxenv.core.levels import LevelPool
+from jaxenv import LevelPool
 from jaxenv.games.nmmo.config import Material
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.levels import terrain
 from jaxenv.games.nmmo.levels.terrain import GeneratedMaps
+from jaxenv.kit import Dice, jit_with_env, one_or_more, require_int, user_path
 
 MapSource: TypeAlias = str | os.PathLike[str]
 

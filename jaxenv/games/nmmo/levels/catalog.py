@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from jaxenv.core.environment import Environment
-from jaxenv.core.level_catalog import LevelCatalog, NewLevels, digest_of
+from jaxenv import Environment
 from jaxenv.games.nmmo.levels import MAX_POOL_TILES
 from jaxenv.games.nmmo.levels.terrain import GeneratedMaps
+from jaxenv.levels import LevelCatalog, NewLevels, digest_of
 
 
 class MapCatalog(LevelCatalog):

@@ -8,13 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import put, take
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import Direction, Material
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.levels.heights import height_field
 from jaxenv.games.nmmo.state.geometry import cells_around, rings_from_centre
+from jaxenv.kit import Dice, put, repeat_while, take
 
 _MOST_ROUNDS = 64  # a map with too little room gets what has fitted by then
 

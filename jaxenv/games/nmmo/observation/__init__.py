@@ -8,10 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core import trees
-from jaxenv.core.grids import materialize, materialize_on_cpu, take
-from jaxenv.core.slots import update_cheaply
-from jaxenv.core.specs import Box
 from jaxenv.games.nmmo.config import (
     COMMUNICATION_COLUMNS,
     COMMUNICATION_ROWS,
@@ -30,6 +26,8 @@ from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state import Entities, Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import take_in_worlds
+from jaxenv.kit import materialize, materialize_on_cpu, take, trees, update_cheaply
+from jaxenv.specs import Box
 
 Tables: TypeAlias = dict[str, jax.Array]
 Last: TypeAlias = tuple[NMMOState, Tables]  # earlier worlds, and their tables to write over

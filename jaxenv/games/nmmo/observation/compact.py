@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.specs import Box
 from jaxenv.games.nmmo.config import NOBODY, UNWALKABLE, Item, Kind, Material, Skill, Style
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.observation import Last, Seers, Shelves, Tables, as_table, for_all_who_see, table_spec
 from jaxenv.games.nmmo.state import Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import take_in_worlds
+from jaxenv.specs import Box
 
 SELF_COLUMNS = (
     *("row", "col", "time_alive", "since_combat", "damage", "health", "food", "water", "gold"),
@@ -35,7 +35,7 @@ def compact_spec(game: Options) -> dict[str, Box]:
     window = (2 * game.vision + 1,) * 2
     spec = {
         "Self": table_spec(len(SELF_COLUMNS)),
-        "Tile": Box(0, max(Material), window, np.int8),
+        "Tile": Box(0, max(Material), window, np.int8, packed=True),
         "Entity": table_spec(game.entity_rows, len(ENTITY_COLUMNS)),
     }
     if game.observe_fog:

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, materialize_on_cpu, take
 from jaxenv.games.nmmo.config import NOBODY, PRICES, Direction, Item, Style
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.actions import may_handle_items
 from jaxenv.games.nmmo.state import NMMOState
 from jaxenv.games.nmmo.state.geometry import is_walkable, materials_around
+from jaxenv.kit import materialize, materialize_on_cpu, take
 
 _LEAST_GOLD_TO_GIVE = 3  # by the mask; the rules allow less
 _AMMUNITION = (Item.WHETSTONE, Item.ARROW, Item.RUNES)

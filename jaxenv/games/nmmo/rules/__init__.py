@@ -5,14 +5,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import materialize
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import combat, inventory, movement, npcs, trade
 from jaxenv.games.nmmo.rules.actions import resolve
 from jaxenv.games.nmmo.rules.upkeep import regrow, upkeep
 from jaxenv.games.nmmo.state import NMMOState
+from jaxenv.kit import Dice, materialize, on_accelerator
 
 
 def play(game: Options, state: NMMOState, action: Any, dice: Dice, params: NMMOParams) -> NMMOState:

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.specs import Discrete
 from jaxenv.games.nmmo.config import NOBODY, PRICES, Direction, Style
 from jaxenv.games.nmmo.config.options import Numbers, Options
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.state import NMMOState
+from jaxenv.kit import materialize, take
+from jaxenv.specs import Discrete
 
 
 def action_spec(game: Options) -> dict[str, dict[str, Discrete]]:

@@ -7,8 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import materialize, materialize_on_cpu, take
 from jaxenv.games.nmmo.config import NOBODY, Cause, Item, Style
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
@@ -18,6 +16,7 @@ from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.rules.turns import Round, in_turn
 from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.games.nmmo.state.geometry import distance, first_true, pick
+from jaxenv.kit import Dice, materialize, materialize_on_cpu, take
 
 _TABLED = 512  # offences and defences
 

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import take
 from jaxenv.games.nmmo.config import MAX_VALUE
+from jaxenv.kit import take
 
 _FRACTION_BITS = 23  # of a float32
 _ONE = np.uint32(1 << _FRACTION_BITS)

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, nth_set_bit, take
 from jaxenv.games.nmmo.config import ITEM_STAT_CAP, NOBODY, Item, Skill
 from jaxenv.games.nmmo.config.options import Numbers
 from jaxenv.games.nmmo.state import Items
 from jaxenv.games.nmmo.state.geometry import first_true, pick
+from jaxenv.kit import materialize, nth_set_bit, take
 
 
 def _among(first: Item, last: Item) -> Any:

@@ -6,9 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import take
-from jaxenv.core.slots import rarely
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
@@ -16,6 +13,7 @@ from jaxenv.games.nmmo.rules.inventory import Parcel
 from jaxenv.games.nmmo.rules.turns import in_rounds
 from jaxenv.games.nmmo.state import Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import first_true, pick
+from jaxenv.kit import Dice, rarely, take
 
 
 def loot(

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.rules.turns import Round, in_turn
 from jaxenv.games.nmmo.state import NMMOState
 from jaxenv.games.nmmo.state.geometry import distance, is_walkable, offsets_of
+from jaxenv.kit import take
 
 
 def move(game: Options, state: NMMOState, direction: jax.Array, blocks: jax.Array) -> NMMOState:

@@ -7,9 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import CellList, take
-from jaxenv.core.slots import across_slots, update_cheaply
 from jaxenv.games.nmmo.config import NOBODY, Direction, Item, Kind, Style
 from jaxenv.games.nmmo.config.chance import Births
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
@@ -17,6 +14,7 @@ from jaxenv.games.nmmo.rules.pursuit import first_steps
 from jaxenv.games.nmmo.rules.skills import SKILLS, level_at
 from jaxenv.games.nmmo.state import Entities, NMMOState, Traits
 from jaxenv.games.nmmo.state.geometry import distance, is_walkable, materials_around
+from jaxenv.kit import CellList, Dice, across_slots, take, update_cheaply
 
 _CPU_CHUNK = 64
 _WANDER_CYCLE = np.array([Direction.NORTH, Direction.SOUTH, Direction.WEST, Direction.EAST], np.int32)

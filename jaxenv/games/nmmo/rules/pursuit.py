@@ -13,10 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.slots import across_slots, chunk_for, repeat_while, update_slots, varying_like
 from jaxenv.games.nmmo.config import COL_STEP, ROW_STEP, Direction
 from jaxenv.games.nmmo.state.geometry import is_walkable, take_in_worlds
+from jaxenv.kit import across_slots, chunk_for, on_accelerator, repeat_while, update_slots, varying_like
 
 _ORDER = (Direction.NORTH, Direction.WEST, Direction.SOUTH, Direction.EAST)
 _MOST_POPS = 99

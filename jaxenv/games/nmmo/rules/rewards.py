@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core.errors import require_choice, require_number
 from jaxenv.games.nmmo.config import EVENTS
 from jaxenv.games.nmmo.rules.division import float_quotient, times_reciprocal
 from jaxenv.games.nmmo.rules.scoring import DEFEAT_SCORE, competition_score
 from jaxenv.games.nmmo.state import NMMOState
+from jaxenv.kit import require_choice, require_number
 
 Reward: TypeAlias = Callable[[Any, NMMOState, NMMOState, Any], jax.Array]  # game, before, after, params
 Progress: TypeAlias = Callable[[Any, NMMOState], jax.Array]  # game, state

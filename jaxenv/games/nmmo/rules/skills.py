@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize
 from jaxenv.games.nmmo.config import Skill
 from jaxenv.games.nmmo.config.options import Numbers
 from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.games.nmmo.state.geometry import pick
+from jaxenv.kit import materialize
 
 SKILLS = np.arange(len(Skill), dtype=np.int32)[:, None]
 

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
 from jaxenv.games.nmmo.config import EVENTS, NOBODY
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.levels import Level, terrain
 from jaxenv.games.nmmo.rules import inventory, npcs
 from jaxenv.games.nmmo.rules.views import with_entities_in_sight
 from jaxenv.games.nmmo.state import Entities, NMMOState
+from jaxenv.kit import Dice
 
 
 def first_state(game: Options, level: Level, dice: Dice, params: NMMOParams) -> NMMOState:

@@ -6,9 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import rarely
 from jaxenv.games.nmmo.config import NOBODY, Item
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
@@ -16,6 +13,7 @@ from jaxenv.games.nmmo.rules.actions import may_handle_items
 from jaxenv.games.nmmo.rules.inventory import Parcel, in_slot, slots_of
 from jaxenv.games.nmmo.rules.turns import Round, in_turn
 from jaxenv.games.nmmo.state import Items, NMMOState
+from jaxenv.kit import Dice, materialize, rarely, take
 
 
 def use(state: NMMOState, slot: jax.Array, params: NMMOParams) -> NMMOState:

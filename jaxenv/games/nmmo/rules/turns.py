@@ -8,10 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import put, take
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import NOBODY
+from jaxenv.kit import on_accelerator, put, repeat_while, take
 
 T = TypeVar("T")
 

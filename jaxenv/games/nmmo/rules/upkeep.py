@@ -7,9 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import materialize, put, take
 from jaxenv.games.nmmo.config import NOBODY, Cause, Direction, Item, Material, Skill
 from jaxenv.games.nmmo.config.options import NMMOParams, Options
 from jaxenv.games.nmmo.rules import inventory
@@ -18,6 +15,7 @@ from jaxenv.games.nmmo.rules.inventory import Parcel
 from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.games.nmmo.state.geometry import cells_around
+from jaxenv.kit import Dice, materialize, on_accelerator, put, take
 
 _ON_FOOT = {  # the skill, the product, and the weapon that may come with it
     Material.HERB: (Skill.HERBALISM, Item.POTION, Item.NONE),

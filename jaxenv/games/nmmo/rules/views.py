@@ -11,13 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import CellList, materialize, nth_set_bit, take
-from jaxenv.core.slots import repeat_while
 from jaxenv.games.nmmo.config import NOBODY
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.games.nmmo.state.geometry import distance
+from jaxenv.kit import CellList, materialize, nth_set_bit, on_accelerator, repeat_while, take
 
 _WORD = 32
 _ROWS_AT_ONCE = 4

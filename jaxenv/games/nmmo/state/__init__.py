@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 
-from jaxenv.core.state import State
+from jaxenv import State
 from jaxenv.games.nmmo.config import NOBODY
 
 

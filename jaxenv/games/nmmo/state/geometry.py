@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.nmmo.config import COL_STEP, ROW_STEP, UNWALKABLE, Direction, Material
+from jaxenv.kit import take
 
 _WALKABLE_BITS = sum(1 << material for material in Material if material not in UNWALKABLE)
 

@@ -8,13 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2.config import STATS, Kind
 from jaxenv.games.sc2.observation.traits import Traits
 from jaxenv.games.sc2.rules import sight
 from jaxenv.games.sc2.state import SC2State, Units
 from jaxenv.games.sc2.state.views import View
+from jaxenv.kit import materialize, take, trees
 
 DTYPE = np.int16
 _FULL_COVER = 16  # in `unit_density_aa`

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Alliance, Kind, Verb, columns
 from jaxenv.games.sc2.observation.traits import Traits
@@ -16,6 +15,7 @@ from jaxenv.games.sc2.rules.interface import Interface
 from jaxenv.games.sc2.state import NO_TAG, Order, SC2State, count, is_any, orders, widened
 from jaxenv.games.sc2.state.geometry import length
 from jaxenv.games.sc2.state.views import View
+from jaxenv.kit import take
 
 
 def _table(size: int, values: dict[Any, int]) -> np.ndarray:

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
 from jaxenv.games.sc2.rules import production, sight
 from jaxenv.games.sc2.state import SC2State, is_any, widened
+from jaxenv.kit import take
 
 _OWNERS = np.array([0, 1, 0, 16, 2], np.int32)  # by Alliance
 

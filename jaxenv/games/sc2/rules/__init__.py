@@ -8,15 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.slots import rarely, varying_like
 from jaxenv.games.sc2 import config, levels
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
 from jaxenv.games.sc2.rules import combat, mining, movement, production, sight
 from jaxenv.games.sc2.rules.movement import Goal
 from jaxenv.games.sc2.state import NO_TAG, Order, SC2State, count, is_any, orders, widened
 from jaxenv.games.sc2.state.geometry import length
+from jaxenv.kit import Dice, materialize, rarely, take, varying_like
 
 _FOLLOWING_GAP = 0.1
 

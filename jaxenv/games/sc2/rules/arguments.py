@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxenv.core.errors import unknown
 from jaxenv.games.sc2.config.functions import Function, function_table
 from jaxenv.games.sc2.rules.interface import CHOICES, Interface
+from jaxenv.kit import unknown
 
 
 class OutOfRangeError(ValueError, IndexError):

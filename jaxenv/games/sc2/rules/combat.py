@@ -6,13 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.dice import Dice
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Alliance, Kind, Verb
 from jaxenv.games.sc2.rules.movement import Goal
 from jaxenv.games.sc2.state import NO_TAG, SC2State, count, is_any, widened
 from jaxenv.games.sc2.state.geometry import FAR, least, length
+from jaxenv.kit import Dice, materialize, take
 
 
 def _gaps(state: SC2State) -> jax.Array:

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import STATS, Alliance, Kind, Result, Verb
 from jaxenv.games.sc2.config.functions import Command
 from jaxenv.games.sc2.rules import combat, production
 from jaxenv.games.sc2.state import NO_TAG, TAG_STEP, Order, SC2State, count, is_any, orders, replaced, widened
 from jaxenv.games.sc2.state.geometry import clamped, length, only_least
+from jaxenv.kit import take
 
 GROUND = -1  # in place of a target's slot
 

@@ -10,8 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import specs
-from jaxenv.core.grids import take
+from jaxenv import specs
 from jaxenv.games.sc2.config import Kind, Result
 from jaxenv.games.sc2.config.functions import Command, Function
 from jaxenv.games.sc2.config.scenarios import Scenario
@@ -20,6 +19,7 @@ from jaxenv.games.sc2.rules.commands import GROUND, Call
 from jaxenv.games.sc2.state import SC2State, count
 from jaxenv.games.sc2.state.geometry import clamped
 from jaxenv.games.sc2.state.views import View
+from jaxenv.kit import take
 
 # The names of each argument's values, or how many it has.
 CHOICES: dict[str, tuple[str, ...] | int] = {

@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, Kind, Verb
 from jaxenv.games.sc2.state import NO_TAG, Order, SC2State, count, is_any, widened, with_block
 from jaxenv.games.sc2.state.geometry import FAR, cheapest, least, length
+from jaxenv.kit import materialize, take
 
 _INCOME_LOOPS = 10 * LOOPS_PER_SECOND  # over which the collection rate is averaged
 

@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
 from jaxenv.games.sc2.state import SC2State, is_any, with_block
 from jaxenv.games.sc2.state.geometry import FAR, cheapest, clamped, length, over_rows
+from jaxenv.kit import materialize, take
 
 _TOUCH = 0.01  # a walk ends this far inside its reach, so that rounding cannot undo an arrival
 _GOLDEN_ANGLE = 2.399963

@@ -6,12 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core import trees
-from jaxenv.core.grids import take
 from jaxenv.games.sc2 import config
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
 from jaxenv.games.sc2.state import TAG_STEP, Order, SC2State, count, is_any, orders, replaced, with_block
 from jaxenv.games.sc2.state.geometry import clamped, length, only_least
+from jaxenv.kit import take, trees
 
 # Units that are trained back to back come one loop sooner than their build time.
 TRAINING_LOOPS = STATS.build_time[STATS.trains] * LOOPS_PER_SECOND - 1

@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.sc2.config import STATS, Alliance, Kind, Verb
 from jaxenv.games.sc2.config.functions import Command
 from jaxenv.games.sc2.rules import sight
@@ -14,6 +13,7 @@ from jaxenv.games.sc2.rules.commands import GROUND
 from jaxenv.games.sc2.state import SC2State, widened
 from jaxenv.games.sc2.state.geometry import only_least
 from jaxenv.games.sc2.state.views import View
+from jaxenv.kit import take
 
 
 def idle_workers(state: SC2State) -> jax.Array:

@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.sc2.config import MAP_SIZE, STATS, Kind
 from jaxenv.games.sc2.config.scenarios import ARENA
 from jaxenv.games.sc2.state import SC2State
+from jaxenv.kit import take
 
 _CENTRES = np.arange(MAP_SIZE, dtype=np.float32) + 0.5
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenv.core.grids import materialize, take
-from jaxenv.core.state import State
+from jaxenv import State
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb
 from jaxenv.games.sc2.config.scenarios import Scenario
+from jaxenv.kit import materialize, take
 
 # A tag is a slot plus this for each unit that the slot has held, so an order never passes to a newcomer.
 TAG_STEP = 1024
@@ -146,11 +146,6 @@ class SC2State(State):
         old = self.ledger._asdict()
         new = {name: (old[name] + amount).astype(old[name].dtype) for name, amount in amounts.items()}
         return self.replace(ledger=self.ledger._replace(**new))
-
-    def picture(self) -> np.ndarray:
-        from jaxenv.games.sc2.render import draw
-
-        return draw(jax.device_get(self))
 
 
 def replaced(where: Any, new: Any, old: jax.Array) -> jax.Array:

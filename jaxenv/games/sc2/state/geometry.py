@@ -9,10 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.core.code_paths import on_accelerator
-from jaxenv.core.grids import materialize
-from jaxenv.core.slots import any_slot, varying_like
 from jaxenv.games.sc2.config.scenarios import Area
+from jaxenv.kit import any_slot, materialize, on_accelerator, varying_like
 
 FAR = 1e4
 _INDEX_BITS = 1023

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import materialize, take
 from jaxenv.games.sc2.config import Verb
 from jaxenv.games.sc2.state import NO_TAG, Movers, Order, SC2State, count, replaced
+from jaxenv.kit import materialize, take
 
 
 def blank_orders(*shape: int) -> Order:

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.grids import take
 from jaxenv.games.sc2.config import MAP_SIZE, STATS
 from jaxenv.games.sc2.config.scenarios import Area
 from jaxenv.games.sc2.state import Units
+from jaxenv.kit import take
 
 WHOLE_MAP = Area(0, MAP_SIZE, 0, MAP_SIZE)
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from jaxenv.core.errors import require_choice, require_int
 from jaxenv.games.drive.levels.generator.layouts import LAYOUTS
 from jaxenv.games.drive.levels.generator.traffic import traffic
 from jaxenv.games.drive.levels.polylines import thinned
 from jaxenv.games.drive.levels.roads import Capacity
 from jaxenv.games.drive.levels.scene import Scene
+from jaxenv.kit import require_choice, require_int
 
 CAPACITY = Capacity(segments=720, cells=1700, lane_points=450)  # which every generated scene fits
 

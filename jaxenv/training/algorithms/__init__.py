@@ -1,0 +1,1 @@
+"""PPO: its rollouts, its loss, its league and its choice of levels."""

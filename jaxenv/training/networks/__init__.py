@@ -1,0 +1,1 @@
+"""The networks, their action distributions, and a trained one as a Policy."""
