@@ -10,7 +10,7 @@ import jaxenv
 from jaxenv.compat.microrts import MicroRTSGridModeVecEnv
 from jaxenv.games import microrts
 from jaxenv.games.microrts import ActionType
-from jaxenv.games.microrts.observation import GROUP_SIZES
+from jaxenv.games.microrts.observation.planes import GROUP_SIZES
 from jaxenv.games.microrts.rules import fog
 from jaxenv.games.microrts.state import geometry, words
 

@@ -11,7 +11,7 @@ from jaxenv.core.policies import StateView
 from jaxenv.games.microrts import ActionType, GridLabels, InnerAction, RandomMaps
 from jaxenv.games.microrts.bots.search import NO_STEP, Route, continue_search, start_search
 from jaxenv.games.microrts.config.units import ACTION_SIZES
-from jaxenv.games.microrts.levels import bases_workers
+from jaxenv.games.microrts.levels.built_in import bases_workers
 from jaxenv.games.microrts.state import words
 from jaxenv.kit import code_path, repeat_while
 from jaxenv.training import play_matches

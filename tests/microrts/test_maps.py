@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import jaxenv
 from jaxenv.games.microrts import BUILT_IN_MAPS, Level, RandomMaps, Unit, UnitType, load_map, parse_map
-from jaxenv.games.microrts.levels import bases_workers
+from jaxenv.games.microrts.levels.built_in import bases_workers
 from jaxenv.games.microrts.levels.map_files import MAX_BYTES
 from tests.helpers import KEY, assert_trees_equal
 

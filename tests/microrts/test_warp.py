@@ -10,9 +10,10 @@ import warp as wp
 import jaxenv
 from jaxenv import viewer
 from jaxenv.games.microrts import UnitType
-from jaxenv.games.microrts.bots import rush_orders, warp_rush
+from jaxenv.games.microrts.bots import rush_orders
 from jaxenv.games.microrts.bots.rush_plans import Task
 from jaxenv.games.microrts.bots.scene import Scene
+from jaxenv.games.microrts.bots.warp_rush import launch
 from jaxenv.games.microrts.bots.warp_rush.orders import serve_units
 from jaxenv.games.microrts.config.units import UNIT_TABLES, ActionType
 from jaxenv.games.microrts.state import words
@@ -63,12 +64,12 @@ def test_the_kernel_gives_plain_jaxs_orders_on_random_boards_in_every_kind_of_ba
     boards = random_boards(600)
     expected = np.asarray(jax.jit(of_slots(rush_orders))(*boards))
     assert set(words.ACTION.get(expected).ravel()) == set(ActionType)
-    np.testing.assert_array_equal(jax.jit(of_slots(warp_rush))(*boards), expected)
+    np.testing.assert_array_equal(jax.jit(of_slots(launch))(*boards), expected)
 
     in_threes = jax.tree.map(lambda leaf: leaf.reshape(-1, 3, *leaf.shape[1:]), boards)
     split = jax.P("env")
     mesh = jax.sharding.Mesh(jax.devices(), "env")
-    sharded = jax.shard_map(jax.vmap(of_slots(warp_rush)), mesh=mesh, in_specs=split, out_specs=split)
+    sharded = jax.shard_map(jax.vmap(of_slots(launch)), mesh=mesh, in_specs=split, out_specs=split)
     np.testing.assert_array_equal(np.reshape(jax.jit(sharded)(*in_threes), expected.shape), expected)
 
 

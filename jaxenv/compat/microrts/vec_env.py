@@ -13,8 +13,8 @@ from jaxenv.compat.microrts.games import Games, Packed
 from jaxenv.compat.microrts.unit_json import unit_json
 from jaxenv.compat.window import Window
 from jaxenv.games.microrts.config.units import ACTION_SIZES, READ_BY, REWARD_NAMES
-from jaxenv.games.microrts.observation import GROUP_SIZES
 from jaxenv.games.microrts.observation.masks import expand_mask
+from jaxenv.games.microrts.observation.planes import GROUP_SIZES
 from jaxenv.kit import require_choice, require_int
 
 # The original's default is a file that it no longer ships.

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, ClassVar
 
+import chex  # type: ignore[import-untyped]
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import Environment, Feedback, Mirror, MixedAction, Policy, RandomPolicy, specs
-from jaxenv.games.microrts import observation
-from jaxenv.games.microrts.bots import bots_for
-from jaxenv.games.microrts.config import Contested, Fog, Impl, Observation
+from jaxenv.games.microrts.bots.roster import bots_for
+from jaxenv.games.microrts.config.options import Contested, Fog, Impl, Observation
 from jaxenv.games.microrts.config.units import (
     ACTION_SIZES,
     READS,
@@ -22,19 +22,22 @@ from jaxenv.games.microrts.config.units import (
     UnitTable,
     lookup,
 )
-from jaxenv.games.microrts.levels import Level
 from jaxenv.games.microrts.levels.catalog import MapCatalog
+from jaxenv.games.microrts.levels.level import Level
 from jaxenv.games.microrts.levels.map_sets import MapSet, MapSource
-from jaxenv.games.microrts.observation import masks
+from jaxenv.games.microrts.observation import masks, planes
 from jaxenv.games.microrts.observation.mirror import HALF_TURN
+from jaxenv.games.microrts.observation.rich import rich_observation, rich_spec
 from jaxenv.games.microrts.observation.sampling import sample_actions
 from jaxenv.games.microrts.render import render
 from jaxenv.games.microrts.rules import fog, rewards
 from jaxenv.games.microrts.rules.admission import issue_orders
 from jaxenv.games.microrts.rules.completion import complete
 from jaxenv.games.microrts.rules.orders import InnerAction
-from jaxenv.games.microrts.state import MicroRTSParams, MicroRTSState, StaleView, words
+from jaxenv.games.microrts.state import words
+from jaxenv.games.microrts.state.game_state import MicroRTSState, StaleView
 from jaxenv.games.microrts.state.geometry import players_before
+from jaxenv.games.microrts.state.params import MicroRTSParams
 from jaxenv.kit import (
     materialize,
     params_or_default,
@@ -52,13 +55,33 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     """microRTS: two players gather, build and fight on a grid, with one order per idle unit and tick."""
 
     map: MapSource | Sequence[MapSource] | MapSet = "basesWorkers16x16"
+    """A map's name, an XML file's path, a Level or RandomMaps. A list of names, paths and levels is a
+    pool."""
+
     max_steps: int = 2000
+    """The ticks after which a game is truncated."""
+
     observation: Observation = "planes"
+    """The original's one-hot "planes"; the same as bits, with a packed mask, if "compact"; or if "rich" a
+    dict that adds what the original hides."""
+
     fog: Fog = "off"
+    """The fog of war: "off", "stale" for the original's view, which lags a tick, or "sound" for what is in
+    sight now."""
+
     contested: Contested = "first_player"
+    """What happens when both players order one cell on the same tick: it goes to the "first_player", or
+    with "cancel_both" both units wait. A game with a scripted seat always uses the second rule."""
+
     unit_table: int = 1
+    """Which of the engine's tables sets costs, health and times: 1 is the original, 2 is fine-tuned, and 3
+    has random damage."""
+
     reward_weight: Sequence[float] = (10.0, 1.0, 1.0, 0.2, 1.0, 4.0)
+    """The weight of each raw reward, in the order of `REWARD_NAMES`."""
+
     impl: Impl = "jax"
+    """With "warp" the rush bots run as an NVIDIA Warp kernel, with the same results."""
 
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
@@ -84,11 +107,13 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def map_set(self) -> MapSet:
+        """The `map` option, resolved to levels or a generator."""
         assert isinstance(self.map, MapSet)
         return self.map
 
     @property
     def table(self) -> UnitTable:
+        """The numbers that `unit_table` chooses."""
         return UNIT_TABLES[self.unit_table]
 
     @property
@@ -97,12 +122,13 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def num_planes(self) -> int:
-        return observation.NUM_PLANES if self.fog == "off" else observation.NUM_FOG_PLANES
+        """The one-hot planes of an observation: 29, or 31 under fog."""
+        return planes.NUM_PLANES if self.fog == "off" else planes.NUM_FOG_PLANES
 
     @property
     def observation_spec(self) -> PyTree:
         if self.observation == "rich":
-            return observation.rich_spec(self.map_set.shape, self.num_planes)
+            return rich_spec(self.map_set.shape, self.num_planes)
         if self.observation == "compact":
             return specs.Box(0, 2**self.num_planes - 1, self.map_set.shape, np.uint32, packed=True)
         return specs.Box(0, 1, (*self.map_set.shape, self.num_planes), np.uint8)
@@ -126,6 +152,7 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def level_catalog(self) -> MapCatalog:
+        """How evaluation lists and compares this game's maps."""
         return MapCatalog(self)
 
     def make_params(self) -> MicroRTSParams:
@@ -133,9 +160,13 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
         cancel: Any = np.bool_(self.contested == "cancel_both")
         return MicroRTSParams(weights, cancel, levels=self.map_set.source())
 
-    def start(self, key: jax.Array, level: Level, params: Any = None) -> MicroRTSState:
+    @jax.named_scope("start")
+    def start(self, key: jax.Array, level: Level, params: MicroRTSParams | None = None) -> MicroRTSState:
+        """The level's position, padded to the board, with every unit idle."""
         height, width = self.map_set.shape
         level = jax.tree.map(jnp.asarray, level).padded(width, height)
+        chex.assert_shape([level.units, level.age], (height, width))
+        chex.assert_shape([level.stock, level.size], (2,))
         full_health = words.HP.replace(level.units, lookup(self.table.hp, level.unit_type))
         units = jnp.where((level.unit_type >= 0) & (level.hp == 0), full_health, level.units)
         state = MicroRTSState(
@@ -156,43 +187,54 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
         return state
 
     def transition(
-        self, key: jax.Array, state: MicroRTSState, action: jax.Array | InnerAction, params: Any = None
+        self,
+        key: jax.Array,
+        state: MicroRTSState,
+        action: jax.Array | InnerAction,
+        params: MicroRTSParams | None = None,
     ) -> tuple[MicroRTSState, Feedback]:
-        orders, earned, invalid = issue_orders(self.table, state, action)
-        tags = fog.view_tags(state, orders) if self.fog == "stale" else None
-        state, alive, with_removed, tags = complete(self.table, key, state.replace(orders=orders), tags)
-        state = self._with_sight(
-            state.replace(stale_view=None if tags is None else StaleView(with_removed, tags))
-        )
+        """One tick: idle units get their orders, and then every running action advances.
 
-        raw_rewards = rewards.with_result(earned, alive).astype(jnp.float32)
+        `action` is `int[2, H, W, 7]`, or an InnerAction. In `info`, `raw_rewards` is `float32[2, 6]`, and
+        `outcome` is 1 for the winner, -1 for the loser and otherwise 0.
+        """
+        issued = issue_orders(self.table, state, action)
+        tags = fog.view_tags(state, issued.orders) if self.fog == "stale" else None
+        completed = complete(self.table, key, state.replace(orders=issued.orders), tags)
+        stale_view = None if completed.tags is None else StaleView(completed.with_removed, completed.tags)
+        state = self._with_sight(completed.state.replace(stale_view=stale_view))
+
+        alive = completed.alive
+        raw_rewards = rewards.with_result(issued.earned, alive).astype(jnp.float32)
         # Added one by one, in an order that the batch size cannot change.
         reward = reduce(jnp.add, (raw_rewards * params_or_default(self, params).reward_weight).T)
         outcome = alive.astype(jnp.int32) - alive[::-1]
-        info = {"raw_rewards": raw_rewards, "outcome": outcome, "invalid_action": invalid}
+        info = {"raw_rewards": raw_rewards, "outcome": outcome, "invalid_action": issued.invalid}
         return state, Feedback(reward, terminated=~alive.all(), info=info, summed=("raw_rewards",))
 
-    def observe(self, state: MicroRTSState, params: Any = None) -> PyTree:
-        return self._in_chosen_form(state, observation.pack_view(self.table, state), state.seen)
+    @jax.named_scope("observe")
+    def observe(self, state: MicroRTSState, params: MicroRTSParams | None = None) -> PyTree:
+        return self._in_chosen_form(state, planes.pack_view(self.table, state), state.seen)
 
-    def global_observation(self, state: MicroRTSState, params: Any = None) -> PyTree:
+    @jax.named_scope("global_observation")
+    def global_observation(self, state: MicroRTSState, params: MicroRTSParams | None = None) -> PyTree:
         """Player 0's observation as it would be without fog."""
-        packed = observation.pack_everything(state) | observation.BOTH_FOG_BITS * (self.fog != "off")
+        fog_bits = np.uint32(0) if self.fog == "off" else planes.BOTH_FOG_BITS
+        packed = planes.pack_everything(state) | fog_bits
         return jax.tree.map(lambda leaf: leaf[0], self._in_chosen_form(state, packed, None))
 
-    def action_mask(self, state: MicroRTSState, params: Any = None) -> jax.Array:
-        return masks.action_masks(
-            self.table, trees.index(state, None), compact=self.observation == "compact"
-        )[:, 0]
+    def action_mask(self, state: MicroRTSState, params: MicroRTSParams | None = None) -> jax.Array:
+        batch_of_one = trees.index(state, None)
+        return masks.action_masks(self.table, batch_of_one, compact=self.observation == "compact")[:, 0]
 
-    def action_mask_batch(self, states: MicroRTSState, params: Any) -> jax.Array:
+    def action_mask_batch(self, states: MicroRTSState, params: MicroRTSParams) -> jax.Array:
         return masks.action_masks(self.table, states, compact=self.observation == "compact")
 
-    def observe_batch(self, states: MicroRTSState, params: Any) -> PyTree:
+    def observe_batch(self, states: MicroRTSState, params: MicroRTSParams) -> PyTree:
         return self.observe(states)
 
     def expand_observation(self, obs: PyTree) -> PyTree:
-        return observation.expand_observation(obs, self.num_planes) if self.observation == "compact" else obs
+        return planes.expand_observation(obs, self.num_planes) if self.observation == "compact" else obs
 
     def expand_mask(self, action_mask: jax.Array) -> jax.Array:
         return masks.expand_mask(action_mask) if self.observation == "compact" else action_mask
@@ -202,7 +244,8 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
         return sample_actions(keys, action_mask)
 
     def needs_action(self, state: MicroRTSState) -> jax.Array:
-        return (state.idle & (state.owner == players_before(state.units))).any(axis=(1, 2))
+        """`bool[2]`: who has an idle unit."""
+        return _idle_by_player(state).any(axis=(1, 2))
 
     def has_choice(self, state: MicroRTSState) -> jax.Array:
         """An idle building counts only while its owner can pay for something that it makes."""
@@ -214,13 +257,20 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     def mirror(self) -> Mirror:
         return HALF_TURN
 
-    def essential_action(self, state: MicroRTSState, action: Any) -> Any:
-        if isinstance(action, InnerAction):
-            grid = self.essential_action(state, action.action) * ~action.seats[:, None, None, None]
-            return action.replace(action=grid)
-        return action * (state.idle & (state.owner == players_before(state.units)))[..., None]
+    def essential_action(
+        self, state: MicroRTSState, action: jax.Array | InnerAction
+    ) -> jax.Array | InnerAction:
+        """`action` with zeros in the cells that the tick does not read. It plays alike, and compresses
+        well."""
+        is_read = _idle_by_player(state)[..., None]
+        if not isinstance(action, InnerAction):
+            return action * is_read
+        if action.action is None:
+            return action
+        return action.replace(action=action.action * is_read * ~action.seats[:, None, None, None])
 
     def portable_options(self) -> dict[str, Any]:
+        """The options, with an empty board of the same size in place of the maps."""
         height, width = self.map_set.shape
         return {**super().portable_options(), "map": f"empty{width}x{height}"}
 
@@ -230,6 +280,7 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def inner_action_spec(self) -> specs.Box:
+        """One player's list of orders, `uint32[H, W]`, from `make_order`."""
         return specs.Box(0, 2**31 - 1, self.map_set.shape, np.uint32)
 
     def join_actions(self, mixed: MixedAction) -> InnerAction:
@@ -244,24 +295,32 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
         action.check_shapes(self.map_set.shape, env_axes)
         return MixedAction(action.action, action.orders, action.seats)
 
-    def sanitize_action(self, state: MicroRTSState, action: Any) -> tuple[Any, jax.Array]:
+    def sanitize_action(
+        self, state: MicroRTSState, action: jax.Array | InnerAction
+    ) -> tuple[jax.Array | InnerAction, jax.Array]:
         """`transition` checks each order as it reads it, so that a bad one is only that unit's no-op."""
         return action, jnp.zeros(2, bool)
 
-    def render(self, state: MicroRTSState, *, player: int | None = None, params: Any = None) -> np.ndarray:
+    def render(
+        self, state: MicroRTSState, *, player: int | None = None, params: MicroRTSParams | None = None
+    ) -> np.ndarray:
         """The whole board, or under fog only what `player` sees."""
         return render(state, None if player is None else require_int("player", player, 0, 1))
 
     def _with_sight(self, state: MicroRTSState) -> MicroRTSState:
-        return (
-            state
-            if self.fog == "off"
-            else state.replace(seen=fog.seen_cells(self.table, state.units, state.size))
-        )
+        if self.fog == "off":
+            return state
+        return state.replace(seen=fog.seen_cells(self.table, state.units, state.size))
 
     def _in_chosen_form(self, state: MicroRTSState, packed: jax.Array, seen: jax.Array | None) -> PyTree:
+        """Compact observations, in the form that the option `observation` asks for."""
         if self.observation == "rich":
-            return observation.rich(state, packed, self.num_planes, seen)
+            return rich_observation(state, packed, self.num_planes, seen)
         if self.observation == "compact":
             return packed
-        return observation.expand_observation(materialize(packed), self.num_planes)
+        return planes.expand_observation(materialize(packed), self.num_planes)
+
+
+def _idle_by_player(state: MicroRTSState) -> jax.Array:
+    """`bool[2, H, W]`: where each player has a unit that awaits an order."""
+    return state.idle & (state.owner == players_before(state.units))

@@ -1,7 +1,6 @@
 """Pictures of a position, in the colours that microRTS players know."""
 
 from functools import cache
-from typing import Any
 
 import jax
 import numpy as np
@@ -17,16 +16,25 @@ from jaxenv.games.microrts.config.units import (
     UnitTable,
     UnitType,
 )
-from jaxenv.games.microrts.state import MicroRTSState, words
+from jaxenv.games.microrts.state import words
+from jaxenv.games.microrts.state.game_state import MicroRTSState
 from jaxenv.kit import draws
 
 Colour = tuple[int, int, int]
 
-_BOARD_PIXELS, _HEADER_PIXELS, _LEAST_WIDTH = 512, 32, 256
-_SUPERSAMPLING = 2
+_BOARD_PIXELS = 512
+_HEADER_PIXELS = 32
+_LEAST_WIDTH = 256
+_SUPERSAMPLING = 2  # the picture is drawn this much larger and then reduced, which smooths its edges
 
-BACKGROUND, FLOOR, GRID, WALL = (12, 12, 16), (30, 31, 38), (52, 54, 64), (28, 88, 52)
-TEXT, DARK_TEXT, HEALTH, LOST_HEALTH = (236, 236, 240), (10, 10, 10), (64, 220, 96), (150, 24, 24)
+BACKGROUND = (12, 12, 16)
+FLOOR = (30, 31, 38)
+GRID = (52, 54, 64)
+WALL = (28, 88, 52)
+TEXT = (236, 236, 240)
+DARK_TEXT = (10, 10, 10)
+HEALTH = (64, 220, 96)
+LOST_HEALTH = (150, 24, 24)
 PLAYER = ((64, 132, 255), (255, 72, 72))
 # Indexed by who sees the cell: no one, player 0, player 1, both.
 FOG_FLOOR = np.array([(4, 4, 6), (26, 38, 78), (72, 28, 32), (62, 40, 84)], np.uint8)
@@ -53,7 +61,8 @@ ACTION_COLOUR = {
 @draws(MicroRTSState)
 def render(state: MicroRTSState, player: int | None = None) -> np.ndarray:
     """The whole board, tinted by who sees each cell; or under fog, only what `player` sees."""
-    state, table = jax.device_get(state), UNIT_TABLES[state.unit_table]
+    state = jax.device_get(state)
+    table = UNIT_TABLES[state.unit_table]
     if state.units.ndim != 2:
         raise ValueError("render draws one game; for a slot of a batch use batch.render(state, slot)")
     seen = None if state.seen is None else np.array(state.seen)
@@ -72,7 +81,7 @@ def render(state: MicroRTSState, player: int | None = None) -> np.ndarray:
     for y, x in cells:
         canvas.action(table, x, y, state.units[y, x], state.orders[y, x])
     for y, x in cells:
-        canvas.figures(table, x, y, state.units[y, x])
+        canvas.load_and_health(table, x, y, state.units[y, x])
     return np.array(canvas.image.reduce(_SUPERSAMPLING))
 
 
@@ -93,12 +102,15 @@ class _Canvas:
         self.stroke = max(2, self.cell // 14)
 
     def point(self, x: float, y: float) -> tuple[float, float]:
+        """The pixel at a point of the board."""
         return (x + 0.5) * self.cell, self.top + (y + 0.5) * self.cell
 
     def box(self, x: float, y: float, radius: float) -> tuple[float, float, float, float]:
+        """The left, top, right and bottom pixels of a square round a point."""
         return *self.point(x - radius, y - radius), *self.point(x + radius, y + radius)
 
     def bar(self, x: int, y: float, share: float, colour: Colour, rest: Colour) -> None:
+        """A gauge across a cell, of which `share` is filled with `colour`."""
         for length, fill in ((1.0, rest), (min(share, 1.0), colour)):
             self.draw.rectangle(
                 (*self.point(x - 0.42, y), *self.point(x - 0.42 + 0.84 * length, y + 0.11)), fill
@@ -113,7 +125,9 @@ class _Canvas:
         self.image.paste(Image.fromarray(pixels), (0, self.top))
 
     def header(self, state: MicroRTSState, hidden_seat: int | None) -> None:
-        font, margin, middle = _font(self.top * 7 // 16), self.top // 4, self.top // 2
+        font = _font(self.top * 7 // 16)
+        margin = self.top // 4
+        middle = self.top // 2
         self.draw.text((self.image.width / 2, middle), f"tick {state.time}", TEXT, font, anchor="mm")
         for seat, (x, anchor) in enumerate(((margin, "lm"), (self.image.width - margin, "rm"))):
             stock = "?" if seat == hidden_seat else state.stock[seat]
@@ -122,10 +136,11 @@ class _Canvas:
     def shape(
         self, unit_type: int, box: tuple[float, ...], fill: Colour | None, outline: Colour | None
     ) -> None:
+        """A circle for a unit that moves, and a square for any other."""
         draw = self.draw.ellipse if unit_type >= UnitType.WORKER else self.draw.rectangle
         draw(box, fill, outline, self.stroke)
 
-    def unit(self, x: int, y: int, unit: Any) -> None:
+    def unit(self, x: int, y: int, unit: jax.Array) -> None:
         unit_type, owner = words.TYPE.get(unit), words.OWNER.get(unit)
         self.shape(
             unit_type,
@@ -134,7 +149,7 @@ class _Canvas:
             PLAYER[owner] if owner >= 0 else None,
         )
 
-    def figures(self, table: UnitTable, x: int, y: int, unit: Any) -> None:
+    def load_and_health(self, table: UnitTable, x: int, y: int, unit: jax.Array) -> None:
         """The load, and the health of a unit that has lost some."""
         if carried := words.CARRIED.get(unit):
             self.draw.text(self.point(x, y), str(carried), DARK_TEXT, _font(self.cell * 7 // 16), anchor="mm")
@@ -142,7 +157,7 @@ class _Canvas:
         if share < 1:
             self.bar(x, y - 0.48, share, HEALTH, LOST_HEALTH)
 
-    def action(self, table: UnitTable, x: int, y: int, unit: Any, order: Any) -> None:
+    def action(self, table: UnitTable, x: int, y: int, unit: jax.Array, order: jax.Array) -> None:
         """A line to the target. A production also shows its product and its progress there."""
         action, target, direction = (
             field.get(order) for field in (words.ACTION, words.TARGET, words.DIRECTION)
@@ -161,6 +176,5 @@ class _Canvas:
             return
         product = words.PRODUCT.get(order)
         self.shape(product, self.box(x + dx, y + dy, 0.7 * RADIUS[product]), None, FILL[product])
-        self.bar(
-            x + dx, y + dy + 0.36, 1 - words.TICKS_LEFT.get(order) / table.build_time[product], colour, GRID
-        )
+        progress = 1 - words.TICKS_LEFT.get(order) / table.build_time[product]
+        self.bar(x + dx, y + dy + 0.36, progress, colour, GRID)

@@ -11,6 +11,7 @@ from jaxenv.games.microrts.bots.scene import (
     NOWHERE,
     Scene,
     attack_target,
+    direction_in,
     first_cell,
     is_cell,
     least,
@@ -23,8 +24,12 @@ from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import cell_at, direction_of, step_of
 from jaxenv.kit import materialize, repeat_while, take, trees
 
+_FAR = 999  # farther than any two cells are apart
+
 
 class _Turn(NamedTuple):
+    """The state of the loop over idle units."""
+
     cell: jax.Array  # int32[]; of the unit that is being served, or -1
     search: Search  # that unit's, if it is not over
     orders: jax.Array  # uint32[H, W]
@@ -43,16 +48,34 @@ class _Wish(NamedTuple):
     product: jax.Array
 
 
+class _Trip(NamedTuple):
+    """Where a unit's plan takes it."""
+
+    route: Route
+    travels: jax.Array  # bool[]; the plan has a goal at all
+    arrived: jax.Array  # bool[]; the unit is within reach of it
+
+
+@jax.named_scope("rush_orders")
 def make_orders(table: UnitTable, scene: Scene, army: jax.Array, plans: jax.Array) -> jax.Array:
-    """The order list, `uint32[H, W]`. Each unit goes round the cells that earlier ones wished for."""
-    shape, everyone = scene.units.shape, Plan.of(plans)
-    rank, unserved = everyone.rank.reshape(shape), scene.idle & (everyone.task.reshape(shape) > Task.NONE)
+    """The order list, `uint32[H, W]`. Each unit goes round the cells that earlier ones wished for.
+
+    Args:
+        table: The unit table in play.
+        scene: What the player knows.
+        army: `int32[]`. The UnitType that its barracks train.
+        plans: `int32[cell, 5]`. This tick's plans, from `make_plans`.
+    """
+    shape = scene.units.shape
+    everyone = Plan.of(plans)
+    rank = everyone.rank.reshape(shape)
+    unserved = scene.idle & (everyone.task.reshape(shape) > Task.NONE)
     free, committed, rank = materialize((scene.free, scene.committed(table), rank))
 
     def serve(turn: _Turn) -> _Turn:
         plan = Plan.of(take(plans, turn.cell))
         plan = plan._replace(task=jnp.where(turn.cell >= 0, plan.task, Task.NONE))
-        route, travels, arrived = materialize(_route(table, scene, plan, turn.cell))
+        route, travels, arrived = materialize(_trip(table, scene, plan, turn.cell))
         new_search = start_search(travels & ~arrived, turn.unwished, route)
         search = continue_search(trees.select(turn.search.is_over, new_search, turn.search), route)
         wish = materialize(_wish(scene, army, plan, route, arrived, search.step, free))
@@ -75,9 +98,9 @@ def make_orders(table: UnitTable, scene: Scene, army: jax.Array, plans: jax.Arra
     return repeat_while(lambda turn: turn.cell >= 0, serve, start, scene, plans).orders
 
 
-def _route(table: UnitTable, scene: Scene, plan: Plan, cell: jax.Array) -> tuple[Route, jax.Array, jax.Array]:
-    """Where a unit's plan takes it, whether that is anywhere, and whether it is there already."""
-    unit, (x, y) = take(scene.units.ravel(), cell), scene.position(cell)
+def _trip(table: UnitTable, scene: Scene, plan: Plan, cell: jax.Array) -> _Trip:
+    unit = take(scene.units.ravel(), cell)
+    x, y = scene.position(cell)
     attacks, gathers, scouts = (plan.task == task for task in (Task.ATTACK, Task.GATHER, Task.SCOUT))
     aim = jnp.where(gathers & (words.CARRIED.get(unit) > 0), plan.base, plan.target)
     goal = jnp.where(plan.builds, plan.target, first_cell((scene.age == aim) & (scene.unit_type >= 0)))
@@ -87,10 +110,11 @@ def _route(table: UnitTable, scene: Scene, plan: Plan, cell: jax.Array) -> tuple
     # A builder who found no site aims, as in the original, at the point (-1, 0).
     goal_x, goal_y = scene.position(jnp.maximum(goal, 0))
     goal_x -= goal < 0
+    # A scout goes to its cell itself, and a gatherer or a builder next to it.
     reach = jnp.where(attacks, lookup(table.attack_range, words.TYPE.get(unit)), ~scouts)
-    travels = attacks | gathers | plan.builds | scouts & (goal >= 0)
+    travels = attacks | gathers | plan.builds | (scouts & (goal >= 0))
     arrived = travels & ((goal_x - x) ** 2 + (goal_y - y) ** 2 <= reach**2)
-    return Route(cell, goal_x, goal_y, reach), travels, arrived
+    return _Trip(Route(cell, goal_x, goal_y, reach), travels, arrived)
 
 
 def _wish(
@@ -102,8 +126,12 @@ def _wish(
     step: jax.Array,
     free: jax.Array,
 ) -> _Wish:
-    unit, (x, y) = take(scene.units.ravel(), route.start), scene.position(route.start)
-    is_base, loaded = words.TYPE.get(unit) == UnitType.BASE, words.CARRIED.get(unit) > 0
+    """The action that carries out a plan: its work if the unit has `arrived`, and else the search's
+    `step`."""
+    unit = take(scene.units.ravel(), route.start)
+    x, y = scene.position(route.start)
+    is_base = words.TYPE.get(unit) == UnitType.BASE
+    loaded = words.CARRIED.get(unit) > 0
     attacks, gathers, trains = (plan.task == task for task in (Task.ATTACK, Task.GATHER, Task.TRAIN))
     dx, dy = route.goal_x - x, route.goal_y - y
 
@@ -122,20 +150,21 @@ def _best_door(scene: Scene, x: jax.Array, y: jax.Array, free: jax.Array, for_wo
     """The direction of the free neighbour that is nearest to a pile, or for a soldier to an enemy; or -1."""
     dx, dy = scene.offsets_from(x + DX, y + DY)
     attractions = jnp.where(for_worker, scene.unit_type == UnitType.RESOURCE, scene.enemy)
-    (distance,) = least(jnp.where(attractions, abs(dx) + abs(dy), 999))
+    (distance,) = least(jnp.where(attractions, abs(dx) + abs(dy), _FAR))
     doors = cell_at(free.shape, x + DX, y + DY)
-    best = jnp.where(
-        (doors >= 0) & take(free.ravel(), doors), 4 * distance + np.arange(4, dtype=np.int32), NOWHERE
-    ).min()
-    return jnp.where(best == NOWHERE, -1, best & 3)
+    is_free = (doors >= 0) & take(free.ravel(), doors)
+    best = jnp.where(is_free, 4 * distance + np.arange(4, dtype=np.int32), NOWHERE).min()
+    return jnp.where(best == NOWHERE, -1, direction_in(best))
 
 
 def _grant(
     table: UnitTable, scene: Scene, free: jax.Array, committed: jax.Array, turn: _Turn, wish: _Wish
 ) -> _Turn:
     """Puts a wish on the list, unless a running order or an earlier wish has its cell or its funds."""
-    (x, y), (dx, dy) = scene.position(turn.cell), step_of(wish.parameter & 3)
-    produces, moves = wish.action == ActionType.PRODUCE, wish.action == ActionType.MOVE
+    x, y = scene.position(turn.cell)
+    dx, dy = step_of(direction_in(wish.parameter))
+    produces = wish.action == ActionType.PRODUCE
+    moves = wish.action == ActionType.MOVE
     destination = jnp.where(produces | moves, cell_at(free.shape, x + dx, y + dy), -1)
     cost = produces * lookup(table.cost, wish.product)
 
@@ -150,7 +179,7 @@ def _grant(
     return turn._replace(
         orders=jnp.where(listed & is_cell(free, turn.cell), order, turn.orders),
         unwished=turn.unwished & ~is_cell(free, wished),
-        granted=turn.granted | listed & is_cell(free, wished),
+        granted=turn.granted | (listed & is_cell(free, wished)),
         spent=turn.spent + listed * cost,
         length=turn.length + listed,
     )

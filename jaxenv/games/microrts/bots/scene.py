@@ -1,7 +1,8 @@
 """What the bots share: the board as one player sees it, and visiting units one at a time."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +10,7 @@ import numpy as np
 from jax import lax
 
 from jaxenv import Policy, StateView
-from jaxenv.games.microrts.config.units import UNIT_TABLES, ActionType, UnitTable
+from jaxenv.games.microrts.config.units import ATTACK_SIDE, MAX_RANGE, UNIT_TABLES, ActionType, UnitTable
 from jaxenv.games.microrts.rules import fog
 from jaxenv.games.microrts.rules.orders import cost_of, make_order
 from jaxenv.games.microrts.state import words
@@ -17,7 +18,7 @@ from jaxenv.games.microrts.state.geometry import at_destinations, cell_indices, 
 from jaxenv.kit import reduce_together
 
 LONG_WAIT = 10  # the original's bots look again only after this many ticks
-NOWHERE = np.int32(2**31 - 1)
+NOWHERE = np.int32(2**31 - 1)  # a key that loses to every real one
 
 
 class Bot(Policy):
@@ -30,35 +31,56 @@ class Bot(Policy):
 class Scene(NamedTuple):
     """One player's knowledge of a position. Under fog, hidden units are left out."""
 
-    units: jax.Array  # uint32[H, W]
-    orders: jax.Array  # uint32[H, W]
-    age: jax.Array  # int32[H, W]
-    unseen: jax.Array | None  # bool[H, W], under fog
-    player: jax.Array  # int32[]
-    stock: jax.Array  # int32[]
-    time: jax.Array  # int32[]
+    units: jax.Array
+    """`uint32[H, W]`. The unit words of what it sees, and of all walls."""
+
+    orders: jax.Array
+    """`uint32[H, W]`. The running orders of those units."""
+
+    age: jax.Array
+    """`int32[H, W]`. As in the state."""
+
+    unseen: jax.Array | None
+    """`bool[H, W]`. The cells of the map that are out of sight. It is None without fog."""
+
+    player: jax.Array
+    """`int32[]`. Whose knowledge this is."""
+
+    stock: jax.Array
+    """`int32[]`. That player's resources."""
+
+    time: jax.Array
+    """`int32[]`. The tick."""
 
     @classmethod
     def of(cls, view: StateView) -> Self:
-        state, second = view.state, view.player == 1
-        units, orders, unseen = state.units, state.orders, None
+        """What the player of `view` knows."""
+        state = view.state
+        is_player_1 = view.player == 1
+        units = state.units
+        orders = state.orders
+        unseen = None
         if state.seen is not None:
-            seen = jnp.where(second, state.seen[1], state.seen[0])
-            units, orders = jnp.where(seen | state.walls, units, np.uint32(0)), orders * seen
+            seen = jnp.where(is_player_1, state.seen[1], state.seen[0])
+            units = jnp.where(seen | state.walls, units, np.uint32(0))
+            orders = orders * seen
             unseen = ~seen & fog.on_map(units.shape, state.size)
-        stock = jnp.where(second, state.stock[1], state.stock[0])
+        stock = jnp.where(is_player_1, state.stock[1], state.stock[0])
         return cls(units, orders, state.age, unseen, jnp.asarray(view.player, jnp.int32), stock, state.time)
 
     @property
     def unit_type(self) -> jax.Array:
+        """A UnitType for each cell, or -1."""
         return words.TYPE.get(self.units)
 
     @property
     def own(self) -> jax.Array:
+        """Where the player's units stand."""
         return words.OWNER.get(self.units) == self.player
 
     @property
     def enemy(self) -> jax.Array:
+        """Where the opponent's units stand."""
         return words.OWNER.get(self.units) == 1 - self.player
 
     @property
@@ -72,6 +94,7 @@ class Scene(NamedTuple):
         return (self.units == 0) & (at_destinations(self.orders, 1) == 0)
 
     def committed(self, table: UnitTable) -> jax.Array:
+        """The part of `stock` that the player's running productions will cost."""
         return count(self.own * cost_of(table, self.orders))[0]
 
     def offsets_from(self, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -80,10 +103,13 @@ class Scene(NamedTuple):
         return columns - x[..., None, None], rows - y[..., None, None]
 
     def position(self, cell: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """`(x, y)` of cells."""
         return coordinates(cell, self.units.shape[1])
 
 
-def _over_board(planes: Any, identity: Any, combine: Any) -> tuple[jax.Array, ...]:
+def _over_board(
+    planes: Sequence[jax.Array], identity: int | np.int32, combine: Callable[..., jax.Array]
+) -> tuple[jax.Array, ...]:
     flat = [plane.astype(jnp.int32).reshape(*plane.shape[:-2], -1) for plane in planes]
     return tuple(reduce_together(flat, identity, combine))
 
@@ -111,8 +137,14 @@ def is_cell(plane: jax.Array, cell: jax.Array) -> jax.Array:
     return cell_indices(plane) == cell
 
 
+def direction_in(value: jax.Array) -> jax.Array:
+    """The two lowest bits, which hold the direction in a key `4 * cost + direction`. Any value gives one."""
+    return value & 0b11
+
+
 def attack_target(dx: jax.Array, dy: jax.Array) -> jax.Array:
-    return (dy + 3) * 7 + dx + 3
+    """The parameter of an attack on the cell at that offset."""
+    return (dy + MAX_RANGE) * ATTACK_SIDE + dx + MAX_RANGE
 
 
 def waiting(scene: Scene, ticks: int = LONG_WAIT) -> jax.Array:
@@ -121,12 +153,13 @@ def waiting(scene: Scene, ticks: int = LONG_WAIT) -> jax.Array:
 
 
 def table_of(view: StateView) -> UnitTable:
+    """The unit table of the game in `view`."""
     return UNIT_TABLES[view.state.unit_table]
 
 
 @dataclass(frozen=True)
 class Passive(Bot):
-    """PassiveAI: does nothing."""
+    """The original's PassiveAI, whose units only wait."""
 
-    def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[jax.Array, Any]:
+    def act(self, params: None, memory: None, key: jax.Array, view: StateView) -> tuple[jax.Array, None]:
         return waiting(Scene.of(view)), memory

@@ -15,12 +15,15 @@ from jax import lax
 
 from jaxenv.games.microrts.bots.scene import count, is_cell
 from jaxenv.games.microrts.config.units import DX, DY
-from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, cell_at, coordinates
+from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, beside, cell_at, coordinates
 from jaxenv.kit import materialize, materialize_on_cpu, on_accelerator, put, rarely, repeat_while, take
 
 NO_STEP = -1
 
-# An entry of a stack is `cell << 3 | first direction`. The start has no direction yet.
+# An entry of a stack is `(cell << _LABEL_BITS) | label`, whose label is the first direction of the way
+# to that cell. The start has no direction yet.
+_LABEL_BITS = 3
+_LABEL_MASK = 2**_LABEL_BITS - 1
 START, EMPTY = 4, -1
 # In `links`, a cell on a stack holds the entry below it.
 UNSEEN, BLOCKED = -2, -3
@@ -35,20 +38,42 @@ class Route(NamedTuple):
     """From the cell `start` to any free cell within `reach` of the goal. Every field is `int32[]`."""
 
     start: jax.Array
+    """The cell of the unit."""
+
     goal_x: jax.Array
+    """The goal's column."""
+
     goal_y: jax.Array
+    """The goal's row."""
+
     reach: jax.Array
+    """A Euclidean distance, in cells."""
 
 
 class Search(NamedTuple):
-    links: jax.Array  # int32[H, W]
-    now: jax.Array  # int32[]; the top entry, or EMPTY once the search is over
-    later: jax.Array  # int32[]
-    step: jax.Array  # int32[]; the answer: the route's first direction, or NO_STEP
+    """A search that can be paused between any two pops."""
+
+    links: jax.Array
+    """`int32[H, W]`. Both stacks, as linked lists through their cells. Other cells are UNSEEN or BLOCKED."""
+
+    now: jax.Array
+    """`int32[]`. The top entry of the stack that is being emptied, or EMPTY once the search is over."""
+
+    later: jax.Array
+    """`int32[]`. The top entry of the other stack."""
+
+    step: jax.Array
+    """`int32[]`. The answer: the route's first direction, or NO_STEP."""
 
     @property
     def is_over(self) -> jax.Array:
+        """Whether it has arrived or failed."""
         return self.now == EMPTY
+
+
+class _Counted(NamedTuple):
+    pops: jax.Array  # int32[]
+    search: Search
 
 
 def no_search(free: jax.Array) -> Search:
@@ -60,9 +85,10 @@ def no_search(free: jax.Array) -> Search:
 def start_search(wanted: jax.Array, free: jax.Array, route: Route) -> Search:
     """A search that has not popped yet, or if it is not `wanted` one that is over."""
     wanted &= count(free & _within_reach(free.shape, route))[0] > 0
-    return no_search(free)._replace(now=jnp.where(wanted, route.start << 3 | START, EMPTY))
+    return no_search(free)._replace(now=jnp.where(wanted, _entry(route.start, START), EMPTY))
 
 
+@jax.named_scope("path_search")
 def continue_search(search: Search, route: Route) -> Search:
     """A CPU finishes it. An accelerator takes a few pops, so that no slot waits for another's long search."""
     if on_accelerator():
@@ -78,6 +104,10 @@ def continue_search(search: Search, route: Route) -> Search:
     return rarely(~search.is_over, finish, search, route)
 
 
+def _entry(cell: jax.Array, label: jax.Array | int) -> jax.Array:
+    return (cell << _LABEL_BITS) | label
+
+
 def _within_reach(shape: tuple[int, ...], route: Route) -> jax.Array:
     y, x = np.indices(shape, np.int32)
     return (x - route.goal_x) ** 2 + (y - route.goal_y) ** 2 <= route.reach**2
@@ -89,32 +119,31 @@ def _end_if_cut_off(search: Search, route: Route) -> Search:
     passable = materialize((search.links != BLOCKED) | start)
 
     def grown(pocket: jax.Array) -> jax.Array:
-        padded = jnp.pad(pocket, 1)
-        beside = padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:]
-        return materialize(pocket | beside & passable)
+        return materialize(pocket | (beside(pocket) & passable))
 
     pocket = materialize(passable & _within_reach(start.shape, route))
     pocket = lax.fori_loop(1, _POCKET_DEPTH, lambda _, pocket: grown(pocket), pocket, unroll=on_accelerator())
-    (ways_out,) = count((grown(pocket) != pocket) | pocket & start)
+    still_grows = grown(pocket) != pocket
+    (ways_out,) = count(still_grows | (pocket & start))
     return search._replace(now=jnp.where(ways_out > 0, search.now, EMPTY))
 
 
 def _pop_at_most(most_pops: int, search: Search, route: Route) -> Search:
-    def goes_on(counted: tuple[jax.Array, Search]) -> jax.Array:
-        pops, search = counted
-        return (pops < most_pops) & ~search.is_over
+    def goes_on(so_far: _Counted) -> jax.Array:
+        return (so_far.pops < most_pops) & ~so_far.search.is_over
 
-    def pop(counted: tuple[jax.Array, Search]) -> tuple[jax.Array, Search]:
-        pops, search = counted
-        return pops + 1, _pop(search, route)
+    def pop(so_far: _Counted) -> _Counted:
+        return _Counted(so_far.pops + 1, _pop(so_far.search, route))
 
-    return repeat_while(goes_on, pop, (jnp.int32(0), search), route)[1]
+    return repeat_while(goes_on, pop, _Counted(jnp.int32(0), search), route).search
 
 
 def _pop(search: Search, route: Route) -> Search:
     """Takes the top entry and pushes its unseen neighbours. A search that is over stays as it is."""
-    shape, links = search.links.shape, search.links.ravel()
-    cell, label = search.now >> 3, search.now & 7
+    shape = search.links.shape
+    links = search.links.ravel()
+    cell = search.now >> _LABEL_BITS
+    label = search.now & _LABEL_MASK
     x, y = coordinates(cell, shape[1])
     dx, dy = route.goal_x - x, route.goal_y - y
     arrived = ~search.is_over & (dx * dx + dy * dy <= route.reach * route.reach)
@@ -123,13 +152,16 @@ def _pop(search: Search, route: Route) -> Search:
     cells = materialize_on_cpu(cell_at(shape, x + AROUND_DX, y + AROUND_DY))
     found = take(links, cells)
     pushed = goes_on & (cells[:4] >= 0) & (found[:4] == UNSEEN)
-    now, later, below = jnp.where(label == START, EMPTY, found[4]), search.later, []
+    now = jnp.where(label == START, EMPTY, found[4])
+    later = search.later
+    below = []
     for direction in range(4):
         closer = dx * DX[direction] + dy * DY[direction] > 0
-        entry = cells[direction] << 3 | jnp.where(label == START, direction, label)
+        entry = _entry(cells[direction], jnp.where(label == START, direction, label))
         below.append(jnp.where(closer, now, later))
         now = jnp.where(pushed[direction] & closer, entry, now)
         later = jnp.where(pushed[direction] & ~closer, entry, later)
+    # When `now` runs out, `later` takes its place.
     now, later = jnp.where(now == EMPTY, later, now), jnp.where(now == EMPTY, EMPTY, later)
 
     # One array, because XLA would repeat the work above for each separate result.

@@ -9,43 +9,73 @@ import numpy as np
 from jaxenv.games.microrts.bots.scene import Scene, count, first_cell, is_cell, least
 from jaxenv.games.microrts.config.units import DX, DY, ActionType, UnitTable, UnitType, lookup
 from jaxenv.games.microrts.state import words
-from jaxenv.games.microrts.state.geometry import aimed_cells, cell_indices
+from jaxenv.games.microrts.state.geometry import aimed_cells, beside, cell_indices
 from jaxenv.kit import materialize, repeat_while, take
 
-FAR = 10_000
-_GATHERERS = 2
+FAR = 10_000  # the distance to what cannot be reached; twice this still fits an int16
+_GATHERERS = 2  # at most
 # The farther apart the bases are, the smaller the lead with which it dares to spare workers from the fight.
 _ROOMS = (11, 16, 22)
-_LEAD_FOR_GATHERER, _LEAD_FOR_BARRACKS = (2, 1, -FAR, -FAR), (5, 4, 2, -FAR)
+_LEAD_FOR_GATHERER = (2, 1, -FAR, -FAR)
+_LEAD_FOR_BARRACKS = (5, 4, 2, -FAR)
 _CELLS_PER_WORKER = 12  # a front this much farther away counts as one more worker
 _TICKS_PER_WORKER = 400  # so that an even fight, which would last until the limit, gets its barracks too
 _BUILDING_DETOUR = 8  # fighters are worth this many more steps than buildings
 # What crossing a cell costs: a unit may move on, while a pile or a building is there to stay.
-THROUGH_UNIT, _THROUGH_OBSTACLE = 4, 60
+THROUGH_UNIT = 4
+_THROUGH_OBSTACLE = 60
 
 
 class Strategy(NamedTuple):
-    distances: jax.Array  # int32[3, H, W]; to an enemy, to a pile, and to an own base
-    gatherers: jax.Array  # bool[H, W]
-    needs_gatherer: jax.Array  # bool[]
-    wants_worker: jax.Array  # bool[]
-    besieging: jax.Array  # bool[H, W]; enemies who are, or will be after their step, next to an own building
-    lead: jax.Array  # int32[]; in workers, a soldier being two
-    builder: jax.Array  # int32[]; a worker's cell, or -1
-    building: jax.Array  # int32[]; a UnitType
-    soldier: jax.Array  # int32[]; a UnitType
+    """What all of the tactician's units go by on one tick."""
+
+    distances: jax.Array
+    """`int32[3, H, W]`. The cost of the way from each cell to an enemy, to a pile, and to an own base."""
+
+    gatherers: jax.Array
+    """`bool[H, W]`. The workers who gather."""
+
+    needs_gatherer: jax.Array
+    """`bool[]`. Whether there are fewer of those than it wants."""
+
+    wants_worker: jax.Array
+    """`bool[]`. Whether a base should train a worker."""
+
+    besieging: jax.Array
+    """`bool[H, W]`. The enemies who are next to an own building, or will be after their step."""
+
+    lead: jax.Array
+    """`int32[]`. How far it is ahead, in workers. A soldier counts as two."""
+
+    builder: jax.Array
+    """`int32[]`. The cell of the worker who should build, or -1."""
+
+    building: jax.Array
+    """`int32[]`. The UnitType to build."""
+
+    soldier: jax.Array
+    """`int32[]`. The UnitType that barracks should train."""
 
 
+class _Relaxation(NamedTuple):
+    distances: jax.Array  # int16[goal, H, W]; the best that are known
+    improved: jax.Array  # bool[]; on the last turn
+
+
+@jax.named_scope("strategy")
 def plan_strategy(table: UnitTable, scene: Scene, size: jax.Array) -> Strategy:
+    """The strategy for `scene`, on a map whose own width and height are `size`."""
     unit_type = scene.unit_type
     making = jnp.where(
         words.ACTION.get(scene.orders) == ActionType.PRODUCE, words.PRODUCT.get(scene.orders), -1
     )
-    piles, bases = unit_type == UnitType.RESOURCE, scene.own & (unit_type == UnitType.BASE)
+    piles = unit_type == UnitType.RESOURCE
+    bases = scene.own & (unit_type == UnitType.BASE)
     distances = _distances(scene, jnp.stack([_enemy_goals(scene, bases, size), ~piles * FAR, ~bases * FAR]))
     to_enemy, to_pile, to_base = distances
 
     def started(side: jax.Array, *types: UnitType) -> jax.Array:
+        """For each cell of `side`, how many units of these types it holds or is producing."""
         return side * sum((unit_type == each).astype(jnp.int32) + (making == each) for each in types)
 
     num_bases, num_barracks, num_workers, soldiers, enemy_workers, enemy_melee, enemy_ranged = count(
@@ -75,26 +105,25 @@ def plan_strategy(table: UnitTable, scene: Scene, size: jax.Array) -> Strategy:
         gatherers |= is_cell(workers, nearest) & (number < wanted_gatherers)
 
     building = jnp.where(num_bases == 0, UnitType.BASE, UnitType.BARRACKS)
-    builder = first_cell(
-        workers & ~loaded & scene.idle & (to_enemy > 4) & (to_base <= 6) | workers & (num_bases == 0), to_base
-    )
-    can_spare = (
-        (num_workers > _GATHERERS)
-        & (lead + scene.time // _TICKS_PER_WORKER >= lookup(_LEAD_FOR_BARRACKS, room))
-        & (scene.stock > table.cost[UnitType.BARRACKS])
-    )
-    builds = (num_bases == 0) | (num_barracks == 0) & can_spare
+    safe_at_home = workers & ~loaded & scene.idle & (to_enemy > 4) & (to_base <= 6)
+    builder = first_cell(safe_at_home | (workers & (num_bases == 0)), to_base)
+    leads_enough = lead + scene.time // _TICKS_PER_WORKER >= lookup(_LEAD_FOR_BARRACKS, room)
+    can_pay = scene.stock > table.cost[UnitType.BARRACKS]
+    can_spare = (num_workers > _GATHERERS) & leads_enough & can_pay
+    builds = (num_bases == 0) | ((num_barracks == 0) & can_spare)
     soldier = jnp.where(
         walled_off, UnitType.RANGED, jnp.where(enemy_melee > enemy_ranged, UnitType.HEAVY, UnitType.LIGHT)
     )
     rich = scene.stock >= 2 * table.cost[UnitType.HEAVY]
+    short_of_workers = num_workers < _GATHERERS + enemy_workers
+    workers_can_fight = ~walled_off & ((num_barracks == 0) | rich)
     return Strategy(
         distances=distances,
         gatherers=gatherers,
         needs_gatherer=count(gatherers)[0] < wanted_gatherers,
         besieging=_besieging(scene),
         lead=lead,
-        wants_worker=(num_workers < _GATHERERS + enemy_workers) | ~walled_off & ((num_barracks == 0) | rich),
+        wants_worker=short_of_workers | workers_can_fight,
         builder=jnp.where(builds & (take(to_enemy.ravel(), builder) > 2), builder, -1),
         building=building.astype(jnp.int32),
         soldier=soldier.astype(jnp.int32),
@@ -110,12 +139,10 @@ def _base_distance(scene: Scene, bases: jax.Array, size: jax.Array) -> jax.Array
 
 
 def _besieging(scene: Scene) -> jax.Array:
-    buildings = jnp.pad(scene.own & (scene.unit_type < UnitType.WORKER), 1)
-    beside = buildings[:-2, 1:-1] | buildings[2:, 1:-1] | buildings[1:-1, :-2] | buildings[1:-1, 2:]
+    at_buildings = beside(scene.own & (scene.unit_type < UnitType.WORKER))
     moving = words.ACTION.get(scene.orders) == ActionType.MOVE
-    return scene.enemy & take(
-        beside.ravel(), jnp.where(moving, aimed_cells(scene.orders), cell_indices(beside))
-    )
+    next_cell = jnp.where(moving, aimed_cells(scene.orders), cell_indices(at_buildings))
+    return scene.enemy & take(at_buildings.ravel(), next_cell)
 
 
 def _enemy_goals(scene: Scene, bases: jax.Array, size: jax.Array) -> jax.Array:
@@ -132,20 +159,19 @@ def _distances(scene: Scene, goals: jax.Array) -> jax.Array:
     """For each plane of `goals`, the least cost of getting from each cell to a goal, plus that goal's own."""
     height, width = scene.units.shape
     toll = jnp.where(scene.unit_type >= UnitType.WORKER, THROUGH_UNIT, _THROUGH_OBSTACLE)
-    toll = jnp.where(words.WALL.get(scene.units) == 1, FAR, jnp.where(scene.units == 0, 1, toll)).astype(
-        jnp.int16
-    )
+    toll = jnp.where(scene.units == 0, 1, toll)
+    toll = jnp.where(words.WALL.get(scene.units) == 1, FAR, toll).astype(jnp.int16)
 
-    def relax(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        known = carry[0]
+    def relax(so_far: _Relaxation) -> _Relaxation:
+        known = so_far.distances
         padded = materialize(jnp.pad(known, ((0, 0), (1, 1), (1, 1)), constant_values=FAR))
         improved = known
         for dx, dy in zip(DX, DY, strict=True):
-            improved = jnp.minimum(
-                improved, padded[:, 1 + dy : 1 + dy + height, 1 + dx : 1 + dx + width] + toll
-            )
+            neighbours = padded[:, 1 + dy : 1 + dy + height, 1 + dx : 1 + dx + width]
+            improved = jnp.minimum(improved, neighbours + toll)
         improved = materialize(improved)
-        return improved, jnp.stack(count(*(improved != known))).any()
+        return _Relaxation(improved, jnp.stack(count(*(improved != known))).any())
 
-    start = (goals.astype(np.int16), scene.idle.any())
-    return repeat_while(lambda carry: carry[1], relax, start, scene)[0].astype(jnp.int32)
+    # A player without an idle unit has no use for distances, and so never prolongs the loop.
+    start = _Relaxation(goals.astype(np.int16), scene.idle.any())
+    return repeat_while(lambda so_far: so_far.improved, relax, start, scene).distances.astype(jnp.int32)

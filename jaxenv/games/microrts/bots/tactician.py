@@ -7,7 +7,7 @@ moment when that enemy will be caught in mid-stride.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +19,7 @@ from jaxenv.games.microrts.bots.scene import (
     Scene,
     attack_target,
     count,
+    direction_in,
     first_cell,
     is_cell,
     table_of,
@@ -30,20 +31,30 @@ from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, aimed_cells, cell_at, offset_of
 from jaxenv.kit import materialize, repeat_while, take
 
-_STRIKE_TICKS = 5
-_PATIENCE = 128  # about this many ticks
+_STRIKE_TICKS = 5  # every fighter's attack time, in all three tables
+_PATIENCE = 128  # it is bold on one tick in this many, whatever its lead
 _BOLD_LEAD = 3  # from here on, even trades are welcome
 # What a choice is worth, found by playing against the worker rush.
-_PROGRESS, _CLEAN_KILL, _MISTIMED, _EXPOSED, _DEATH = 4, 24, 10, 6, 100
+_PROGRESS = 4
+_CLEAN_KILL = 24
+_MISTIMED = 10
+_EXPOSED = 6
+_DEATH = 100
+
+_STAY = 4  # after the four directions, the entry for standing still
 
 
 @dataclass(frozen=True)
 class Tactician(Bot):
-    def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[jax.Array, Any]:
+    """Plans a Strategy for the position, and then gives its idle units their orders, oldest first."""
+
+    def act(self, params: None, memory: None, key: jax.Array, view: StateView) -> tuple[jax.Array, None]:
         return _act(table_of(view), key, Scene.of(view), view.state.size), memory
 
 
 class _Turn(NamedTuple):
+    """The state of the loop over idle units."""
+
     cell: jax.Array  # int32[]; of the unit that is next, or -1
     orders: jax.Array  # uint32[H, W]
     unserved: jax.Array  # bool[H, W]
@@ -53,7 +64,16 @@ class _Turn(NamedTuple):
     length: jax.Array  # int32[]; of the list
 
 
+class _Errand(NamedTuple):
+    """What a unit does when it is not fighting. Every field is `int32[]`."""
+
+    action: jax.Array
+    direction: jax.Array
+    product: jax.Array
+
+
 @partial(jax.jit, static_argnums=0)
+@jax.named_scope("tactician")
 def _act(table: UnitTable, key: jax.Array, scene: Scene, size: jax.Array) -> jax.Array:
     strategy = materialize(plan_strategy(table, scene, size))
     damage = lookup(np.add(table.min_damage, table.max_damage) // 2, scene.unit_type)
@@ -61,8 +81,9 @@ def _act(table: UnitTable, key: jax.Array, scene: Scene, size: jax.Array) -> jax
     health = words.HP.get(scene.units).ravel().at[aimed_cells(scene.orders)].add(-blows, mode="clip")
     health = health.reshape(blows.shape)
     draws = jax.random.randint(key, (5,), 0, _PATIENCE, jnp.int32)
+    tie_breaks = draws[:4] & 0b11  # from 0 to 3, for each direction
     # Against an enemy who only stands ready, waiting for a clean kill would last for ever.
-    tie_breaks, bold = draws[:4] & 3, (draws[4] == 0) | (strategy.lead >= _BOLD_LEAD)
+    bold = (draws[4] == 0) | (strategy.lead >= _BOLD_LEAD)
 
     def serve(turn: _Turn) -> _Turn:
         x, y = scene.position(turn.cell)
@@ -74,7 +95,8 @@ def _act(table: UnitTable, key: jax.Array, scene: Scene, size: jax.Array) -> jax
         action, direction, product, victim = materialize((action, direction, product, victim))
 
         victim_x, victim_y = scene.position(victim)
-        attacks, produces = action == ActionType.ATTACK, action == ActionType.PRODUCE
+        attacks = action == ActionType.ATTACK
+        produces = action == ActionType.PRODUCE
         parameter = jnp.where(attacks, attack_target(victim_x - x, victim_y - y), direction)
         order = make_order(action, jnp.where(action == ActionType.WAIT, 1, parameter), product, turn.length)
         claimed = cell_at(health.shape, x + take(DX, direction), y + take(DY, direction))
@@ -90,9 +112,14 @@ def _act(table: UnitTable, key: jax.Array, scene: Scene, size: jax.Array) -> jax
             length=turn.length + 1,
         )
 
-    budget, nothing = scene.stock - scene.committed(table), jnp.zeros_like(scene.orders)
     start = _Turn(
-        first_cell(scene.idle, scene.age), nothing, scene.idle, scene.free, health, budget, jnp.int32(0)
+        cell=first_cell(scene.idle, scene.age),
+        orders=jnp.zeros_like(scene.orders),
+        unserved=scene.idle,
+        free=scene.free,
+        health=health,
+        budget=scene.stock - scene.committed(table),
+        length=jnp.int32(0),
     )
     return repeat_while(lambda turn: turn.cell >= 0, serve, start, key, scene).orders
 
@@ -103,12 +130,10 @@ def _victim(
     """The cell to strike, or -1: fighters before buildings, and the weakest first."""
     dx, dy = scene.offsets_from(x, y)
     in_range = dx * dx + dy * dy <= lookup(table.attack_range, words.TYPE.get(unit)) ** 2
-    dodges = (words.ACTION.get(scene.orders) == ActionType.MOVE) & (
-        words.TICKS_LEFT.get(scene.orders) <= _STRIKE_TICKS
-    )
-    preference = (
-        2048 * (scene.unit_type < UnitType.WORKER) + 8 * health - lookup(table.max_damage, scene.unit_type)
-    )
+    moving = words.ACTION.get(scene.orders) == ActionType.MOVE
+    dodges = moving & (words.TICKS_LEFT.get(scene.orders) <= _STRIKE_TICKS)
+    is_building = scene.unit_type < UnitType.WORKER
+    preference = 2048 * is_building + 8 * health - lookup(table.max_damage, scene.unit_type)
     return first_cell(scene.enemy & in_range & ~dodges & (health > 0), preference)
 
 
@@ -120,38 +145,41 @@ def _prospects(
     Two units that become neighbours while both are idle kill each other. One that arrives next to a busy
     enemy strikes first, and that is a clean kill.
     """
-    unit, (x, y) = take(scene.units.ravel(), cell), scene.position(cell)
-    running, free_at = words.ACTION.get(scene.orders), words.TICKS_LEFT.get(scene.orders)
-    arrival, moving = lookup(table.move_time, words.TYPE.get(unit)), running == ActionType.MOVE
+    unit = take(scene.units.ravel(), cell)
+    x, y = scene.position(cell)
+    running = words.ACTION.get(scene.orders)
+    free_at = words.TICKS_LEFT.get(scene.orders)
+    arrival = lookup(table.move_time, words.TYPE.get(unit))
+    moving = running == ActionType.MOVE
     step_x, step_y = (moving * each for each in offset_of(scene.orders))
     dx, dy = scene.offsets_from(x + AROUND_DX, y + AROUND_DY)
-    gap_now, gap = abs(dx) + abs(dy), abs(dx + step_x) + abs(dy + step_y)
-    stays = np.arange(5)[:, None, None] == 4
+    gap_now = abs(dx) + abs(dy)
+    gap = abs(dx + step_x) + abs(dy + step_y)  # once the enemy's step has ended
+    stays = np.arange(_STAY + 1)[:, None, None] == _STAY
     fighter = scene.enemy & (health > 0) & (scene.unit_type >= UnitType.WORKER)
-    lethal = (
-        fighter
-        & (scene.unit_type != UnitType.RANGED)
-        & (lookup(table.max_damage, scene.unit_type) >= words.HP.get(unit))
-    )
+    kills_at_once = lookup(table.max_damage, scene.unit_type) >= words.HP.get(unit)
+    lethal = fighter & (scene.unit_type != UnitType.RANGED) & kills_at_once
 
     # An enemy who is free before we arrive starts another step, and stays where it is until that ends. One
     # who is next to a building of ours strikes it again and again instead.
-    acts_again, besieges = free_at < arrival, strategy.besieging
+    acts_again = free_at < arrival
+    besieges = strategy.besieging
     next_step_ends = free_at + lookup(table.move_time, scene.unit_type)
-    gets_away = (acts_again | moving) & (
-        jnp.where(acts_again, next_step_ends, free_at) <= arrival + _STRIKE_TICKS
-    )
-    busy = jnp.where(
-        besieges & acts_again, (arrival - free_at) % _STRIKE_TICKS != 0, ~gets_away & (free_at != arrival)
-    )
+    leaves_at = jnp.where(acts_again, next_step_ends, free_at)
+    gets_away = (acts_again | moving) & (leaves_at <= arrival + _STRIKE_TICKS)
+    in_mid_blow = (arrival - free_at) % _STRIKE_TICKS != 0
+    held_up = ~gets_away & (free_at != arrival)
+    busy = jnp.where(besieges & acts_again, in_mid_blow, held_up)
     clean_kill = ~stays & fighter & busy & (jnp.where(acts_again, gap, gap_now) == 1)
 
     standing = (running == ActionType.WAIT) & (strategy.distances[1] > THROUGH_UNIT)
-    oncoming = lethal & ~besieges & (words.CARRIED.get(scene.units) == 0) & (standing | (gap[4] < gap_now[4]))
+    unloaded = words.CARRIED.get(scene.units) == 0
+    approaches = gap[_STAY] < gap_now[_STAY]
+    oncoming = lethal & ~besieges & unloaded & (standing | approaches)
     # These leave us two cells from an enemy who is about to be free, where only an even trade remains.
     mistimed = ~stays & oncoming & gets_away & (gap == 2 + acts_again)
     exposed = stays & oncoming & (gap == 2) & (free_at <= _STRIKE_TICKS)
-    struck_leaving = ~stays & lethal & (gap[4] == 1) & (free_at + _STRIKE_TICKS < arrival)
+    struck_leaving = ~stays & lethal & (gap[_STAY] == 1) & (free_at + _STRIKE_TICKS < arrival)
     kills, mistimings, exposures, deaths = (
         each > 0 for each in count(clean_kill, mistimed, exposed, struck_leaving)
     )
@@ -166,33 +194,35 @@ def _errand(
     unit: jax.Array,
     prospects: jax.Array,
     tie_breaks: jax.Array,
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """What a unit does when it is not fighting: an action type, a direction and a product."""
-    unit_type, loaded = words.TYPE.get(unit), words.CARRIED.get(unit) > 0
+) -> _Errand:
+    """The unit produces if it should, or else gathers, or else walks, or else waits."""
+    unit_type = words.TYPE.get(unit)
+    loaded = words.CARRIED.get(unit) > 0
     x, y = scene.position(turn.cell)
     cells = cell_at(scene.units.shape, x + DX, y + DY)
     free = (cells >= 0) & take(turn.free.ravel(), cells)
     to_enemy, to_pile, to_base = (take(field.ravel(), cells) for field in strategy.distances)
-    here = [take(field.ravel(), turn.cell) for field in strategy.distances]
+    enemy_gap, pile_gap, base_gap = (take(field.ravel(), turn.cell) for field in strategy.distances)
 
     def best(allowed: jax.Array, cost: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Whether any direction is allowed, and the cheapest of those, with ties broken at random."""
         ranked = jnp.where(allowed, 16 * cost + 4 * tie_breaks + np.arange(4, dtype=np.int32), 32 * FAR).min()
-        return allowed.any(), ranked & 3
+        return allowed.any(), direction_in(ranked)
 
     gathers = take(strategy.gatherers.ravel(), turn.cell)
     way = jnp.where(gathers, jnp.where(loaded, to_base, to_pile), to_enemy)
-    remaining = jnp.where(gathers, jnp.where(loaded, here[2], here[1]), here[0])
+    remaining = jnp.where(gathers, jnp.where(loaded, base_gap, pile_gap), enemy_gap)
     # Of equal steps a gatherer takes the one that also suits the way back.
     detour = gathers * jnp.minimum(jnp.where(loaded, to_pile, to_base), 3)
-    undisturbed = gathers & (here[0] > THROUGH_UNIT + 2)
+    undisturbed = gathers & (enemy_gap > THROUGH_UNIT + 2)
     prospects = jnp.where(undisturbed, 0, prospects)
-    worth = prospects[:4] + jnp.where(way < remaining, _PROGRESS, -_PROGRESS)
-    can_walk, walk = best(
-        free & (worth > prospects[4]), 4 * (jnp.clip(way - remaining, -6, 6) - 4 * worth) + detour
-    )
+    worth = prospects[:_STAY] + jnp.where(way < remaining, _PROGRESS, -_PROGRESS)
+    walk_cost = 4 * (jnp.clip(way - remaining, -6, 6) - 4 * worth) + detour
+    can_walk, walk = best(free & (worth > prospects[_STAY]), walk_cost)
     can_work, work = best(undisturbed & (cells >= 0) & (way == 0), jnp.zeros_like(way))
 
-    is_base, is_worker = unit_type == UnitType.BASE, unit_type == UnitType.WORKER
+    is_base = unit_type == UnitType.BASE
+    is_worker = unit_type == UnitType.WORKER
     product = jnp.where(is_base, UnitType.WORKER, jnp.where(is_worker, strategy.building, strategy.soldier))
     wanted = jnp.where(
         is_worker,
@@ -210,4 +240,4 @@ def _errand(
     working = jnp.where(loaded, ActionType.RETURN, ActionType.HARVEST)
     action = jnp.where(produces, ActionType.PRODUCE, jnp.where(can_work, working, walks * ActionType.MOVE))
     direction = jnp.where(produces, place, jnp.where(can_work, work, walk))
-    return action.astype(jnp.int32), direction, product.astype(jnp.int32)
+    return _Errand(action.astype(jnp.int32), direction, product.astype(jnp.int32))

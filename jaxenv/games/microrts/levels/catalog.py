@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from jaxenv import Environment
-from jaxenv.games.microrts.levels import Level
+from jaxenv.games.microrts.levels.level import Level
 from jaxenv.levels import LevelCatalog, digest_of
 
 
@@ -20,5 +20,6 @@ class MapCatalog(LevelCatalog):
         return digest_of(([plane[:height, :width] for plane in planes], level.stock))
 
     def only(self, ids: Sequence[int]) -> Environment:
+        """The same game on just the maps with these ids."""
         # The maps keep their padding, so a network that was made for the whole set fits any part of it.
         return dataclasses.replace(self.game, map=list(self.read(ids)))

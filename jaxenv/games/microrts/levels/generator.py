@@ -1,15 +1,16 @@
 """Random maps that are fair, and on which each side can walk to the other."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import LevelGenerator
-from jaxenv.games.microrts.config import MAX_SIDE, MAX_STOCK
+from jaxenv.games.microrts.config.options import MAX_SIDE, MAX_STOCK
 from jaxenv.games.microrts.config.units import UnitType
-from jaxenv.games.microrts.levels import Level
+from jaxenv.games.microrts.levels.level import Level
 from jaxenv.games.microrts.state import words
 from jaxenv.kit import require_int
 from jaxenv.levels import ENDLESS
@@ -27,11 +28,22 @@ class RandomMaps:
     """
 
     width: int = 16
+    """The number of columns, from 6 to 128."""
+
     height: int = 16
-    wall_density: float = 0.15  # about this share of the cells outside the clearings and the road
+    """The number of rows, likewise."""
+
+    wall_density: float = 0.15
+    """About this share of the cells outside the clearings and the road is wall. It is at most 0.5."""
+
     stock: int = 5
-    count: int = ENDLESS  # how many different maps there are
+    """The resources with which each player starts."""
+
+    count: int = ENDLESS
+    """How many level ids there are. Small maps may repeat among them."""
+
     seed: int = 0
+    """It decides which map each id stands for."""
 
     def __post_init__(self) -> None:
         require_int("width", self.width, MIN_SIDE, MAX_SIDE)
@@ -43,6 +55,7 @@ class RandomMaps:
             raise ValueError(f"wall_density must be from 0 to 0.5, not {self.wall_density!r}")
 
     def source(self) -> LevelGenerator:
+        """These maps in the form that `params.levels` holds."""
         # The function is compiled in, so the seed travels beside it.
         return LevelGenerator(replace(self, seed=0), self.count, np.uint32(self.seed))  # type: ignore[arg-type]
 
@@ -51,6 +64,7 @@ class RandomMaps:
         return _jitted_get(self.source(), require_int("level_id", level_id, 0, self.count - 1))
 
     def __call__(self, key: jax.Array) -> Level:
+        """Draws one map. It works under `jit`."""
         home_key, pile_key, road_key, wall_key, flip_key = jax.random.split(key, 5)
         y, x = np.indices((self.height, self.width), np.int32)
         # Player 0's clearing is a square, which lies wholly in the top left quarter.
@@ -67,7 +81,8 @@ class RandomMaps:
             (UnitType.BASE, *base),
             (UnitType.WORKER, 1, 1),
         ]
-        units, age = jnp.zeros(x.shape, jnp.uint32), jnp.zeros(x.shape, jnp.int32)
+        units = jnp.zeros(x.shape, jnp.uint32)
+        age = jnp.zeros(x.shape, jnp.int32)
         for number, (unit_type, dx, dy) in enumerate(pieces):
             here = (x == left + dx) & (y == top + dy)
             for player, cell in enumerate((here, _turned(here))):
@@ -94,11 +109,10 @@ class RandomMaps:
         y, x = np.indices((self.height, self.width), np.int32)
         end_x, end_y = self.width - 1 - start_x, self.height - 1 - start_y
         turn = jax.random.randint(key, (), start_x, end_x + 1, jnp.int32)
-        return (
-            (y == start_y) & (x >= start_x) & (x <= turn)
-            | (x == turn) & (y >= start_y) & (y <= end_y)
-            | (y == end_y) & (x >= turn) & (x <= end_x)
-        )
+        leaving = (y == start_y) & (x >= start_x) & (x <= turn)
+        across = (x == turn) & (y >= start_y) & (y <= end_y)
+        arriving = (y == end_y) & (x >= turn) & (x <= end_x)
+        return leaving | across | arriving
 
     def _walls(self, key: jax.Array) -> jax.Array:
         """Straight pieces of wall, with half of the density, because they are then mirrored."""
@@ -106,6 +120,7 @@ class RandomMaps:
         shape = (self.height, self.width)
         chance = -np.log1p(-self.wall_density) / (1 + _LONGEST_WALL)
         starts = jax.random.bernoulli(start_key, np.float32(chance), shape)
+        # One draw gives both a piece's axis, as its remainder by 2, and its length.
         piece = jax.random.randint(shape_key, shape, 0, 2 * _LONGEST_WALL, jnp.int32)
         walls = starts
         for offset in range(1, _LONGEST_WALL):
@@ -126,11 +141,18 @@ def _shifted(plane: jax.Array, offset: int, axis: int) -> jax.Array:
     return jax.lax.pad(plane, False, padding)
 
 
-def _reachable(sources: jax.Array, floor: jax.Array) -> jax.Array:
-    def grow(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        reached = grown = carry[0]
-        for offset, axis in ((1, 0), (-1, 0), (1, 1), (-1, 1)):
-            grown |= _shifted(reached, offset, axis) & floor
-        return grown, (grown != reached).any()
+class _Flood(NamedTuple):
+    reached: jax.Array  # bool[H, W]
+    grew: jax.Array  # bool[]; on the last turn
 
-    return jax.lax.while_loop(lambda carry: carry[1], grow, (sources, sources.any()))[0]
+
+def _reachable(sources: jax.Array, floor: jax.Array) -> jax.Array:
+    """`sources`, and the cells of `floor` to which one can walk from them."""
+
+    def grow(flood: _Flood) -> _Flood:
+        grown = flood.reached
+        for offset, axis in ((1, 0), (-1, 0), (1, 1), (-1, 1)):
+            grown |= _shifted(flood.reached, offset, axis) & floor
+        return _Flood(grown, (grown != flood.reached).any())
+
+    return jax.lax.while_loop(lambda flood: flood.grew, grow, _Flood(sources, sources.any())).reached

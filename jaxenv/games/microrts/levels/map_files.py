@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, ParseError
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
-from jaxenv.games.microrts.config import MAX_SIDE
-from jaxenv.games.microrts.levels import Level, Unit
+from jaxenv.games.microrts.config.options import MAX_SIDE
+from jaxenv.games.microrts.levels.level import Level, Unit
 from jaxenv.kit import require_int, user_path
 
 MAX_BYTES = 4 * 2**20  # a 128x128 map with a unit in every cell takes about half of this
@@ -50,12 +50,14 @@ def _level(root: Element) -> Level:
 
     elements = _child(root, "units")
     ids = Counter(_attribute(element, "ID") for element in elements)
-    for repeated in (unit_id for unit_id, count in ids.items() if unit_id is not None and count > 1):
-        raise ValueError(f"two units have the ID {repeated}")
+    repeated = [unit_id for unit_id, count in ids.items() if unit_id is not None and count > 1]
+    if repeated:
+        raise ValueError(f"two units have the ID {repeated[0]}")
     return Level.build(width, height, map(_unit, elements), walls=walls, stock=(stock[0], stock[1]))
 
 
 def _terrain(text: str, width: int, height: int) -> np.ndarray:
+    """The walls, `bool[height, width]`, from a digit for each cell or from runs such as `A12B3`."""
     text = "".join(text.split()).upper()
     if re.fullmatch(r"(?:[AB][0-9]{0,9})++", text):  # run-length coded
         runs = [(letter == "B", int(count or 1)) for letter, count in re.findall(r"([AB])([0-9]*)", text)]

@@ -5,14 +5,15 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import jax
 import numpy as np
 
 from jaxenv import LevelPool
-from jaxenv.games.microrts.levels import BUILT_IN_MAPS, Level, bases_workers
+from jaxenv.games.microrts.levels.built_in import BUILT_IN_MAPS, bases_workers
 from jaxenv.games.microrts.levels.generator import RandomMaps
+from jaxenv.games.microrts.levels.level import Level
 from jaxenv.games.microrts.levels.map_files import load_map
 from jaxenv.kit import one_or_more, unknown
 from jaxenv.levels import Levels
@@ -26,13 +27,21 @@ _SIZED = re.compile(r"(random|empty)([0-9]+)x([0-9]+)", re.IGNORECASE)
 class MapSet:
     """Maps that compare by content, so that editing a file never finds code compiled for its old self."""
 
-    shape: tuple[int, int]  # (H, W) of the planes that hold the largest map
-    content: RandomMaps | bytes  # the generator, or a digest of the levels
+    shape: tuple[int, int]
+    """`(H, W)` of the planes that hold the largest map."""
+
+    content: RandomMaps | bytes
+    """The generator, or a digest of the levels."""
+
     names: tuple[str, ...] = field(compare=False)
+    """How each map was given, for messages."""
+
     levels: tuple[Level, ...] = field(compare=False, default=())
+    """The maps, all padded to `shape`. A generator has none."""
 
     @classmethod
-    def of(cls, option: Any) -> Self:
+    def of(cls, option: object) -> Self:
+        """Resolves a value of the `map` option, and reads any files that it names."""
         if isinstance(option, cls):
             return option
         sources = one_or_more("map", option, "map")
@@ -49,6 +58,7 @@ class MapSet:
         return cls((height, width), digest, names, levels)
 
     def source(self) -> Levels:
+        """These maps in the form that `params.levels` holds."""
         if isinstance(self.content, RandomMaps):
             return self.content.source()
         return LevelPool.of(self.levels)

@@ -5,7 +5,7 @@ each of the 28 attack targets that any unit can reach, in column order.
 """
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,7 @@ from jaxenv.games.microrts.config.units import (
     ATTACK_DISTANCE2,
     ATTACK_DX,
     ATTACK_DY,
+    ATTACK_SIDE,
     DX,
     DY,
     MAX_RANGE,
@@ -25,12 +26,14 @@ from jaxenv.games.microrts.config.units import (
     UnitType,
 )
 from jaxenv.games.microrts.rules.orders import can_harvest, can_move, can_return, is_enemy
-from jaxenv.games.microrts.state import MicroRTSState, words
+from jaxenv.games.microrts.state import words
+from jaxenv.games.microrts.state.game_state import MicroRTSState
 from jaxenv.games.microrts.state.geometry import CHUNK, EACH_DIRECTION, coordinates, read_unit, step_of
 from jaxenv.kit import CellList, materialize, put, rarely, reduce_together, repeat_while, take
 
 NUM_COLUMNS = sum(ACTION_SIZES)
 FIRST_COLUMNS = np.cumsum((0, *ACTION_SIZES[:-1])).tolist()  # of each component
+# The attack targets that lie within the longest range.
 REACHABLE = np.flatnonzero((ATTACK_DISTANCE2 > 0) & (ATTACK_DISTANCE2 <= MAX_RANGE**2)).astype(np.int32)
 
 # Each column's bit in the first word and in the second.
@@ -39,15 +42,21 @@ LOW_BITS[: FIRST_COLUMNS[-1]] = 1 << np.arange(FIRST_COLUMNS[-1])
 HIGH_BITS[FIRST_COLUMNS[-1] + REACHABLE] = 1 << np.arange(len(REACHABLE))
 
 _TARGET_BITS = HIGH_BITS[FIRST_COLUMNS[-1] :]
-_NEIGHBOUR_BITS = _TARGET_BITS.reshape(7, 7)[MAX_RANGE + DY, MAX_RANGE + DX]
+_NEIGHBOUR_BITS = _TARGET_BITS.reshape(ATTACK_SIDE, ATTACK_SIDE)[MAX_RANGE + DY, MAX_RANGE + DX]
 
 
 def expand_mask(packed: jax.Array) -> jax.Array:
     """A compact mask `uint32[..., 2]` as the original's `bool[..., 78]`."""
-    return (packed[..., :1] & LOW_BITS | packed[..., 1:] & HIGH_BITS) != 0
+    return ((packed[..., :1] & LOW_BITS) | (packed[..., 1:] & HIGH_BITS)) != 0
+
+
+class _Progress(NamedTuple):
+    visited: jax.Array  # int32[]; idle units so far, in each slot
+    mask: jax.Array  # [player * env * cell, column]
 
 
 @partial(jax.jit, static_argnames=("table", "compact"))
+@jax.named_scope("action_masks")
 def action_masks(table: UnitTable, states: MicroRTSState, compact: bool) -> jax.Array:
     """The masks of env-first states, as `[player, env, H, W, 78 or 2]`.
 
@@ -62,24 +71,35 @@ def action_masks(table: UnitTable, states: MicroRTSState, compact: bool) -> jax.
         owner = words.OWNER.get(take(state.units.ravel(), cell))
         return owner, cell, present, unit_options(table, state.units, state.stock, cell)
 
-    def next_chunk(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        start, mask = carry
-        player, cell, present, packed = jax.vmap(rows_of, (0, 0, None))(states, idle, start)
+    def next_chunk(so_far: _Progress) -> _Progress:
+        player, cell, present, packed = jax.vmap(rows_of, (0, 0, None))(states, idle, so_far.visited)
         rows = packed if compact else expand_mask(packed)
         row = (player * num_envs + slots) * (height * width) + cell
-        return start + CHUNK, put(mask, row, rows, present, unique=True)
+        return _Progress(so_far.visited + CHUNK, put(so_far.mask, row, rows, present, unique=True))
 
-    columns, dtype = (2, jnp.uint32) if compact else (NUM_COLUMNS, jnp.bool_)
-    start = (jnp.int32(0), jnp.zeros((2 * num_envs * height * width, columns), dtype))
+    columns = 2 if compact else NUM_COLUMNS
+    dtype = jnp.uint32 if compact else jnp.bool_
+    start = _Progress(jnp.int32(0), jnp.zeros((2 * num_envs * height * width, columns), dtype))
     longest = idle.length.max()
-    _, mask = repeat_while(lambda carry: carry[0] < longest, next_chunk, start, states, mostly_once=True)
+    mask = repeat_while(
+        lambda so_far: so_far.visited < longest, next_chunk, start, states, mostly_once=True
+    ).mask
     return mask.reshape(2, num_envs, height, width, columns)
 
 
 def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: jax.Array) -> jax.Array:
-    """The packed masks of listed idle units, `uint32[unit, 2]`."""
-    (x, y), (dx, dy) = coordinates(cell, units.shape[1]), step_of(EACH_DIRECTION)
-    unit, neighbours = take(units.ravel(), cell), read_unit(units, x + dx, y + dy)
+    """The packed masks of listed idle units, `uint32[unit, 2]`.
+
+    Args:
+        table: The unit table in play.
+        units: `uint32[H, W]`. The board's unit words.
+        stocks: `int32[2]`. Each player's resources.
+        cell: `int32[unit]`. Where the units stand.
+    """
+    x, y = coordinates(cell, units.shape[1])
+    dx, dy = step_of(EACH_DIRECTION)
+    unit = take(units.ravel(), cell)
+    neighbours = read_unit(units, x + dx, y + dy)
     unit_type = words.TYPE.get(unit)
 
     def directions(allowed: jax.Array) -> jax.Array:
@@ -100,6 +120,7 @@ def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: ja
     targets = rarely(any_ranged, _with_far_targets, targets, units, cell, one_in=16, accelerator_one_in=1)
 
     parameters = (moves, harvests, returns, sites, products * (sites != 0))
+    # The first columns are the action types: a wait, and each other type that has some parameter.
     low = _bits([jnp.bool_(True), *(options != 0 for options in (moves, harvests, returns, sites, targets))])
     for column, options in zip(FIRST_COLUMNS[1:-1], parameters, strict=True):
         low |= options << column
@@ -109,10 +130,8 @@ def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: ja
 def _with_far_targets(targets: jax.Array, units: jax.Array, cell: jax.Array) -> jax.Array:
     """Only Ranged units reach past their neighbours."""
     x, y = coordinates(cell[:, None], units.shape[1])
-    unit, others = (
-        take(units.ravel(), cell),
-        read_unit(units, x + ATTACK_DX[REACHABLE], y + ATTACK_DY[REACHABLE]),
-    )
+    unit = take(units.ravel(), cell)
+    others = read_unit(units, x + ATTACK_DX[REACHABLE], y + ATTACK_DY[REACHABLE])
     (in_range,) = reduce_together(
         [is_enemy(unit[:, None], others) * _TARGET_BITS[REACHABLE]], 0, lax.bitwise_or
     )
@@ -120,6 +139,7 @@ def _with_far_targets(targets: jax.Array, units: jax.Array, cell: jax.Array) -> 
 
 
 def _bits(flags: list[Any]) -> jax.Array:
+    """A uint32 in which bit `i` is `flags[i]`."""
     word = jnp.uint32(0)
     for place, flag in enumerate(flags):
         word |= flag.astype(jnp.uint32) << place

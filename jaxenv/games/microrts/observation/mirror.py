@@ -9,12 +9,13 @@ import numpy as np
 
 from jaxenv import Mirror
 from jaxenv.games.microrts.config.units import ACTION_SIZES
-from jaxenv.games.microrts.observation import NUM_RICH_PLANES
 from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, NUM_COLUMNS, REACHABLE
+from jaxenv.games.microrts.observation.rich import NUM_RICH_PLANES
 from jaxenv.specs import PyTree
 
 _DIRECTIONS = slice(FIRST_COLUMNS[1], FIRST_COLUMNS[5])
-_UP_AND_RIGHT = np.uint32(sum(3 << first for first in FIRST_COLUMNS[1:5]))
+# In a packed mask, the bits of those two directions in each of the four components that hold one.
+_UP_AND_RIGHT = np.uint32(sum(0b11 << first for first in FIRST_COLUMNS[1:5]))
 
 _TURNED_COLUMNS = np.arange(NUM_COLUMNS)
 _TURNED_COLUMNS[_DIRECTIONS] = np.roll(_TURNED_COLUMNS[_DIRECTIONS].reshape(4, 4), 2, axis=1).ravel()
@@ -39,21 +40,28 @@ def _turn_mask(mask: jax.Array) -> jax.Array:
     if mask.shape[-1] == NUM_COLUMNS:
         return mask[..., _TURNED_COLUMNS]
     low, targets = mask[..., 0], mask[..., 1]
-    others = low & ~(_UP_AND_RIGHT | _UP_AND_RIGHT << 2)
-    low = others | (low & _UP_AND_RIGHT) << 2 | low >> 2 & _UP_AND_RIGHT
-    return jnp.stack([low, _reversed_bits(targets) >> 32 - len(REACHABLE)], axis=-1)
+    others = low & ~(_UP_AND_RIGHT | (_UP_AND_RIGHT << 2))
+    now_down_and_left = (low & _UP_AND_RIGHT) << 2
+    now_up_and_right = (low >> 2) & _UP_AND_RIGHT
+    # Targets are listed in reading order, which a half turn reverses.
+    targets = _reversed_bits(targets) >> (32 - len(REACHABLE))
+    return jnp.stack([others | now_down_and_left | now_up_and_right, targets], axis=-1)
 
 
 def _reversed_bits(word: jax.Array) -> jax.Array:
+    """A uint32 read backwards: its halves are swapped, then the halves of those, and so on."""
     for width in (16, 8, 4, 2, 1):
-        lower_halves = np.uint32((2**32 - 1) // (2**width + 1))
-        word = (word & lower_halves) << width | word >> width & lower_halves
+        lower_halves = np.uint32((2**32 - 1) // (2**width + 1))  # 0x0000FFFF, 0x00FF00FF and so on
+        word = ((word & lower_halves) << width) | ((word >> width) & lower_halves)
     return word
 
 
 def _turn_action(action: jax.Array) -> jax.Array:
-    action, component = jnp.flip(action, (-3, -2)), np.arange(len(ACTION_SIZES))
-    turned = jnp.where((component >= 1) & (component <= 4), action ^ 2, action)
+    action = jnp.flip(action, (-3, -2))
+    component = np.arange(len(ACTION_SIZES))
+    is_direction = (component >= 1) & (component <= 4)
+    opposite = action ^ 2  # swaps up with down, and right with left
+    turned = jnp.where(is_direction, opposite, action)
     return jnp.where(component == component[-1], ACTION_SIZES[-1] - 1 - action, turned)
 
 

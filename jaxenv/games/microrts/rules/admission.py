@@ -6,7 +6,7 @@ or funds from those after it. Only idle units are visited, a chunk at a time.
 
 from functools import partial, reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,8 @@ from jaxenv.games.microrts.config.units import REWARD_NAMES, ActionType, UnitTab
 from jaxenv.games.microrts.rules import rewards
 from jaxenv.games.microrts.rules.clashes import cancel_clashes
 from jaxenv.games.microrts.rules.orders import InnerAction, cost_of, is_legal, read_grid_orders
-from jaxenv.games.microrts.state import MicroRTSState, words
+from jaxenv.games.microrts.state import words
+from jaxenv.games.microrts.state.game_state import MicroRTSState
 from jaxenv.games.microrts.state.geometry import (
     CHUNK,
     EACH_DIRECTION,
@@ -32,12 +33,21 @@ from jaxenv.kit import CellList, materialize, on_accelerator, put, rarely, reduc
 
 
 class Issued(NamedTuple):
-    orders: jax.Array  # uint32[H, W]; running and new
-    earned: jax.Array  # int32[2, 6]
-    invalid: jax.Array  # bool[2]; some order was out of range
+    """The result of giving out a tick's orders."""
+
+    orders: jax.Array
+    """`uint32[H, W]`. The order words, both running and new."""
+
+    earned: jax.Array
+    """`int32[2, 6]`. The raw rewards of the new orders."""
+
+    invalid: jax.Array
+    """`bool[2]`. Whether some order of the player was out of range."""
 
 
 class _Pass(NamedTuple):
+    """The state of the loop over chunks of idle units."""
+
     visited: jax.Array  # int32[]; idle units so far
     issued: Issued
     spent: jax.Array  # int32[2]; committed by running and admitted orders
@@ -56,10 +66,39 @@ class _Requests(NamedTuple):
     invalid: jax.Array
 
 
+class _ReadOrders(NamedTuple):
+    """What an action says to one chunk of cells. The fields are `[CHUNK]`."""
+
+    order: jax.Array
+    listed: jax.Array  # from an InnerAction's list
+    invalid: jax.Array  # out of range
+
+
+class _Candidate(NamedTuple):
+    """One request, as the scan over a chunk sees it. A set of the chunk's requests is a word of bits."""
+
+    bit: jax.Array | np.ndarray  # uint32[]; the set of just this one
+    is_player_1: jax.Array  # bool[]
+    cost: jax.Array  # int32[]
+    listed: jax.Array  # bool[]
+    taken: jax.Array  # bool[]; an order from before this chunk has its cell
+    blockers: jax.Array  # uint32[]; the earlier requests that, if admitted, take its cell
+
+
+class _Ledger(NamedTuple):
+    """The state of that scan."""
+
+    admitted: jax.Array  # uint32[]; a set of requests
+    spent_0: jax.Array  # int32[]; by player 0
+    spent_1: jax.Array  # int32[]; by player 1
+
+
 @partial(jax.jit, static_argnums=0)
+@jax.named_scope("issue_orders")
 def issue_orders(table: UnitTable, state: MicroRTSState, action: InnerAction | jax.Array) -> Issued:
     """Admit, validate and queue both players' orders."""
-    owner, orders = state.owner.ravel(), state.orders.ravel()
+    owner = state.owner.ravel()
+    orders = state.orders.ravel()
     idle = CellList.of(*((owner == player) & (orders == 0) for player in range(2)))
     costs = cost_of(table, orders)
     committed = jnp.stack(reduce_together([costs * (owner == player) for player in range(2)], 0, lax.add))
@@ -72,10 +111,12 @@ def issue_orders(table: UnitTable, state: MicroRTSState, action: InnerAction | j
 
     nothing = Issued(state.orders, jnp.zeros((2, len(REWARD_NAMES)), jnp.int32), jnp.zeros(2, bool))
     start = _Pass(jnp.int32(0), nothing, committed, jnp.bool_(False))
-    _, issued, spent, shared_cell = repeat_while(
-        lambda p: p.visited < idle.length, next_chunk, start, state, action, mostly_once=True
+    end = repeat_while(
+        lambda so_far: so_far.visited < idle.length, next_chunk, start, state, action, mostly_once=True
     )
-    may_clash = shared_cell | (listed_seats & (spent > state.stock)).any()
+    issued = end.issued
+    overspent = (listed_seats & (end.spent > state.stock)).any()
+    may_clash = end.shared_cell | overspent
     queue = rarely(
         may_clash,
         lambda queue, units, stock: cancel_clashes(table, units, stock, *queue),
@@ -94,11 +135,14 @@ def _requests(
     cell: jax.Array,
     present: jax.Array,
 ) -> _Requests:
+    """Reads and checks the orders of one chunk of cells, of which those that are `present` hold a unit."""
     order, listed, invalid = materialize(_read_orders(action, player, cell))
     order = jnp.where(present, order, np.uint32(0))
     width = state.units.shape[1]
-    (x, y), (dx, dy) = coordinates(cell, width), offset_of(order)
-    unit, aimed_at = take(state.units.ravel(), cell), read_unit(state.units, x + dx, y + dy)
+    x, y = coordinates(cell, width)
+    dx, dy = offset_of(order)
+    unit = take(state.units.ravel(), cell)
+    aimed_at = read_unit(state.units, x + dx, y + dy)
     legal = is_legal(table, unit, order, aimed_at, _of_player(state.stock, player))
 
     action_type = words.ACTION.get(order)
@@ -111,26 +155,26 @@ def _requests(
     running = words.TICKS_LEFT.replace(jnp.where(legal, order, as_wait), ticks) | words.FRESH.put(1)
 
     target_x, target_y = _wrap(x + dx, y + dy, state.size[0])
+    # Rows count from -1, so that a target above the board is not negative.
     target = jnp.where(has_target, (target_y + 1) * width + target_x, -1 - np.arange(CHUNK, dtype=np.int32))
     running = jnp.where(order != 0, running, np.uint32(0))
     return _Requests(player, cell, running, cost_of(table, order) * counts, target, listed, invalid & present)
 
 
-def _read_orders(
-    action: InnerAction | jax.Array, player: jax.Array, cell: jax.Array
-) -> tuple[jax.Array, jax.Array, jax.Array]:
+def _read_orders(action: InnerAction | jax.Array, player: jax.Array, cell: jax.Array) -> _ReadOrders:
     if not isinstance(action, InnerAction):
         order, invalid = read_grid_orders(action, player, cell)
-        return order, jnp.zeros_like(invalid), invalid
+        return _ReadOrders(order, jnp.zeros_like(invalid), invalid)
     listed = _of_player(action.seats, player)
     from_list = take(action.orders.ravel(), player * action.orders[0].size + cell)
     if action.action is None:
-        return jnp.where(listed, from_list, np.uint32(0)), listed, jnp.zeros_like(listed)
+        return _ReadOrders(jnp.where(listed, from_list, np.uint32(0)), listed, jnp.zeros_like(listed))
     from_grid, invalid = read_grid_orders(action.action, player, cell)
-    return jnp.where(listed, from_list, from_grid), listed, invalid & ~listed
+    return _ReadOrders(jnp.where(listed, from_list, from_grid), listed, invalid & ~listed)
 
 
 def _admit(state: MicroRTSState, cancels_both: jax.Array, requests: _Requests, so_far: _Pass) -> _Pass:
+    """Queues those of a chunk's requests that get their cell and their funds."""
     player, cell, order, cost, target, listed, invalid = requests
     taken, claimed = _queued_claims(state, cancels_both, requests, so_far.issued.orders)
 
@@ -142,19 +186,26 @@ def _admit(state: MicroRTSState, cancels_both: jax.Array, requests: _Requests, s
     bit = np.uint32(1) << np.arange(CHUNK, dtype=np.uint32)
     blockers, claimants = reduce_together([blocks * bit, (rivals & claims) * bit], 0, lax.bitwise_or)
 
-    def admit_one(carry: Any, request: Any) -> tuple[Any, None]:
-        admitted, spent_0, spent_1 = carry
-        own_bit, second, cost, listed, taken, blockers = request
-        spent, stock = jnp.where(second, spent_1, spent_0), jnp.where(second, state.stock[1], state.stock[0])
-        refused = taken | (blockers & admitted != 0) | (spent > 0) & (spent + cost > stock)
-        accepted = listed | ~refused
-        cost *= accepted
-        return (admitted | own_bit * accepted, spent_0 + cost * ~second, spent_1 + cost * second), None
+    def admit_one(ledger: _Ledger, request: _Candidate) -> tuple[_Ledger, None]:
+        spent = jnp.where(request.is_player_1, ledger.spent_1, ledger.spent_0)
+        stock = jnp.where(request.is_player_1, state.stock[1], state.stock[0])
+        blocked = (request.blockers & ledger.admitted) != 0
+        # The original compares with the stock only once something is committed.
+        over_budget = (spent > 0) & (spent + request.cost > stock)
+        refused = request.taken | blocked | over_budget
+        accepted = request.listed | ~refused
+        paid = request.cost * accepted
+        ledger = _Ledger(
+            admitted=ledger.admitted | (request.bit * accepted),
+            spent_0=ledger.spent_0 + paid * ~request.is_player_1,
+            spent_1=ledger.spent_1 + paid * request.is_player_1,
+        )
+        return ledger, None
 
-    start = (jnp.zeros_like(blockers[0]), so_far.spent[0], so_far.spent[1])
-    in_turn = bit, player == 1, cost, listed, taken, blockers
-    (admitted, *spent), _ = lax.scan(admit_one, start, in_turn, unroll=on_accelerator())
-    accepted = (admitted & bit != 0) & (order != 0)
+    start = _Ledger(jnp.zeros_like(blockers[0]), so_far.spent[0], so_far.spent[1])
+    candidates = _Candidate(bit, player == 1, cost, listed, taken, blockers)
+    ledger, _ = lax.scan(admit_one, start, candidates, unroll=on_accelerator())
+    accepted = ((ledger.admitted & bit) != 0) & (order != 0)
 
     orders, earned, was_invalid = so_far.issued
     issued = Issued(
@@ -162,8 +213,10 @@ def _admit(state: MicroRTSState, cancels_both: jax.Array, requests: _Requests, s
         earned + rewards.tally(player, rewards.reward_index(order) * accepted),
         was_invalid | (invalid & (player == np.arange(2, dtype=np.int32)[:, None])).any(axis=1),
     )
-    shared_cell = (accepted & claims & (claimed | (claimants & admitted != 0))).any()
-    return _Pass(so_far.visited + CHUNK, issued, jnp.stack(spent), so_far.shared_cell | shared_cell)
+    claimed_in_chunk = (claimants & ledger.admitted) != 0
+    shared_cell = (accepted & claims & (claimed | claimed_in_chunk)).any()
+    spent = jnp.stack([ledger.spent_0, ledger.spent_1])
+    return _Pass(so_far.visited + CHUNK, issued, spent, so_far.shared_cell | shared_cell)
 
 
 def _queued_claims(
@@ -178,11 +231,13 @@ def _queued_claims(
     rival, rival_unit = materialize((read(orders, cell), take(state.units.ravel(), cell)))
     aims_here = words.DIRECTION.get(rival) == EACH_DIRECTION
     claims = aims_here & words.claims_cell(rival)
-    own, fresh = words.OWNER.get(rival_unit) == requests.player, words.FRESH.get(rival) == 1
+    own = words.OWNER.get(rival_unit) == requests.player
+    fresh = words.FRESH.get(rival) == 1
     is_wait = words.ACTION.get(rival) == ActionType.WAIT
     holds = aims_here & own & fresh & is_wait & (words.HOLDS_TARGET.get(rival) == 1)
+    # Where contested cells cancel both, neither player knows of the other's orders of this tick.
     known = (own | ~fresh | ~cancels_both) & _sees(state, requests.player, cell)
-    return materialize((reduce(or_, claims & known | holds), reduce(or_, claims)))
+    return materialize((reduce(or_, (claims & known) | holds), reduce(or_, claims)))
 
 
 def _wrap(x: jax.Array, y: jax.Array, map_width: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -14,7 +14,8 @@ import numpy as np
 from jax import lax
 
 from jaxenv.games.microrts.config.units import ActionType, UnitTable, UnitType, lookup
-from jaxenv.games.microrts.state import MicroRTSState, words
+from jaxenv.games.microrts.state import words
+from jaxenv.games.microrts.state.game_state import MicroRTSState
 from jaxenv.games.microrts.state.geometry import (
     EACH_DIRECTION,
     cell_at,
@@ -26,14 +27,23 @@ from jaxenv.games.microrts.state.geometry import (
 from jaxenv.kit import CellList, materialize, put, rarely, reduce_together, repeat_while, take
 
 _CHUNK = 8  # fewer actions end on a tick than units are idle
-_NONE = np.uint32(2**32 - 1)
+_NONE = np.uint32(2**32 - 1)  # a place after that of every birth
 
 
 class Completed(NamedTuple):
+    """The result of advancing every running action."""
+
     state: MicroRTSState
-    alive: jax.Array  # bool[2]; the player still owns a unit
-    with_removed: jax.Array  # uint32[H, W]; the units, with the dead and exhausted piles still there
-    tags: jax.Array | None  # as passed in, but moved with their units
+    """The position after the tick. Its fog is still that from before."""
+
+    alive: jax.Array
+    """`bool[2]`. Whether the player still owns a unit."""
+
+    with_removed: jax.Array
+    """`uint32[H, W]`. The unit words, with the dead and the exhausted piles still there."""
+
+    tags: jax.Array | None
+    """`uint8[H, W]`. The tags of a StaleView that were passed in, moved with their units."""
 
 
 class _Cells(NamedTuple):
@@ -45,25 +55,44 @@ class _Cells(NamedTuple):
     next_age: jax.Array
 
 
+class _Progress(NamedTuple):
+    """The state of the loop over chunks of actions that end."""
+
+    visited: jax.Array  # int32[]; actions so far
+    cells: _Cells
+    loss: jax.Array  # uint8[cell]; hit points, or for a pile resources
+    tags: jax.Array | None  # uint8[cell]
+
+
+class _Births(NamedTuple):
+    """The state of the loop over productions that end."""
+
+    current: jax.Array  # uint32[]; the place of the next one, or _NONE
+    cells: _Cells
+
+
 @partial(jax.jit, static_argnums=0)
+@jax.named_scope("complete_actions")
 def complete(table: UnitTable, key: jax.Array, state: MicroRTSState, tags: jax.Array | None) -> Completed:
     """Advance every running action by one tick."""
-    shape, orders = state.orders.shape, state.orders.ravel()
-    action, due = words.ACTION.get(orders), words.TICKS_LEFT.get(orders) == 1
+    shape = state.orders.shape
+    orders = state.orders.ravel()
+    action = words.ACTION.get(orders)
+    due = words.TICKS_LEFT.get(orders) == 1
     cells = _Cells(state.units.ravel(), state.age.ravel(), state.stock, state.next_age)
     births = due & (action == ActionType.PRODUCE)
     cells = rarely(births.any(), partial(_give_births, table), cells, state.orders, accelerator_one_in=1)
 
     finishing = CellList.of(due & (action != ActionType.WAIT) & (action != ActionType.PRODUCE))
 
-    def next_chunk(carry: tuple) -> tuple:
-        start, cells, loss, tags = carry
-        _, cell, present = finishing.chunk(start, _CHUNK)
-        return start + _CHUNK, *_finish(table, key, state.orders, cell, present, cells, loss, tags)
+    def next_chunk(so_far: _Progress) -> _Progress:
+        _, cell, present = finishing.chunk(so_far.visited, _CHUNK)
+        return _finish(table, key, state.orders, cell, present, so_far)
 
-    start = (jnp.int32(0), cells, jnp.zeros(len(orders), jnp.uint8), None if tags is None else tags.ravel())
+    no_loss = jnp.zeros(len(orders), jnp.uint8)
+    start = _Progress(jnp.int32(0), cells, no_loss, None if tags is None else tags.ravel())
     _, cells, loss, tags = repeat_while(
-        lambda carry: carry[0] < finishing.length, next_chunk, start, key, state, mostly_once=True
+        lambda so_far: so_far.visited < finishing.length, next_chunk, start, key, state, mostly_once=True
     )
 
     with_removed, removed = _apply_loss(cells.units, loss.astype(jnp.int32))
@@ -88,23 +117,25 @@ def _finish(
     orders: jax.Array,
     cell: jax.Array,
     present: jax.Array,
-    cells: _Cells,
-    loss: jax.Array,
-    tags: jax.Array | None,
-) -> tuple[_Cells, jax.Array, jax.Array | None]:
+    so_far: _Progress,
+) -> _Progress:
     """Apply one chunk of moves, harvests, returns and attacks.
 
     Damage and harvests only add to `loss`, so the chunks can run in any order, and a unit that leaves dodges.
     """
+    visited, cells, loss, tags = so_far
     width = orders.shape[1]
     order = jnp.where(present, take(orders.ravel(), cell), np.uint32(0))
     dx, dy = offset_of(order)
     order, target = materialize((order, cell + dy * width + dx))
-    action, unit, other = words.ACTION.get(order), take(cells.units, cell), take(cells.units, target)
+    action = words.ACTION.get(order)
+    unit = take(cells.units, cell)
+    other = take(cells.units, target)
 
     moves = action == ActionType.MOVE
     returns = (action == ActionType.RETURN) & (words.TYPE.get(other) == UnitType.BASE)
     harvests = (action == ActionType.HARVEST) & (words.TYPE.get(other) == UnitType.RESOURCE)
+    # A pile has at most four workers, so only a smaller one can run short.
     scarce = harvests & (words.CARRIED.get(other) < len(EACH_DIRECTION))
     place = words.queue_place(unit, order)
     harvests = rarely(
@@ -126,26 +157,27 @@ def _finish(
         stock=cells.stock + jnp.stack(reduce_together(by_player, 0, lax.add)),
     )
     loss = loss.at[target].add(taken.astype(jnp.uint8), mode="drop", wrap_negative_indices=False)
-    return cells, loss, None if tags is None else moved(tags)
+    return _Progress(visited + _CHUNK, cells, loss, None if tags is None else moved(tags))
 
 
 def _served_in_time(
     harvests: jax.Array, units: jax.Array, orders: jax.Array, pile: jax.Array, place: jax.Array
 ) -> jax.Array:
     """Which `harvests` still find something in their `pile`, after those that end earlier in the queue."""
-    (x, y), (dx, dy) = coordinates(pile, orders.shape[1]), step_of(EACH_DIRECTION)
+    x, y = coordinates(pile, orders.shape[1])
+    dx, dy = step_of(EACH_DIRECTION)
     cell = cell_at(orders.shape, x - dx, y - dy)
-    order, unit = read(orders, cell), take(units, cell)
+    order = read(orders, cell)
+    unit = take(units, cell)
     finishes = (words.ACTION.get(order) == ActionType.HARVEST) & (words.TICKS_LEFT.get(order) == 1)
-    ahead = (
-        finishes & (words.DIRECTION.get(order) == EACH_DIRECTION) & (words.queue_place(unit, order) < place)
-    )
-    return harvests & (
-        ahead.sum(axis=0, dtype=jnp.int32) < jnp.maximum(words.CARRIED.get(take(units, pile)), 1)
-    )
+    same_pile = words.DIRECTION.get(order) == EACH_DIRECTION
+    ahead = finishes & same_pile & (words.queue_place(unit, order) < place)
+    supply = jnp.maximum(words.CARRIED.get(take(units, pile)), 1)
+    return harvests & (ahead.sum(axis=0, dtype=jnp.int32) < supply)
 
 
 def _damage(table: UnitTable, key: jax.Array, unit_type: jax.Array, age: jax.Array) -> jax.Array:
+    """The hit points that a blow of each listed unit would take."""
     low = lookup(table.min_damage, unit_type)
     if table.min_damage == table.max_damage:
         return low
@@ -162,14 +194,19 @@ def _apply_loss(units: jax.Array, loss: jax.Array) -> tuple[jax.Array, jax.Array
     is_pile = words.TYPE.get(units) == UnitType.RESOURCE
     has = jnp.where(is_pile, words.CARRIED.get(units), words.HP.get(units))
     lost = jnp.minimum(loss, has)
-    return units - jnp.where(is_pile, words.CARRIED.put(lost), words.HP.put(lost)), (loss > 0) & (loss >= has)
+    removed = (loss > 0) & (loss >= has)
+    return units - jnp.where(is_pile, words.CARRIED.put(lost), words.HP.put(lost)), removed
 
 
+@jax.named_scope("births")
 def _give_births(table: UnitTable, cells: _Cells, orders: jax.Array) -> _Cells:
     """Finish productions one by one in queue order, which sets ages, and who goes short if funds do."""
-    width, orders = orders.shape[1], orders.ravel()
-    index, units = np.arange(len(orders), dtype=np.int32), cells.units
-    action, due = words.ACTION.get(orders), words.TICKS_LEFT.get(orders) == 1
+    width = orders.shape[1]
+    orders = orders.ravel()
+    units = cells.units
+    index = np.arange(len(orders), dtype=np.int32)
+    action = words.ACTION.get(orders)
+    due = words.TICKS_LEFT.get(orders) == 1
     dx, dy = step_of(words.DIRECTION.get(orders))
     target = index + dy * width + dx
 
@@ -178,24 +215,28 @@ def _give_births(table: UnitTable, cells: _Cells, orders: jax.Array) -> _Cells:
     durations = sorted({*table.build_time, return_time}, reverse=True)
     issue_rank = lookup([durations.index(time) for time in table.build_time], words.PRODUCT.get(orders))
     issue_rank = jnp.where(action == ActionType.RETURN, durations.index(return_time), issue_rank)
-    place = issue_rank.astype(jnp.uint32) << 29 | (words.queue_place(units, orders) << 14 | index).astype(
-        jnp.uint32
-    )
+    # A place sorts by the tick of issue and then by that tick's queue, and ends in the order's cell.
+    within_tick = (words.queue_place(units, orders) << words.CELL_BITS) | index
+    by_tick = issue_rank.astype(jnp.uint32) << (words.QUEUE_BITS + words.CELL_BITS)
+    place = by_tick | within_tick.astype(jnp.uint32)
     waiting = jnp.where(due & (action == ActionType.PRODUCE), place, _NONE)
 
     def returned_before(current: jax.Array, owner: jax.Array) -> jax.Array | int:
+        """What `owner`'s workers deliver on this tick before the birth at `current`."""
         if min(table.build_time[UnitType.BASE :]) > return_time:
             return 0
         returns = due & (action == ActionType.RETURN) & (words.TYPE.get(take(units, target)) == UnitType.BASE)
         earlier = returns & (place < current) & (words.OWNER.get(units) == owner)
         return jnp.sum(earlier * words.CARRIED.get(units), dtype=jnp.int32)
 
-    def next_birth(carry: tuple[jax.Array, _Cells]) -> tuple[jax.Array, _Cells]:
-        current, cells = carry
-        cell = (current & words.POSITION.most).astype(jnp.int32)
-        product, owner = words.PRODUCT.get(take(orders, cell)), words.OWNER.get(take(units, cell))
+    def next_birth(births: _Births) -> _Births:
+        current, cells = births
+        cell = (current & words.CELL_MASK).astype(jnp.int32)
+        product = words.PRODUCT.get(take(orders, cell))
+        owner = words.OWNER.get(take(units, cell))
         cost = lookup(table.cost, product)
-        born = (current != _NONE) & (cost <= take(cells.stock, owner) + returned_before(current, owner))
+        funds = take(cells.stock, owner) + returned_before(current, owner)
+        born = (current != _NONE) & (cost <= funds)
         newborn = words.TYPE.put(product) | words.OWNER.put(owner) | words.HP.put(lookup(table.hp, product))
         site = take(target, cell)
         cells = _Cells(
@@ -204,8 +245,7 @@ def _give_births(table: UnitTable, cells: _Cells, orders: jax.Array) -> _Cells:
             stock=cells.stock - cost * (born & (owner == np.arange(2, dtype=np.int32))),
             next_age=cells.next_age + born,
         )
-        return jnp.where(waiting > current, waiting, _NONE).min(), cells
+        return _Births(jnp.where(waiting > current, waiting, _NONE).min(), cells)
 
-    return repeat_while(
-        lambda carry: carry[0] != _NONE, next_birth, (waiting.min(), cells), mostly_once=True
-    )[1]
+    start = _Births(waiting.min(), cells)
+    return repeat_while(lambda births: births.current != _NONE, next_birth, start, mostly_once=True).cells

@@ -14,23 +14,32 @@ class Field(NamedTuple):
     """A run of bits that holds `value - least`."""
 
     shift: int
+    """The place of its lowest bit."""
+
     bits: int
+    """How many bits it has."""
+
     least: int = 0
+    """The value that all zeros stand for."""
 
     @property
     def most(self) -> int:
+        """The greatest value that fits."""
         return self.least + 2**self.bits - 1
 
     def get(self, word: Any) -> Any:
+        """The field's value in `word`, as int32."""
         return ((word >> self.shift) & (2**self.bits - 1)).astype(np.int32) + self.least
 
     def put(self, value: Any) -> Any:
+        """A uint32 word that holds `value` in this field and zeros elsewhere. The value must fit."""
         if isinstance(value, int):
             return np.uint32((value - self.least) << self.shift)
         return (value.astype(np.int32) - self.least).astype(np.uint32) << self.shift
 
     def replace(self, word: Any, value: Any) -> Any:
-        return word & ~self.put(self.most) | self.put(value)
+        """`word`, with `value` in this field."""
+        return (word & ~self.put(self.most)) | self.put(value)
 
 
 # A unit word. Zero is an open cell.
@@ -50,6 +59,11 @@ HOLDS_TARGET = Field(16, 1)  # an illegal move or produce, now a wait, blocks it
 POSITION = Field(17, 14)  # the place in its owner's list of the tick on which it was issued
 FRESH = Field(31, 1)  # issued on this tick
 
+# A sort key that ends in a cell's index tells, once it is the least, where it came from.
+CELL_BITS = 14
+CELL_MASK = 2**CELL_BITS - 1
+QUEUE_BITS = POSITION.bits + 1
+
 
 def claims_cell(order: Any) -> Any:
     """Whether the order reserves its destination."""
@@ -58,5 +72,11 @@ def claims_cell(order: Any) -> Any:
 
 
 def queue_place(unit: Any, order: Any) -> Any:
-    """Sorts orders issued on one tick: player 0's list, then player 1's. It takes 15 bits."""
-    return (OWNER.get(unit) == 1).astype(np.int32) << POSITION.bits | POSITION.get(order)
+    """Sorts orders issued on one tick: player 0's list, then player 1's. It takes QUEUE_BITS bits."""
+    is_player_1 = (OWNER.get(unit) == 1).astype(np.int32)
+    return (is_player_1 << POSITION.bits) | POSITION.get(order)
+
+
+def has_bit(word: Any, place: Any) -> Any:
+    """Whether bit number `place` of `word` is set."""
+    return ((word >> place) & 1) == 1

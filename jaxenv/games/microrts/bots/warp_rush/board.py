@@ -14,6 +14,7 @@ GRANTED = 3  # to an earlier unit
 
 
 def _reader(field: words.Field) -> Any:
+    """`field.get` as a Warp function."""
     shift, mask, least = field.shift, 2**field.bits - 1, field.least
 
     @wp.func

@@ -4,7 +4,7 @@ import warp as wp
 
 from jaxenv.games.microrts.bots.search import BLOCKED, EMPTY, NO_STEP, START, UNSEEN
 from jaxenv.games.microrts.bots.warp_rush.board import OPEN, is_on, is_within, step_of
-from jaxenv.games.microrts.config import MAX_SIDE
+from jaxenv.games.microrts.config.options import MAX_SIDE
 
 # An entry of a stack is `(y << _SIDE_BITS | x) << 3 | first direction`, which saves a division on every pop.
 _SIDE_BITS = (MAX_SIDE - 1).bit_length()
