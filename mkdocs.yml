@@ -10,6 +10,27 @@ exclude_docs: |
   hooks.py
   __pycache__/
 markdown_extensions: [pymdownx.superfences]
+plugins:
+  - search
+  - autorefs:
+      resolve_closest: true
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_options: {warn_missing_types: false}
+            docstring_section_style: list
+            filters: ["!^_"]
+            group_by_category: false
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            line_length: 100
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -28,6 +49,7 @@ nav:
       - cli.md
       - gpu.md
       - performance.md
+      - glossary.md
   - Games:
       - microrts.md
       - drive.md
@@ -47,7 +69,26 @@ nav:
       - from-pettingzoo.md
   - Building on it:
       - own-game.md
+      - own-code.md
       - kit.md
       - architecture.md
       - testing.md
+  - Examples:
+      - examples/own_bot.md
+      - examples/own_wrapper.md
+      - examples/own_game.md
+  - Reference:
       - api.md
+      - reference/jaxenv.md
+      - reference/wrappers.md
+      - reference/levels.md
+      - reference/kit.md
+      - reference/training.md
+      - reference/tools.md
+      - reference/microrts.md
+      - reference/drive.md
+      - reference/nmmo.md
+      - reference/sc2.md
+      - reference/pistonball.md
+      - reference/adapters.md
+      - reference/compat.md

@@ -11,7 +11,7 @@ from jaxenv.core.layout import flatten_players, unflatten_players
 from jaxenv.core.levels import LevelGenerator, LevelPool
 from jaxenv.core.params import Params
 from jaxenv.core.policies import Policy, RandomPolicy, StateView
-from jaxenv.core.registry import make, register, registered
+from jaxenv.core.registry import make, register, register_bot, registered
 from jaxenv.core.rollout import Carry, Transition
 from jaxenv.core.state import State
 from jaxenv.core.stream import LevelStream
@@ -57,6 +57,7 @@ __all__ = [
     "masked_logits",
     "mock",
     "register",
+    "register_bot",
     "registered",
     "samplers",
     "specs",

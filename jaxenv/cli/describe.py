@@ -9,6 +9,7 @@ import jax
 
 import jaxenv
 from jaxenv.cli.options import add_game_command
+from jaxenv.core.bots import bot_names
 from jaxenv.core.registry import factory_of
 
 
@@ -21,7 +22,7 @@ def list_games(args: argparse.Namespace) -> None:
     """List the games."""
     for name in jaxenv.registered():
         summary = (inspect.getdoc(factory_of(name)) or "").partition("\n")[0]
-        print(f"{name:12}{summary}")
+        print(f"{name:11} {summary}")
 
 
 def show_spec(args: argparse.Namespace) -> None:
@@ -31,7 +32,7 @@ def show_spec(args: argparse.Namespace) -> None:
     print(f"{args.game}, version {env.version}: {players}\n\nOptions")
     for field in dataclasses.fields(env):
         print(f"  --{field.name.replace('_', '-'):24}{getattr(env, field.name)!r}")
-    print(f"\nBots\n  {', '.join(env.bots)}\n\nSpecs")
+    print(f"\nBots\n  {', '.join(bot_names(env))}\n\nSpecs")
     for name in ("observation", "action", "action_mask", "global_observation"):
         for path, spec in jax.tree.leaves_with_path(getattr(env, f"{name}_spec")):
             print(f"  {name + jax.tree_util.keystr(path):33} {spec}")

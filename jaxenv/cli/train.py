@@ -52,6 +52,8 @@ def train(args: argparse.Namespace) -> None:
 def _command_to_go_on(args: argparse.Namespace, max_minutes: int) -> str:
     """This process's command, with --resume and a higher time limit."""
     words = ["jaxenv", "train", args.config, "--out", args.out, "--resume"]
+    for target in args.imports:
+        words += ["--import", target]
     if args.distributed:
         words.append("--distributed")
     for name in ("coordinator", "num_processes", "process_id"):

@@ -13,6 +13,7 @@ import numpy as np
 from typing_extensions import TypeVar
 
 from jaxenv.core import actions, episodes, overrides, sampling, specs
+from jaxenv.core.bots import find_bot
 from jaxenv.core.inner_actions import checked_action
 from jaxenv.core.layout import env_axes_of_spec
 from jaxenv.core.levels import LevelStore, checked_ids, count_levels
@@ -129,9 +130,8 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
 
     @final
     def bot(self, name: str) -> Policy:
-        """The scripted player of that name."""
-        require_choice("bot", name, self.bots)
-        return self.bots[name]
+        """The scripted player of that name: one of `bots`, or one from `jaxenv.register_bot`."""
+        return find_bot(self, name)
 
     @final
     def advance_or_freeze(
@@ -156,7 +156,7 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
 
     @property
     def bots(self) -> dict[str, Policy]:
-        """The scripted players, by name."""
+        """The game's own scripted players, by name."""
         return {"random": RandomPolicy(self)}
 
     def global_observation(self, state: StateT, params: ParamsT | None = None) -> PyTree:

@@ -15,9 +15,14 @@ from jaxenv.core.specs import PyTree
 class StateView(struct.PyTreeNode):
     """What a bot is shown."""
 
-    state: Any  # the game's own state, without any wrapper's
-    player: jax.Array  # int32[]; the seat that it plays
-    params: Any  # the game's
+    state: Any
+    """The game's own state, without any wrapper's."""
+
+    player: jax.Array
+    """`int32[]`. The seat that the bot plays."""
+
+    params: Any
+    """The game's parameters."""
 
 
 class Policy(abc.ABC):
@@ -28,7 +33,10 @@ class Policy(abc.ABC):
     """
 
     views_state: ClassVar[bool] = False
+    """Whether its view is a StateView."""
+
     acts_inner: ClassVar[bool] = False
+    """Whether it returns the game's inner action, in a game that has one."""
 
     @property
     def params(self) -> PyTree:
@@ -46,7 +54,14 @@ class Policy(abc.ABC):
 
     @abc.abstractmethod
     def act(self, params: Any, memory: Any, key: jax.Array, view: Any) -> tuple[PyTree, PyTree]:
-        """The action, and the next memory."""
+        """The action, and the next memory.
+
+        Args:
+            params: The weights, which by default are the property `params`.
+            memory: What `init` or the last call returned.
+            key: A random key for this call.
+            view: A TimeStep whose leaves have no player axis, or a StateView.
+        """
 
 
 @dataclass(frozen=True)
@@ -58,3 +73,24 @@ class RandomPolicy(Policy):
 
     def act(self, params: Any, memory: Any, key: jax.Array, view: Any) -> tuple[PyTree, PyTree]:
         return sampling.sample_for_one(self.env, key, view.action_mask), memory
+
+
+@dataclass(frozen=True)
+class GameBot(Policy):
+    """Marks a policy that was made for a bare game, so that no wrapper changes its TimeSteps or actions."""
+
+    policy: Policy
+
+    @property
+    def params(self) -> PyTree:
+        return self.policy.params
+
+    @property
+    def family(self) -> Hashable:
+        return None if self.policy.family is None else (GameBot, self.policy.family)
+
+    def init(self, key: jax.Array) -> PyTree:
+        return self.policy.init(key)
+
+    def act(self, params: Any, memory: Any, key: jax.Array, view: Any) -> tuple[PyTree, PyTree]:
+        return self.policy.act(params, memory, key, view)

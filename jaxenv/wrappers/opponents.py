@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxenv.core.environment import Environment
 from jaxenv.core.params import Params
-from jaxenv.core.policies import Policy, RandomPolicy
+from jaxenv.core.policies import GameBot, Policy, RandomPolicy
 from jaxenv.core.samplers import Weighted, draw_weighted
 from jaxenv.core.timestep import Feedback
 from jaxenv.kit import params_or_default, require_int, set_options
@@ -170,7 +170,7 @@ class _Bots(StatefulWrapper):
 def _plays_the_game_itself(policy: Policy | None) -> bool:
     if isinstance(policy, RandomPolicy):
         return not isinstance(policy.env, Wrapper)
-    return getattr(policy, "views_state", False)
+    return isinstance(policy, GameBot) or getattr(policy, "views_state", False)
 
 
 def _changes_callers_actions(env: Environment) -> bool:

@@ -12,7 +12,7 @@ from jaxenv.core import actions
 from jaxenv.core.environment import Environment
 from jaxenv.core.inner_actions import MixedAction, join_actions, split_action
 from jaxenv.core.layout import seen_by
-from jaxenv.core.policies import Policy, StateView
+from jaxenv.core.policies import GameBot, Policy, StateView
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
 from jaxenv.kit import rarely, trees
@@ -145,6 +145,8 @@ def _view(env: Environment, policy: Policy, state: OpponentsState, seat: jax.Arr
     inner = state.inner
     if getattr(policy, "views_state", False):
         return StateView(env.unwrap(inner), seat, params)
+    if isinstance(policy, GameBot):
+        env, inner = env.unwrapped, env.unwrap(inner)
     never = jnp.bool_(False)
     return TimeStep(
         obs=seen_by(seat, env.observation_spec, env.observe(inner, params)),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxenv.core import registry
+from jaxenv.core.bots import bot_names
 from jaxenv.kit import user_path
 from jaxenv.training.config import Config
 from jaxenv.training.runs.option_types import OptionType, game_option_types, looks_like_path
@@ -34,7 +35,7 @@ def with_absolute_paths(config: Config, folder_of: Callable[[str], Path] = lambd
     def bots() -> set[str]:
         if config.game.name not in registry.registered():
             return set()
-        return set(registry.make_from_plain(config.game.name, config.game.options).bots)
+        return set(bot_names(registry.make_from_plain(config.game.name, config.game.options)))
 
     def locate_opponent(name: str) -> str:
         folder = folder_of("league.opponents")

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxenv.core import registry
+from jaxenv.core.bots import bot_names
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
 from jaxenv.kit import user_path
@@ -79,4 +80,4 @@ def find_player(env: Environment, name: str) -> Policy:
 def names_a_run(env: Environment, name: str) -> bool:
     """Whether a player's name is a folder, and not one of the game's bots."""
     path = user_path(name)
-    return name not in env.bots and (path.is_dir() or len(path.parts) > 1)
+    return name not in bot_names(env) and (path.is_dir() or len(path.parts) > 1)

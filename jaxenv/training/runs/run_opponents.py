@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.core.bots import bot_names
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
 from jaxenv.training.config import Config, NetworkConfig, SkipConfig
@@ -49,13 +50,16 @@ def _resume_all(config: Config, game: Environment, checkpoint: Checkpoint) -> li
     names, old_names = config.league.opponents, checkpoint.stored_config.league.opponents
 
     def bots_in(opponents: tuple[str, ...]) -> list[str | None]:
-        return [name if name in game.bots else None for name in opponents]
+        return [name if name in bot_names(game) else None for name in opponents]
 
+    for old_name, notes in zip(old_names, checkpoint.notes.get("opponents", ()), strict=False):
+        if notes is None:
+            game.bot(old_name)  # it was a bot, and this raises if it has not been registered again
     if bots_in(names) != bots_in(old_names):
         raise ValueError(f"league.opponents was {list(old_names)} and is now {list(names)}")
     opponents = []
     for index, name in enumerate(names):
-        if name in game.bots:
+        if name in bot_names(game):
             opponents.append(Opponent(name, game.bot(name)))
         elif "opponents" in checkpoint.notes:
             opponents.append(_resume(name, index, game, checkpoint))
@@ -65,7 +69,7 @@ def _resume_all(config: Config, game: Environment, checkpoint: Checkpoint) -> li
 
 
 def _find(name: str, game: Environment) -> Opponent:
-    if name in game.bots or not Path(name).is_absolute():
+    if name in bot_names(game) or not Path(name).is_absolute():
         return Opponent(name, find_player(game, name))
     theirs = Checkpoint.open(name)
     return Opponent(name, load_policy(theirs.path, game), theirs.run_id)
