@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxenv
-from jaxenv.games.sc2 import PLAYER_COLUMNS, UNIT_COLUMNS, Kind, Result, rules
+from jaxenv.games.sc2 import PLAYER_COLUMNS, UNIT_COLUMNS, Kind, Result
 from jaxenv.games.sc2.config import STATS
 from jaxenv.games.sc2.observation import layers
+from jaxenv.games.sc2.rules import game_loop
 from jaxenv.kit import Dice, trees
 
 CAPACITIES = {
@@ -38,7 +39,7 @@ def _apply(env, state, action):
 
 @jax.jit
 def _run(state, key, loops):
-    return trees.strongly_typed(rules.run(state, Dice.of(jax.random.fold_in(key, state.loop)), loops))
+    return trees.strongly_typed(game_loop.run(state, Dice.of(jax.random.fold_in(key, state.loop)), loops))
 
 
 @partial(jax.jit, static_argnums=0)

@@ -11,12 +11,12 @@ from jaxenv.compat.pysc2.formats import AgentInterfaceFormat
 from jaxenv.compat.pysc2.named_array import NamedDict
 from jaxenv.core import keys
 from jaxenv.core.params import Params
-from jaxenv.games.sc2 import SC2, rules
+from jaxenv.games.sc2 import SC2
 from jaxenv.games.sc2.config import STATS, Alliance, Kind, Result
 from jaxenv.games.sc2.config.functions import Command, Function, function_table
 from jaxenv.games.sc2.observation import layers, tables
 from jaxenv.games.sc2.observation.traits import Traits
-from jaxenv.games.sc2.rules import arguments
+from jaxenv.games.sc2.rules import arguments, game_loop
 from jaxenv.games.sc2.state import SC2State
 from jaxenv.kit import Dice, jit_with_env, take, trees
 
@@ -75,7 +75,7 @@ class Game:
         arguments.require_count(function, call.arguments)
         values = dict(zip(function.arguments, call.arguments, strict=True))
         for name in values.keys() & {"unit_tags", "target_unit_tag"}:
-            values[name] = self._slots(function, name, values[name])
+            values[name] = self._rows(function, name, values[name])
         aimless = values.get("target_unit_tag") == []
         action = arguments.packed(
             self.engine.interface,
@@ -134,11 +134,11 @@ class Game:
         offered = np.flatnonzero(seen["available"]).tolist()
         self._available = [index for index in offered if not (hides and functions[index].general_id)]
 
-    def _slots(self, function: Function, name: str, tags: Any) -> list[int]:
+    def _rows(self, function: Function, name: str, tags: Any) -> list[int]:
         """Of the units that exist. A small number is a row of the last `raw_units`."""
         shown = np.flatnonzero(self._seen["raw_units"][:, 0]).tolist()
-        slots = dict(enumerate(shown)) | {self._seen["raw_units"][slot, _TAG]: slot for slot in shown}
-        return [slots[tag] for tag in arguments.numbers(function, name, tags).tolist() if tag in slots]
+        rows = dict(enumerate(shown)) | {self._seen["raw_units"][row, _TAG]: row for row in shown}
+        return [rows[tag] for tag in arguments.numbers(function, name, tags).tolist() if tag in rows]
 
 
 def _queues(kind: int, queued: int, progress: int) -> dict[str, Any]:
@@ -169,17 +169,17 @@ def _act(engine: SC2, state: SC2State, action: Any) -> tuple[SC2State, jax.Array
 @jit_with_env(static_argnums=0)
 def _run(engine: SC2, state: SC2State, key: Any, loops: Any) -> tuple[SC2State, jax.Array]:
     used, kept = _split(key)
-    return trees.strongly_typed(rules.run(state, Dice.of(used), loops)), kept
+    return trees.strongly_typed(game_loop.run(state, Dice.of(used), loops)), kept
 
 
 @jit_with_env(static_argnums=0)
 def _observe(engine: SC2, state: SC2State) -> dict[str, Any]:
-    traits, slot = Traits(state), state.units.selected.argmax()
+    traits, row = Traits(state), state.units.selected.argmax()
     production = (take(STATS.trains, traits.kind), traits.of_sites("queued"), 100 * traits.production)
     return {
         **trees.index(engine.observe(state), 0),
         "available": engine.interface.available(state),
-        "production": trees.index(production, slot),
-        "defeated": rules.is_defeated(state),
-        "out_of_time": rules.is_out_of_time(state),
+        "production": trees.index(production, row),
+        "defeated": game_loop.is_defeated(state),
+        "out_of_time": game_loop.is_out_of_time(state),
     }

@@ -1,14 +1,13 @@
 """How each map begins, and what it adds when a wave is cleared."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.games.sc2 import config
-from jaxenv.games.sc2.config import LOOPS_PER_SECOND, MAP_SIZE, STATS, Kind, Verb
+from jaxenv.games.sc2.config import LOOPS_PER_SECOND, MAP_SIZE, STATS, Kind, Verb, constants
 from jaxenv.games.sc2.config.scenarios import Area, Scenario
 from jaxenv.games.sc2.state import (
     Ledger,
@@ -25,21 +24,42 @@ from jaxenv.games.sc2.state import (
 from jaxenv.games.sc2.state.geometry import length
 from jaxenv.kit import Dice, trees, varying_like
 
-_BEACONS, _SHARDS = Area(23.5, 42.5, 21.5, 34.5), Area(23, 43, 21, 35)
-_LEFT, _RIGHT = Area(23.97, 27.98, 25.06, 31.05), Area(38.02, 42.04, 25.04, 31.08)
-_HIDEOUTS, _HUNT_CENTRE = Area(11, 53, 13, 43), (32, 28)
+_BEACONS = Area(23.5, 42.5, 21.5, 34.5)
+_ARENA_CENTRE = (33, 28)
+_SHARDS = Area(23, 43, 21, 35)
+
+# Where the two sides of a battle line up.
+_LEFT = Area(23.97, 27.98, 25.06, 31.05)
+_RIGHT = Area(38.02, 42.04, 25.04, 31.08)
+_LONGEST_LINE = 15  # of marines
+
+# FindAndDefeatZerglings.
+_HIDEOUTS = Area(11, 53, 13, 43)  # of the first wave
+_HUNT_CENTRE = (32, 28)  # where the marines start
+
+# The least distances between a new object and what is there already.
+_BEACON_FROM_CENTRE = 4
+_BEACON_FROM_MARINE = 5
+_SHARD_FROM_MARINE = 2
+_ZERGLING_FROM_MARINE = 9
 _ZERGLING_SPACING = 5
-_LONGEST_LINE = 15
-_HALL, _HALL_REQUEST = (30.5, 27.5), (29.83, 28.01)
+
+_HALL = (30.5, 27.5)  # the first command centre
+_WORKER_ANCHOR = (29.83, 28.01)  # the first workers stand in two columns to one side of this
+
 # Points are redrawn until they fit. With this many draws, fewer than one placement in a million runs out.
-_BEACON_DRAWS, _SHARD_DRAWS, _ZERGLING_DRAWS = 32, 8, 2048
+_BEACON_DRAWS = 32
+_SHARD_DRAWS = 8
+_ZERGLING_DRAWS = 2048
 
 
+@jax.named_scope("first_state")
 def first_state(scenario: Scenario, dice: Dice, max_orders: int) -> SC2State:
+    """The start of an episode, in which each mover can queue `max_orders` orders."""
     state = _empty(scenario, max_orders)
     starters = np.arange(scenario.size) < scenario.starting_units
     if scenario.has_economy:
-        return _base(state, dice, starters)
+        return _with_base(state, dice, starters)
     if scenario.pickups:
         x, y = _anywhere(scenario.area, dice, "marines", scenario.size)
     else:
@@ -52,6 +72,7 @@ def first_state(scenario: Scenario, dice: Dice, max_orders: int) -> SC2State:
 
 
 def next_wave(scenario: Scenario, units: Units, dice: Dice, first: bool = False) -> Units:
+    """`units` with a new beacon, new shards or new enemies. The `first` wave is that of the start."""
     if scenario.reinforcements:
         return _battle_lines(scenario, units, dice, 0 if first else scenario.reinforcements)
     marines = trees.index(units, slice(scenario.own))
@@ -62,61 +83,96 @@ def next_wave(scenario: Scenario, units: Units, dice: Dice, first: bool = False)
 
     if Kind.BEACON in scenario.pickups:
         x, y = _anywhere(_BEACONS, dice, "beacon", 1, _BEACON_DRAWS)
-        x, y = _first_fit(x, y, jnp.minimum(length(x - 33, y - 28) - 4, from_marines(x, y) - 5))
+        from_centre = length(x - _ARENA_CENTRE[0], y - _ARENA_CENTRE[1])
+        margin = jnp.minimum(from_centre - _BEACON_FROM_CENTRE, from_marines(x, y) - _BEACON_FROM_MARINE)
+        x, y = _first_fit(x, y, margin)
     elif scenario.pickups:
         x, y = _anywhere(_SHARDS, dice, "shards", len(scenario.pickups), _SHARD_DRAWS)
-        x, y = _first_fit(x, y, from_marines(x, y) - 2)
+        x, y = _first_fit(x, y, from_marines(x, y) - _SHARD_FROM_MARINE)
+    elif first:
+        x, y = _anywhere(_HIDEOUTS, dice, "zerglings", _ZERGLING_DRAWS)
+        # Two start at about the edge of the marines' sight, and the rest beyond it.
+        rings = [(8, 9), (7.5, 9.5)] + [(10.5, MAP_SIZE)] * (len(scenario.enemies) - 2)
+        x, y = _spaced(x, y, length(x - _HUNT_CENTRE[0], y - _HUNT_CENTRE[1]), rings)
     else:
-        x, y = _anywhere(_HIDEOUTS if first else scenario.area, dice, "zerglings", _ZERGLING_DRAWS)
-        if first:
-            rings = np.array(
-                [(8, 9), (7.5, 9.5)] + [(10.5, MAP_SIZE)] * (len(scenario.enemies) - 2), np.float32
-            )
-            x, y = _spaced(x, y, length(x - _HUNT_CENTRE[0], y - _HUNT_CENTRE[1]), rings)
-        else:
-            x, y = _spaced(
-                x, y, from_marines(x, y), np.array([(9, MAP_SIZE)] * len(scenario.enemies), np.float32)
-            )
+        x, y = _anywhere(scenario.area, dice, "zerglings", _ZERGLING_DRAWS)
+        x, y = _spaced(x, y, from_marines(x, y), [(_ZERGLING_FROM_MARINE, MAP_SIZE)] * len(scenario.enemies))
     return _placed(units, scenario.own, scenario.pickups or scenario.enemies, x, y)
 
 
-def at_rest(state: SC2State, who: Any) -> SC2State:
-    """The movers `who` forget their orders and targets, as they are new."""
-    movers = trees.select(jnp.asarray(who), orders.blank_movers(len(who)), state.movers)
-    return orders.begun(state.replace(movers=movers), who, Order())
+def at_rest(state: SC2State, who: jax.Array | np.ndarray) -> SC2State:
+    """Make the movers `who`, a `bool[mover]`, forget their orders and targets, as they are new."""
+    who = jnp.asarray(who)
+    movers = trees.select(who, orders.blank_movers(len(who)), state.movers)
+    return orders.begin(state.replace(movers=movers), who, Order())
 
 
 def _empty(scenario: Scenario, max_orders: int) -> SC2State:
-    def zeros(*shape: int) -> tuple[jax.Array, jax.Array]:
-        return jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.float32)
+    """A state with nothing on the map."""
 
-    whole, real = zeros(scenario.size)
-    units = Units(whole, real, real, real, jnp.arange(scenario.size, dtype=jnp.int32), whole > 0, whole)
+    def ints(*shape: int) -> jax.Array:
+        return jnp.zeros(shape, jnp.int32)
+
+    def floats(*shape: int) -> jax.Array:
+        return jnp.zeros(shape, jnp.float32)
+
+    size = scenario.size
+    units = Units(
+        kind=ints(size),
+        x=floats(size),
+        y=floats(size),
+        health=floats(size),
+        tag=jnp.arange(size, dtype=jnp.int32),
+        selected=ints(size) > 0,
+        groups=ints(size),
+    )
     workers = sites = None
     if scenario.has_economy:
-        whole, real = zeros(scenario.own)
-        workers = Workers(real, whole, whole, whole, whole)
-        whole, real = zeros(scenario.buildings + len(scenario.resources))
-        sites = Sites(whole, whole, whole, whole, whole, whole, real, orders.blank_orders(len(whole)))
-    whole, real = zeros()
+        own = scenario.own
+        workers = Workers(
+            speed=floats(own), work=ints(own), minerals=ints(own), vespene=ints(own), age=ints(own)
+        )
+        size = scenario.buildings + len(scenario.resources)
+        sites = Sites(
+            planned=ints(size),
+            progress=ints(size),
+            contents=ints(size),
+            queued=ints(size),
+            training=ints(size),
+            morphing=ints(size),
+            energy=floats(size),
+            rally=orders.blank_orders(size),
+        )
+    ledger = Ledger(
+        score=ints(),
+        minerals=ints(),
+        collected_minerals=ints(),
+        vespene=ints(),
+        income=floats(2),
+        idle_worker_loops=ints(),
+        idle_production_loops=ints(),
+        lost=ints(len(Kind)),
+        dealt=floats(),
+        taken=floats(),
+        overflow=ints(),
+    )
     return SC2State(
         scenario=scenario,
-        loop=whole,
+        loop=ints(),
         units=units,
         movers=orders.blank_movers(scenario.movers),
         backlog=orders.blank_orders(max_orders, scenario.movers),
         workers=workers,
         sites=sites,
-        fading=zeros(len(scenario.pickups))[0],
+        fading=ints(len(scenario.pickups)),
         camera=jnp.array(scenario.camera, jnp.float32),
         explored=jnp.zeros((MAP_SIZE, MAP_SIZE), bool) if scenario.fog else None,
-        ledger=Ledger(
-            whole, whole, whole, whole, zeros(2)[1], whole, whole, zeros(len(Kind))[0], real, real, whole
-        ),
+        ledger=ledger,
     )
 
 
 def _anywhere(area: Area, dice: Dice, purpose: str, *shape: int) -> tuple[jax.Array, jax.Array]:
+    """The x and y of uniformly random points of an area, each of that shape."""
     x, y = dice.uniform(purpose, 2, *shape)
     return area.left + x * (area.right - area.left), area.bottom + y * (area.top - area.bottom)
 
@@ -128,22 +184,36 @@ def _first_fit(x: jax.Array, y: jax.Array, margin: jax.Array) -> tuple[jax.Array
 
 
 def _spaced(
-    x: jax.Array, y: jax.Array, distance: jax.Array, rings: np.ndarray
+    x: jax.Array, y: jax.Array, distance: jax.Array, rings: Sequence[tuple[float, float]]
 ) -> tuple[jax.Array, jax.Array]:
-    """For each ring in turn, the first point whose `distance` lies in it and which is clear of the others."""
+    """For each ring in turn, the first point whose `distance` lies in it and which is clear of the others.
+
+    A ring is a least and a greatest distance. The points are `[draw]`, and the results `[ring]`.
+    """
 
     def pick(room: jax.Array, ring: jax.Array) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
-        point = _first_fit(x, y, jnp.minimum(room, jnp.minimum(distance - ring[0], ring[1] - distance)))
-        return jnp.minimum(room, length(x - point[0], y - point[1]) - _ZERGLING_SPACING), point
+        inside_ring = jnp.minimum(distance - ring[0], ring[1] - distance)
+        picked_x, picked_y = _first_fit(x, y, jnp.minimum(room, inside_ring))
+        room = jnp.minimum(room, length(x - picked_x, y - picked_y) - _ZERGLING_SPACING)
+        return room, (picked_x, picked_y)
 
-    return lax.scan(pick, varying_like(jnp.zeros_like(x), x, distance), jnp.asarray(rings))[1]
+    room = varying_like(jnp.zeros_like(x), x, distance)
+    _, points = lax.scan(pick, room, jnp.asarray(np.array(rings, np.float32)))
+    return points
 
 
-def _placed(units: Units, start: int, kinds: Any, x: Any, y: Any) -> Units:
+def _placed(
+    units: Units,
+    start: int,
+    kinds: Sequence[Kind],
+    x: jax.Array | Sequence[float],
+    y: jax.Array | Sequence[float],
+) -> Units:
+    """`units` with new ones of these `kinds` in the rows from `start` on."""
     size = len(units.kind)
-    kinds, x, y = jnp.array(kinds, jnp.int32), jnp.asarray(x, jnp.float32), jnp.asarray(y, jnp.float32)
-    kinds, x, y = (widened(field, size, start) for field in (kinds, x, y))
-    return units.created(kinds != Kind.NONE, kinds, x, y)
+    kind = widened(jnp.array(kinds, jnp.int32), size, start)
+    x, y = (widened(jnp.asarray(each, jnp.float32), size, start) for each in (x, y))
+    return units.created(kind != Kind.NONE, kind, x, y)
 
 
 def _battle_lines(scenario: Scenario, units: Units, dice: Dice, reinforcements: int) -> Units:
@@ -166,30 +236,34 @@ def _battle_lines(scenario: Scenario, units: Units, dice: Dice, reinforcements: 
 
 
 def _outwards(place: jax.Array) -> jax.Array:
-    """0, 1, -1, 2, -2 and so on."""
+    """The offset of each place in a line that grows from its middle: 0, 1, -1, 2, -2 and so on."""
     return jnp.where(place % 2 == 1, place + 1, -place).astype(jnp.float32) / 2
 
 
 def _formation(enemies: tuple[Kind, ...]) -> list[tuple[float, float]]:
+    """Each enemy's offset from the centre of its group."""
     if Kind.ROACH in enemies:
         return [(0, 0.5), (0, 1.5), (0, -0.5), (0, -1.5)]
     # All are created on one spot, and each takes the nearest that is free.
-    spacing = config.CROWD_SPACING
+    spacing = constants.CROWD_SPACING
     lattice = [(spacing * dx, spacing * dy) for dx in range(-2, 3) for dy in range(-2, 3)]
     return sorted(lattice, key=lambda spot: (np.hypot(*spot), abs(spot[0])))[: len(enemies)]
 
 
-def _base(state: SC2State, dice: Dice, starters: np.ndarray) -> SC2State:
+def _with_base(state: SC2State, dice: Dice, starters: np.ndarray) -> SC2State:
+    """The start of an economy map: a command centre, resources, and workers in the rows `starters`."""
     assert state.sites is not None
-    scenario, slots = state.scenario, np.arange(state.scenario.size)
+    scenario = state.scenario
+    rows = np.arange(scenario.size)
     side = jnp.where(dice.uniform("side") < 0.5, -1, 1)
-    x, y = _HALL_REQUEST[0] + side * (3.5 + slots // 6), _HALL_REQUEST[1] + slots % 6 - 2.5
+    x = _WORKER_ANCHOR[0] + side * (3.5 + rows // 6)
+    y = _WORKER_ANCHOR[1] + rows % 6 - 2.5
     units = state.units.created(starters, Kind.SCV, x, y)
     units = _placed(units, scenario.sites.start, [Kind.COMMAND_CENTER], [_HALL[0]], [_HALL[1]])
     first_field = scenario.sites.start + scenario.buildings
     units = _placed(units, first_field, *zip(*scenario.resources, strict=True))
-    amounts = {Kind.MINERAL_FIELD: config.FIELD_MINERALS, Kind.VESPENE_GEYSER: config.GEYSER_VESPENE}
-    contents = jnp.array([amounts[kind] for kind, _, _ in scenario.resources], jnp.int32)
+    amounts = {Kind.MINERAL_FIELD: constants.FIELD_MINERALS, Kind.VESPENE_GEYSER: constants.GEYSER_VESPENE}
+    contents = jnp.array([amounts[each.kind] for each in scenario.resources], jnp.int32)
     sites = state.sites._replace(
         contents=with_block(state.sites.contents, contents, scenario.buildings),
         progress=state.sites.progress.at[0].set(STATS.build_time[Kind.COMMAND_CENTER] * LOOPS_PER_SECOND),
@@ -198,5 +272,5 @@ def _base(state: SC2State, dice: Dice, starters: np.ndarray) -> SC2State:
     if scenario.marines_only:
         order = Order(Verb.GATHER, units.x[first_field], units.y[first_field], units.tag[first_field])
         sites = sites._replace(rally=sites.rally.where(jnp.arange(len(sites.queued)) == 0, order))
-    state = state.replace(units=units, sites=sites).booked(minerals=config.STARTING_MINERALS)
-    return orders.begun(state, jnp.asarray(starters[: scenario.movers]), order)
+    state = state.replace(units=units, sites=sites).booked(minerals=constants.STARTING_MINERALS)
+    return orders.begin(state, jnp.asarray(starters[: scenario.movers]), order)

@@ -8,10 +8,21 @@ from jaxenv.games.sc2.config import LOOPS_PER_SECOND, MAP_SIZE, STATS, Alliance,
 from jaxenv.games.sc2.state import SC2State
 from jaxenv.kit import draws
 
-_WIDTH, _MARGIN, _BAR = 480, 12, 18
-_GROUND, _EDGE, _TEXT = (52, 58, 52), (22, 24, 28), (235, 235, 235)
-_UNSEEN, _SEEN_BEFORE = (26, 28, 28), (39, 43, 40)
-_SELECTED, _HEALTH, _SHOT = (130, 255, 130), (90, 220, 90), (255, 235, 150)
+# In pixels.
+_WIDTH = 480
+_MARGIN = 12
+_BAR = 18  # the height of the status line
+
+_SHOT_COOLDOWN = 5  # a shot is drawn while its attacker has more loops of cooldown than this
+
+_GROUND = (52, 58, 52)
+_EDGE = (22, 24, 28)
+_TEXT = (235, 235, 235)
+_UNSEEN = (26, 28, 28)
+_SEEN_BEFORE = (39, 43, 40)
+_SELECTED = (130, 255, 130)
+_HEALTH = (90, 220, 90)
+_SHOT = (255, 235, 150)
 _COLOURS = {
     Kind.MARINE: (70, 130, 255),
     Kind.SCV: (170, 200, 255),
@@ -34,55 +45,86 @@ _COLOURS = {
 
 @draws(SC2State)
 def draw(state: SC2State) -> np.ndarray:
-    """Units in the fog are drawn too."""
-    state = jax.device_get(state)
-    area, units = state.scenario.area, state.units
-    scale = (_WIDTH - 2 * _MARGIN) / (area.right - area.left)
-    height = 2 * round(((area.top - area.bottom) * scale + 2 * _MARGIN + _BAR) / 2)
-    image = Image.new("RGB", (_WIDTH, height), _EDGE)
-    pen = ImageDraw.Draw(image)
+    """One state as `uint8[height, width, 3]`. Units in the fog are drawn too."""
+    picture = _Picture(jax.device_get(state))
+    picture.draw_ground()
+    picture.draw_units()
+    picture.draw_shots()
+    picture.draw_status()
+    return np.array(picture.image)
 
-    def at(x: float, y: float) -> tuple[float, float]:
-        return _MARGIN + (x - area.left) * scale, _BAR + _MARGIN + (area.top - y) * scale
 
-    def box(x: float, y: float, half_width: float, half_height: float) -> tuple[float, ...]:
-        return (*at(x - half_width, y + half_height), *at(x + half_width, y - half_height))
+class _Picture:
+    """An image of one state that is on the host, drawn in layers."""
 
-    pen.rectangle((*at(area.left, area.top), *at(area.right, area.bottom)), _GROUND)
-    kinds, xs, ys = (np.asarray(field).tolist() for field in (units.kind, units.x, units.y))
-    if state.explored is not None:
+    def __init__(self, state: SC2State) -> None:
+        self.state = state
+        self.area = area = state.scenario.area
+        self.scale = (_WIDTH - 2 * _MARGIN) / (area.right - area.left)
+        height = 2 * round(((area.top - area.bottom) * self.scale + 2 * _MARGIN + _BAR) / 2)
+        self.image = Image.new("RGB", (_WIDTH, height), _EDGE)
+        self.pen = ImageDraw.Draw(self.image)
+        self.kinds = np.asarray(state.units.kind).tolist()
+        self.xs = np.asarray(state.units.x).tolist()
+        self.ys = np.asarray(state.units.y).tolist()
+
+    def at(self, x: float, y: float) -> tuple[float, float]:
+        """Where a point of the world lies in the image."""
+        return _MARGIN + (x - self.area.left) * self.scale, _BAR + _MARGIN + (self.area.top - y) * self.scale
+
+    def box(self, x: float, y: float, half_width: float, half_height: float) -> tuple[float, ...]:
+        """The corners, in the image, of a rectangle round a point of the world."""
+        return (*self.at(x - half_width, y + half_height), *self.at(x + half_width, y - half_height))
+
+    def draw_ground(self) -> None:
+        """Draw the playable area, and darken the cells that no unit sees."""
+        area = self.area
+        self.pen.rectangle((*self.at(area.left, area.top), *self.at(area.right, area.bottom)), _GROUND)
+        if self.state.explored is None:
+            return
         y, x = np.indices((MAP_SIZE, MAP_SIZE)) + 0.5
-        own = range(state.scenario.own)
-        lit = np.any(
-            [np.hypot(x - xs[slot], y - ys[slot]) < STATS.sight[kinds[slot]] for slot in own], axis=0
-        )
-        dark = ~lit & (x > area.left) & (x < area.right) & (y > area.bottom) & (y < area.top)
+        dark = (x > area.left) & (x < area.right) & (y > area.bottom) & (y < area.top)
+        for unit in range(self.state.scenario.own):
+            dark &= np.hypot(x - self.xs[unit], y - self.ys[unit]) >= STATS.sight[self.kinds[unit]]
         for row, column in np.argwhere(dark).tolist():
-            pen.rectangle(
-                box(column + 0.5, row + 0.5, 0.5, 0.5),
-                _SEEN_BEFORE if state.explored[row, column] else _UNSEEN,
-            )
+            colour = _SEEN_BEFORE if self.state.explored[row, column] else _UNSEEN
+            self.pen.rectangle(self.box(column + 0.5, row + 0.5, 0.5, 0.5), colour)
 
-    for slot in np.flatnonzero(kinds)[::-1].tolist():
-        kind, x, y = kinds[slot], xs[slot], ys[slot]
-        radius, outline = STATS.drawn_radius[kind], _SELECTED if units.selected[slot] else _EDGE
-        if STATS.width[kind]:
-            radius = STATS.width[kind] / 2
-            pen.rounded_rectangle(box(x, y, radius, STATS.height[kind] / 2), 4, _COLOURS[kind], outline)
-        else:
-            pen.ellipse(box(x, y, radius, radius), _COLOURS[kind], outline)
-        share = float(units.health[slot] / STATS.health[kind])
-        if share < 1 and STATS.alliance[kind] != Alliance.NEUTRAL:
-            pen.line((*at(x - radius, y + radius), *at(x + radius * (2 * share - 1), y + radius)), _HEALTH, 2)
+    def draw_units(self) -> None:
+        """Draw every unit, the first rows on top, with a health bar if it is damaged."""
+        units = self.state.units
+        for unit in np.flatnonzero(self.kinds)[::-1].tolist():
+            kind, x, y = self.kinds[unit], self.xs[unit], self.ys[unit]
+            outline = _SELECTED if units.selected[unit] else _EDGE
+            if STATS.width[kind]:
+                radius = STATS.width[kind] / 2
+                footprint = self.box(x, y, radius, STATS.height[kind] / 2)
+                self.pen.rounded_rectangle(footprint, 4, _COLOURS[kind], outline)
+            else:
+                radius = STATS.drawn_radius[kind]
+                self.pen.ellipse(self.box(x, y, radius, radius), _COLOURS[kind], outline)
+            share = float(units.health[unit] / STATS.health[kind])
+            if share < 1 and STATS.alliance[kind] != Alliance.NEUTRAL:
+                bar = (*self.at(x - radius, y + radius), *self.at(x + radius * (2 * share - 1), y + radius))
+                self.pen.line(bar, _HEALTH, 2)
 
-    tags = np.asarray(units.tag).tolist()
-    for slot in np.flatnonzero(np.asarray(state.movers.cooldown) > 5).tolist():
-        victim = int(state.movers.blow_on[slot])
-        if kinds[slot] and victim in tags and kinds[target := tags.index(victim)]:
-            pen.line((*at(xs[slot], ys[slot]), *at(xs[target], ys[target])), _SHOT)
+    def draw_shots(self) -> None:
+        """Draw a line from each unit that has just attacked to its victim."""
+        movers = self.state.movers
+        tags = np.asarray(self.state.units.tag).tolist()
+        for unit in np.flatnonzero(np.asarray(movers.cooldown) > _SHOT_COOLDOWN).tolist():
+            tag = int(movers.blow_on[unit])
+            if tag not in tags:
+                continue
+            victim = tags.index(tag)
+            if self.kinds[unit] and self.kinds[victim]:
+                ends = (*self.at(self.xs[unit], self.ys[unit]), *self.at(self.xs[victim], self.ys[victim]))
+                self.pen.line(ends, _SHOT)
 
-    status = f"score {state.ledger.score}    {state.loop // LOOPS_PER_SECOND} s"
-    pen.text(
-        (_MARGIN, 6), status + f"    minerals {state.ledger.minerals}" * state.scenario.has_economy, _TEXT
-    )
-    return np.array(image)
+    def draw_status(self) -> None:
+        """Write the score and the time, and the minerals on a map that uses them."""
+        state = self.state
+        status = f"score {state.ledger.score}    {state.loop // LOOPS_PER_SECOND} s"
+        if state.scenario.has_economy:
+            status += f"    minerals {state.ledger.minerals}"
+        self.pen.text((_MARGIN, 6), status, _TEXT)

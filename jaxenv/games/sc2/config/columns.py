@@ -9,11 +9,15 @@ PLAYER_COLUMNS = _names(
     """player_id minerals vespene food_used food_cap food_army food_workers idle_worker_count army_count
     warp_gate_count larva_count"""
 )
+"""The entries of the table `player`."""
+
 SCORE_COLUMNS = _names(
     """score idle_production_time idle_worker_time total_value_units total_value_structures killed_value_units
     killed_value_structures collected_minerals collected_vespene collection_rate_minerals
     collection_rate_vespene spent_minerals spent_vespene"""
 )
+"""The entries of the table `score_cumulative`."""
+
 CATEGORY_ROWS = _names(
     """food_used killed_minerals killed_vespene lost_minerals lost_vespene friendly_fire_minerals
     friendly_fire_vespene used_minerals used_vespene total_used_minerals total_used_vespene"""
@@ -34,3 +38,4 @@ UNIT_COLUMNS = _names(
     order_progress_0 order_progress_1 order_id_2 order_id_3 is_in_cargo buff_duration_remain buff_duration_max
     attack_upgrade_level armor_upgrade_level shield_upgrade_level"""
 )
+"""The columns of the tables `feature_units` and `raw_units`."""

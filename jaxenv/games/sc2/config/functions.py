@@ -11,6 +11,11 @@ from typing import NamedTuple
 
 
 class Command(IntEnum):
+    """What a function does, whether it is aimed at the screen, the minimap or a unit.
+
+    Those from `ATTACK` on are given to units, and the earlier ones only work the interface.
+    """
+
     NO_OP = 0
     MOVE_CAMERA = auto()
     SELECT_POINT = auto()
@@ -45,6 +50,7 @@ class Command(IntEnum):
     UNSUPPORTED = auto()
 
 
+# Each command by the name of its functions, in lower case and without underscores.
 _GENERAL = {command.name.replace("_", "").lower(): command for command in Command}
 _GENERAL["rawmovecamera"] = Command.MOVE_CAMERA
 # What `hide_specific_actions=False` lists beside the general forms.
@@ -65,19 +71,33 @@ _SPECIFIC = {
 
 
 class Function(NamedTuple):
+    """One of PySC2's functions."""
+
     id: int
+    """Its id in PySC2, which is also its index in `function_table`."""
+
     name: str
+    """Its name in PySC2, such as `Move_screen`."""
+
     ability_id: int
-    general_id: int  # of the ability that this one is a specific form of, or 0
+    """The game's id of the ability that it uses, or 0 if it only works the interface."""
+
+    general_id: int
+    """The id of the ability that this one is a specific form of, or 0."""
+
     arguments: tuple[str, ...]
+    """The names of its arguments, in order."""
+
     command: Command
+    """What it does in this engine."""
 
 
 @cache
 def function_table(raw: bool = False) -> tuple[Function, ...]:
-    """In the order of their ids."""
+    """All functions of the feature interface, or of the `raw` one, in the order of their ids."""
     text = resources.files(__package__).joinpath("raw_functions.csv" if raw else "functions.csv").read_text()
     rows = list(csv.DictReader(text.splitlines()))
+    # An ability's function ends in how it is aimed, such as `_screen` or `_quick`.
     stems = [row["name"].rsplit("_", 1)[0] if row["ability_id"] != "0" else row["name"] for row in rows]
     commands = [_GENERAL.get(stem.replace("_", "").lower(), Command.UNSUPPORTED) for stem in stems]
     of_ability = {row["ability_id"]: command for row, command in zip(rows, commands, strict=True)}
@@ -95,6 +115,6 @@ def function_table(raw: bool = False) -> tuple[Function, ...]:
 
 
 def playable(raw: bool = False, specific: bool = False) -> tuple[Function, ...]:
-    """The functions that do something on some map."""
+    """The functions that do something on some map. `specific` adds the abilities' specific forms."""
     works = (each for each in function_table(raw) if each.command != Command.UNSUPPORTED)
     return tuple(each for each in works if specific or not each.general_id)

@@ -1,12 +1,13 @@
 """The feature layers of the screen and the minimap."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from jaxenv.games.sc2.config import STATS, Kind
 from jaxenv.games.sc2.observation.traits import Traits
@@ -16,117 +17,158 @@ from jaxenv.games.sc2.state.views import View
 from jaxenv.kit import materialize, take, trees
 
 DTYPE = np.int16
-_FULL_COVER = 16  # in `unit_density_aa`
+_FULL_COVER = 16  # what a unit adds to a pixel of `unit_density_aa` that it covers wholly
+_NOWHERE = -1  # in place of a pixel's flat index, which a scatter then drops
+
+
+class _Patches(NamedTuple):
+    """A square of pixels round each unit of one block."""
+
+    block: slice  # of the units
+    column: jax.Array  # int32[place, unit]
+    row: jax.Array  # int32[place, unit]
+    pixel: jax.Array  # int32[place, unit]; the flat index, or _NOWHERE if it or its unit is not shown
+
+
+class _Stamps(NamedTuple):
+    """A list of the pixels that units fill."""
+
+    pixel: jax.Array  # int32[entry]; the flat index, or _NOWHERE
+    unit: np.ndarray  # int32[entry]; the unit that fills it
 
 
 class Canvas:
-    """One state in one view. Each unit is stamped on the pixels, and a layer reads the topmost's trait."""
+    """One state in one view. Each unit is stamped on the pixels, and a layer reads the topmost's trait.
+
+    The public methods each draw a layer, as `[row, column]`.
+
+    Args:
+        state: What to draw.
+        view: The screen or the minimap.
+        screen: The screen, whose outline the minimap shows.
+    """
 
     def __init__(self, state: SC2State, view: View, screen: View) -> None:
-        self.state, self.view, self.screen, self.traits = state, view, screen, Traits(state)
+        self.state = state
+        self.view = view
+        self.screen = screen
+        self.traits = Traits(state)
         self.x, self.y = view.world(np.arange(view.width), np.arange(view.height))
 
-    def _patches(self, units: Units, shown: jax.Array, margin: int = 0) -> Iterator[tuple[Any, ...]]:
-        """For each block of slots: them, and `[place, slot]` pixels round each with their flat indices."""
-        scenario, view, discs = self.state.scenario, self.view, self.view.discs(units)
+    def _patches(self, units: Units, shown: jax.Array, margin: int = 0) -> Iterator[_Patches]:
+        """The patches of each block, just large enough for its largest kind and `margin` more pixels."""
+        scenario = self.state.scenario
+        view = self.view
+        discs = view.discs(units)
         first_resource = scenario.sites.start + scenario.buildings
         blocks = {
             (0, scenario.movers): [Kind.MARINE, *scenario.enemies],
             (scenario.movers, first_resource): [Kind.COMMAND_CENTER],
-            (first_resource, scenario.size): [*scenario.pickups, *(each[0] for each in scenario.resources)],
+            (first_resource, scenario.size): [*scenario.pickups, *(each.kind for each in scenario.resources)],
         }
         for (start, stop), kinds in blocks.items():
             if start < stop:
-                block, side = slice(start, stop), view.diameters[kinds].max() + 2 * margin
+                block = slice(start, stop)
+                side = view.diameters[kinds].max() + 2 * margin
                 down, across = np.indices((side, side), np.int32).reshape(2, -1, 1) - margin
                 column, row = discs.column[block] + across, discs.row[block] + down
-                index = jnp.where(shown[block] & view.holds(column, row), row * view.width + column, -1)
-                yield block, column, row, index
+                pixel = jnp.where(shown[block] & view.holds(column, row), row * view.width + column, _NOWHERE)
+                yield _Patches(block, column, row, pixel)
 
-    def _stamps(self, units: Units, shown: jax.Array) -> tuple[jax.Array, np.ndarray]:
-        """The flat index of each pixel that a unit fills, or -1, and the unit's slot."""
-        indices, slots, discs = [], [], self.view.discs(units)
-        for block, column, row, index in self._patches(units, shown):
-            indices.append(jnp.where(trees.index(discs, block).cover(column, row), index, -1).ravel())
-            slots.append(
-                np.broadcast_to(np.arange(block.start, block.stop, dtype=np.int32), index.shape).ravel()
-            )
-        return jnp.concatenate(indices), np.concatenate(slots)
+    def _stamps(self, units: Units, shown: jax.Array) -> _Stamps:
+        discs = self.view.discs(units)
+        pixels, owners = [], []
+        for block, column, row, pixel in self._patches(units, shown):
+            filled = trees.index(discs, block).cover(column, row)
+            pixels.append(jnp.where(filled, pixel, _NOWHERE).ravel())
+            unit = np.arange(block.start, block.stop, dtype=np.int32)
+            owners.append(np.broadcast_to(unit, pixel.shape).ravel())
+        return _Stamps(jnp.concatenate(pixels), np.concatenate(owners))
 
-    def _flat(self, value: int, index: jax.Array) -> Any:
-        return jnp.full(self.view.height * self.view.width, value, jnp.int32).at[index]
+    def _flat_image(self, value: int) -> jax.Array:
+        return jnp.full(self.view.height * self.view.width, value, jnp.int32)
 
-    def _sum(self, index: jax.Array, values: Any) -> jax.Array:
-        return (
-            self._flat(0, index)
-            .add(values, mode="drop", wrap_negative_indices=False)
-            .reshape(len(self.y), -1)
-        )
+    def _sum(self, pixel: jax.Array, values: ArrayLike) -> jax.Array:
+        """An image of `values`, added up at their flat indices."""
+        flat = self._flat_image(0).at[pixel].add(values, mode="drop", wrap_negative_indices=False)
+        return flat.reshape(self.view.height, -1)
 
     @cached_property
-    def _unit_stamps(self) -> tuple[jax.Array, np.ndarray]:
+    def _unit_stamps(self) -> _Stamps:
         return self._stamps(self.state.units, self.traits.visible)
 
     @cached_property
     def topmost(self) -> jax.Array:
-        """`[row, column]`: the lowest slot on each pixel, or one past the last."""
-        index, slots = self._unit_stamps
-        flat = self._flat(self.state.scenario.size, index).min(
-            slots, mode="drop", wrap_negative_indices=False
-        )
-        return flat.reshape(len(self.y), -1)
+        """The lowest index of the units on each pixel, or one past the last unit where there is none."""
+        stamps = self._unit_stamps
+        blank = self._flat_image(self.state.scenario.size)
+        flat = blank.at[stamps.pixel].min(stamps.unit, mode="drop", wrap_negative_indices=False)
+        return flat.reshape(self.view.height, -1)
 
     def trait(self, name: str) -> jax.Array:
+        """That property of `Traits` for the topmost unit on each pixel, or 0."""
         values = materialize(jnp.append(getattr(self.traits, name).astype(DTYPE), DTYPE(0)))
         return take(values, self.topmost)
 
     def density(self) -> jax.Array:
-        return self._sum(self._unit_stamps[0], 1)
+        """How many units fill each pixel."""
+        return self._sum(self._unit_stamps.pixel, 1)
 
     def smooth_density(self) -> jax.Array:
-        units, total = self.state.units, jnp.int32(0)
+        """The anti-aliased density: each unit adds the sixteenths of a pixel that it covers, up to 255."""
+        units = self.state.units
         u, v = self.view.project(units.x, units.y)
         radius = take(STATS.drawn_radius, units.kind) * self.view.scale
-        for block, column, row, index in self._patches(units, self.traits.visible, margin=1):
+        total = jnp.int32(0)
+        for block, column, row, pixel in self._patches(units, self.traits.visible, margin=1):
             inside = radius[block] + 0.5 - jnp.hypot(column + 0.5 - u[block], row + 0.5 - v[block])
             cover = jnp.clip(inside, 0, jnp.minimum(np.pi * radius[block] ** 2, 1))
-            total += self._sum(index, jnp.round(_FULL_COVER * cover).astype(jnp.int32))
+            total += self._sum(pixel, jnp.round(_FULL_COVER * cover).astype(jnp.int32))
         return jnp.minimum(total, 255)
 
-    def placeholder(self) -> Any:
+    def placeholder(self) -> jax.Array:
+        """Where a building is planned and not yet begun."""
         planned = self.traits.of_sites("planned")
-        return (
-            self._sum(self._stamps(self.state.units._replace(kind=planned), planned != Kind.NONE)[0], 1) > 0
-        )
+        stamps = self._stamps(self.state.units._replace(kind=planned), planned != Kind.NONE)
+        return self._sum(stamps.pixel, 1) > 0
 
     def visibility(self) -> jax.Array:
+        """The fog: 0 where hidden, 1 where seen before, and 2 in sight."""
         return sight.visibility(self.state, self.x, self.y)
 
-    def camera(self) -> Any:
-        """From the pixel under the screen's top left corner, and as many as the screen is wide and high."""
+    def camera(self) -> jax.Array:
+        """What the screen shows: from the pixel under its top left corner, as many as it is wide and high."""
         ratio = self.view.scale / self.screen.scale
         left, top = self.view.pixel(self.screen.left, self.screen.top)
-        across, down = np.arange(self.view.width) - left, np.arange(self.view.height)[:, None] - top
-        width, height = (max(round(side * ratio), 1) for side in self.screen[:2])
+        across = jnp.subtract(np.arange(self.view.width), left)
+        down = jnp.subtract(np.arange(self.view.height)[:, None], top)
+        width, height = (max(round(side * ratio), 1) for side in self.screen.size)
         return (across >= 0) & (across < width) & (down >= 0) & (down < height)
 
     def open_ground(self) -> jax.Array:
-        scenario, units = self.state.scenario, trees.index(self.state.units, self.state.scenario.sites)
-        area = scenario.area
-        inside = (
-            (self.x >= area.left)
-            & (self.x < area.right)
-            & ((self.y >= area.bottom) & (self.y < area.top))[:, None]
-        )
-        across = jnp.abs(self.x - units.x[:, None]) < take(STATS.width, units.kind)[:, None] / 2
-        down = jnp.abs(self.y - units.y[:, None]) < take(STATS.height, units.kind)[:, None] / 2
-        return inside & (down.T.astype(jnp.float32) @ across.astype(jnp.float32) == 0)
+        """The playable area, less the footprints of buildings and resources."""
+        area = self.state.scenario.area
+        columns_inside = (self.x >= area.left) & (self.x < area.right)
+        rows_inside = (self.y >= area.bottom) & (self.y < area.top)
+        sites = trees.index(self.state.units, self.state.scenario.sites)
+        across = jnp.abs(self.x - sites.x[:, None]) < take(STATS.width, sites.kind)[:, None] / 2
+        down = jnp.abs(self.y - sites.y[:, None]) < take(STATS.height, sites.kind)[:, None] / 2
+        # A footprint is its rows times its columns, so one product counts them all.
+        footprints = down.T.astype(jnp.float32) @ across.astype(jnp.float32)
+        return columns_inside & rows_inside[:, None] & (footprints == 0)
 
 
 class Layer(NamedTuple):
-    scale: int  # PySC2's: the largest value plus 1, which hit points may pass
+    """One of PySC2's feature layers."""
+
+    scale: int
+    """PySC2's bound: the largest value plus 1, which hit points may pass."""
+
     categorical: bool
-    draw: Callable[[Canvas], Any] | None = None  # None for what no mini-game sets
+    """Whether its values are names and not amounts."""
+
+    draw: Callable[[Canvas], jax.Array] | None = None
+    """What draws it, or None for a layer that no mini-game sets."""
 
 
 def _trait(name: str) -> Callable[[Canvas], jax.Array]:
@@ -172,8 +214,9 @@ MINIMAP = {
 LAYERS = {"feature_screen": SCREEN, "feature_minimap": MINIMAP}
 
 
-def drawn(canvas: Canvas, layers: list[Layer]) -> jax.Array:
-    """`[layer, row, column]`."""
+@jax.named_scope("layers")
+def draw(canvas: Canvas, layers: Sequence[Layer]) -> jax.Array:
+    """Those layers of a canvas, as `int16[layer, row, column]`."""
     shape = (canvas.view.height, canvas.view.width)
     return jnp.stack(
         [jnp.broadcast_to(each.draw(canvas) if each.draw else 0, shape).astype(DTYPE) for each in layers]
@@ -183,7 +226,16 @@ def drawn(canvas: Canvas, layers: list[Layer]) -> jax.Array:
 def for_network(
     image: jax.Array, names: tuple[str, ...], layers: dict[str, Layer], kinds: frozenset[Kind]
 ) -> jax.Array:
-    """`[..., layer, row, column]` as `[..., row, column, channel]`, with one for each category but 0."""
+    """Layers of `[..., layer, row, column]` as `float32[..., row, column, channel]`.
+
+    A categorical layer gets a channel for each category but 0, and any other its scaled logarithm.
+
+    Args:
+        image: The layers, as `draw` gives them.
+        names: The name of each.
+        layers: `SCREEN` or `MINIMAP`.
+        kinds: Those that can appear on the map. No others get a channel.
+    """
     categories = {
         "unit_type": STATS.unit_type[sorted(kinds)],
         "player_relative": np.unique(STATS.alliance[sorted(kinds)]),
@@ -192,7 +244,8 @@ def for_network(
     }
     channels = []
     for index, name in enumerate(names):
-        values, layer = image[..., index, :, :, None], layers[name]
+        values = image[..., index, :, :, None]
+        layer = layers[name]
         if layer.categorical:
             channels.append((values == categories.get(name, 1)).astype(jnp.float32))
         else:

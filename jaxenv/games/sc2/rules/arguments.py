@@ -15,8 +15,8 @@ class OutOfRangeError(ValueError, IndexError):
     """PySC2 raises the one or the other, depending on the argument."""
 
 
-def function_named(name: Any, raw: bool) -> Function:
-    """By its PySC2 id, or by its name in any letter case."""
+def function_named(name: object, raw: bool) -> Function:
+    """The function of the feature interface, or the `raw` one, with this id, or this name in any case."""
     table = function_table(raw)
     if isinstance(name, str):
         by_name = {function.name.lower(): function for function in table}
@@ -29,11 +29,11 @@ def function_named(name: Any, raw: bool) -> Function:
     return table[name]
 
 
-def numbers(function: Function, name: str, value: Any) -> np.ndarray:
-    """One argument as a flat array. Its values may be names, and fractions are floored."""
+def numbers(function: Function, name: str, value: object) -> np.ndarray:
+    """The `value` of the argument `name` as a flat array. It may hold names, and fractions are floored."""
     choices = CHOICES.get(name)
 
-    def number(entry: Any) -> Any:
+    def number(entry: object) -> object:
         if isinstance(entry, str) and isinstance(choices, tuple) and entry in choices:
             return choices.index(entry)
         return entry.value if isinstance(entry, Enum) else entry
@@ -45,12 +45,14 @@ def numbers(function: Function, name: str, value: Any) -> np.ndarray:
     return np.floor(entries) if entries.dtype.kind == "f" else entries.astype(np.int64)
 
 
-def require_available(function: Function, available: Any) -> None:
+def require_available(function: Function, available: object) -> None:
+    """Raise PySC2's error for a function that is not `available`."""
     if not available:
         raise ValueError(f"Function {_title(function)} is currently not available")
 
 
 def require_count(function: Function, arguments: Any) -> None:
+    """Raise PySC2's error unless there are as many `arguments` as the function takes."""
     if not hasattr(arguments, "__len__") or len(arguments) != len(function.arguments):
         raise ValueError(
             f"Wrong number of arguments for function: {_title(function)} takes "
@@ -59,6 +61,7 @@ def require_count(function: Function, arguments: Any) -> None:
 
 
 def require_within(function: Function, name: str, values: Sequence[float], sizes: Sequence[int]) -> None:
+    """Raise PySC2's error unless the argument `name` has one value for each of `sizes`, and below it."""
     got = f"{name} has sizes {list(sizes)!r:.40}, got: {values!r:.80}"
     if len(values) != len(sizes):
         raise ValueError(f"Wrong number of values for argument of {_title(function)}: {got}")
@@ -67,11 +70,12 @@ def require_within(function: Function, name: str, values: Sequence[float], sizes
 
 
 def packed(interface: Interface, function: Function, arguments: Any) -> Any:
-    """One player's action. For the raw interface, units are rows of `raw_units`."""
+    """One player's action for a function and its arguments. Raw units are named by rows of `raw_units`."""
     require_count(function, arguments)
     if function not in interface.functions:
         raise ValueError(f"{_title(function)} is not among this environment's functions")
-    call, units = np.zeros(interface.call_spec.shape, np.int32), np.zeros(interface.scenario.size, np.int32)
+    call = np.zeros(interface.call_spec.shape, np.int32)
+    units = np.zeros(interface.scenario.size, np.int32)
     call[0] = interface.functions.index(function)
     for name, value in zip(function.arguments, arguments, strict=True):
         values = numbers(function, name, value)

@@ -5,26 +5,43 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.games.sc2.config import Verb
-from jaxenv.games.sc2.state import NO_TAG, Movers, Order, SC2State, count, replaced
+from jaxenv.games.sc2.state.arrays import count, replaced
+from jaxenv.games.sc2.state.episode import SC2State
+from jaxenv.games.sc2.state.units import NO_TAG, Movers, Order
 from jaxenv.kit import materialize, take
 
 
 def blank_orders(*shape: int) -> Order:
+    """Idle orders, as arrays of that shape."""
     return Order._make(
         jnp.zeros(shape, jnp.float32 if isinstance(each, float) else jnp.int32) for each in Order()
     )
 
 
 def blank_movers(size: int) -> Movers:
-    whole, real, flag = (jnp.zeros(size, dtype) for dtype in (jnp.int32, jnp.float32, bool))
+    """Idle movers that face down the map."""
+    ints, floats, flags = (jnp.zeros(size, dtype) for dtype in (jnp.int32, jnp.float32, bool))
     return Movers(
-        blank_orders(size), whole, whole, real, real, real, real - 1, whole, flag, flag, real, whole, whole
+        order=blank_orders(size),
+        first=ints,
+        waiting=ints,
+        home_x=floats,
+        home_y=floats,
+        facing_x=floats,
+        facing_y=floats - 1,
+        foe=ints,
+        hurt=flags,
+        alarmed=flags,
+        cooldown=floats,
+        blow_in=ints,
+        blow_on=ints,
     )
 
 
-def begun(state: SC2State, who: jax.Array, order: Order) -> SC2State:
-    """The movers `who` take up `order` at once. Their backlogs stay."""
-    movers, size = state.movers, state.scenario.movers
+def begin(state: SC2State, who: jax.Array, order: Order) -> SC2State:
+    """Make the movers `who`, a `bool[mover]`, take up `order` at once. Their backlogs stay."""
+    movers = state.movers
+    size = state.scenario.movers
     if state.workers is not None:
         same_job = (movers.order.verb == order.verb) & (movers.order.target == order.target)
         work = jnp.where((who & ~same_job)[: state.scenario.own], 0, state.workers.work)
@@ -40,13 +57,14 @@ def begun(state: SC2State, who: jax.Array, order: Order) -> SC2State:
 
 
 def has_room(state: SC2State, queued: jax.Array) -> jax.Array:
-    """`bool[mover]`: who can take one more order."""
+    """`bool[mover]`. Who can take one more order. There is always room for one that is not `queued`."""
     return ~queued | (state.movers.waiting < len(state.backlog.verb))
 
 
-def given(state: SC2State, who: jax.Array, order: Order, queued: jax.Array) -> SC2State:
-    """The movers `who` get an order, in place of all that they have or behind it."""
-    movers, depth = state.movers, len(state.backlog.verb)
+def give(state: SC2State, who: jax.Array, order: Order, queued: jax.Array) -> SC2State:
+    """Give the movers `who` an order: in place of all that they have, or behind it if it is `queued`."""
+    movers = state.movers
+    depth = len(state.backlog.verb)
     at_once = who & ~(queued & (movers.order.verb != Verb.IDLE))
     room = has_room(state, queued)
     later = who & ~at_once & room
@@ -55,11 +73,11 @@ def given(state: SC2State, who: jax.Array, order: Order, queued: jax.Array) -> S
         backlog=state.backlog.where(later & place, order),
         movers=movers._replace(waiting=replaced(at_once, 0, movers.waiting + later)),
     )
-    return begun(state, at_once, order).booked(overflow=count(who & ~room))
+    return begin(state, at_once, order).booked(overflow=count(who & ~room))
 
 
-def advanced(state: SC2State, finished: jax.Array) -> SC2State:
-    """Those who `finished` an order go on to the next, or stand idle."""
+def advance(state: SC2State, finished: jax.Array) -> SC2State:
+    """Make the movers who have `finished` their order go on to the next, or stand idle."""
     movers = state.movers
     goes_on = finished & (movers.waiting > 0)
     following = materialize(upcoming(state, 0)).where(~goes_on, Order())
@@ -67,17 +85,18 @@ def advanced(state: SC2State, finished: jax.Array) -> SC2State:
     movers = movers._replace(
         first=jnp.where(first == len(state.backlog.verb), 0, first), waiting=movers.waiting - goes_on
     )
-    return begun(state.replace(movers=movers), finished, following)
+    return begin(state.replace(movers=movers), finished, following)
 
 
 def upcoming(state: SC2State, ahead: int) -> Order:
-    """An order of each backlog, which means nothing unless more than `ahead` are waiting."""
+    """`[mover]`. The queued order that has `ahead` others before it. It means nothing if there is none."""
     place = state.movers.first if ahead == 0 else (state.movers.first + ahead) % len(state.backlog.verb)
     index = place * len(place) + np.arange(len(place), dtype=np.int32)
     return Order._make(take(field.ravel(), index) for field in state.backlog)
 
 
 def pending(state: SC2State) -> jax.Array:
-    """`bool[place, mover]`: the entries of the backlog that are still to come."""
+    """`bool[place, mover]`. The entries of the backlog that are still to come."""
     depth = len(state.backlog.verb)
-    return (jnp.arange(depth, dtype=jnp.int32)[:, None] - state.movers.first) % depth < state.movers.waiting
+    ahead = (jnp.arange(depth, dtype=jnp.int32)[:, None] - state.movers.first) % depth
+    return ahead < state.movers.waiting
