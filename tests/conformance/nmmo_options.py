@@ -3,7 +3,7 @@
 import math
 from typing import get_args
 
-from jaxenv.games.nmmo.config import System
+from jaxenv.games.nmmo.config.vocabulary import System
 
 RENAMED = {
     "HORIZON": "max_steps",

@@ -11,7 +11,7 @@ import jaxenv
 from jaxenv.games.nmmo import Scripted
 from jaxenv.games.nmmo.bots.decisions import at_the_windows_edge
 from jaxenv.games.nmmo.bots.shopping import best_value
-from jaxenv.games.nmmo.config import MAX_LEVEL, PRICES
+from jaxenv.games.nmmo.config.constants import MAX_LEVEL, PRICES
 from jaxenv.games.nmmo.rules.division import float_quotient
 from tests.helpers import KEY
 from tests.nmmo.worlds import OPTIONS

@@ -3,7 +3,7 @@
 from typing import Any
 
 from jaxenv.games.nmmo import NMMO
-from jaxenv.games.nmmo.config.options import PRESETS
+from jaxenv.games.nmmo.config.presets import PRESETS
 from jaxenv.kit import unknown
 
 TABLE_ROWS = 170  # of the kit's Item and Market tables; it has as many tokens

@@ -8,7 +8,7 @@ from jaxenv.compat.nmmo import action
 from jaxenv.compat.nmmo.config import TABLE_ROWS
 from jaxenv.core.specs import Discrete
 from jaxenv.games.nmmo import NMMO, Direction, Style
-from jaxenv.games.nmmo.config import PRICES
+from jaxenv.games.nmmo.config.constants import PRICES
 
 
 def kit_spec(game: NMMO) -> dict[str, Any]:

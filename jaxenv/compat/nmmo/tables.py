@@ -7,7 +7,7 @@ import numpy as np
 from jaxenv.compat.nmmo.config import TABLE_ROWS
 from jaxenv.games import nmmo
 from jaxenv.games.nmmo import NMMO, Skill, Style
-from jaxenv.games.nmmo.bots.senses import Body, Carried, Offers, Others, Senses
+from jaxenv.games.nmmo.bots.senses import Body, Carried, Listings, Others, Senses
 
 _LEVELS = [f"{skill.name.lower()}_level" for skill in Skill]
 ENTITY_COLUMNS = [
@@ -64,7 +64,7 @@ def kit_observations(game: NMMO, obs: dict[str, np.ndarray], players: np.ndarray
 def senses_from(game: NMMO, observations: list[dict[str, Any]]) -> Senses:
     """`[player]`."""
 
-    def read(name: str, columns: list[str]) -> dict[str, np.ndarray]:
+    def read(name: str, columns: list[str]) -> dict[str, Any]:
         return _columns(np.array([each[name]["Continuous"] for each in observations], np.int32), columns)
 
     entity, item, market = (
@@ -87,7 +87,7 @@ def senses_from(game: NMMO, observations: list[dict[str, Any]]) -> Senses:
             is_teammate=population == population[:, :1],
         ),
         Carried(item["type_id"], item["level"], item["quantity"], item["equipped"] > 0, item["listed_price"]),
-        Offers(
+        Listings(
             *(market[name].astype(np.int8) for name in ("type_id", "level", "listed_price")),
             (market["id"][:, :, None] == item["id"][:, None]).any(axis=2),  # type: ignore[call-arg]
         ),

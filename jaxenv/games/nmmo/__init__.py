@@ -1,7 +1,9 @@
 """Neural MMO, as version 2.1.2 plays it."""
 
 from jaxenv.games.nmmo.bots import Scripted
-from jaxenv.games.nmmo.config import (
+from jaxenv.games.nmmo.config.chance import Births, Chance
+from jaxenv.games.nmmo.config.numbers import NMMOParams
+from jaxenv.games.nmmo.config.vocabulary import (
     COMMUNICATION_COLUMNS,
     ENTITY_COLUMNS,
     EVENTS,
@@ -15,11 +17,9 @@ from jaxenv.games.nmmo.config import (
     Skill,
     Style,
 )
-from jaxenv.games.nmmo.config.chance import Births, Chance
-from jaxenv.games.nmmo.config.options import NMMOParams
 from jaxenv.games.nmmo.env import NMMO
 from jaxenv.games.nmmo.levels import Level, load_map
-from jaxenv.games.nmmo.observation import row_of
+from jaxenv.games.nmmo.observation.tables import row_of
 from jaxenv.games.nmmo.rules.rewards import Count, Task
 from jaxenv.games.nmmo.rules.scoring import competition_score
 from jaxenv.games.nmmo.state import NMMOState

@@ -12,7 +12,7 @@ from jaxenv.compat.nmmo.config import CompetitionConfig
 from jaxenv.compat.nmmo.encoding import to_kit
 from jaxenv.compat.nmmo.tables import senses_from
 from jaxenv.games.nmmo import NMMO, NMMOParams
-from jaxenv.games.nmmo.bots.decisions import Mind, decide
+from jaxenv.games.nmmo.bots.decisions import Settings, decide
 from jaxenv.games.nmmo.bots.senses import Role, Senses
 from jaxenv.kit import Dice, jit_with_env, trees
 
@@ -58,7 +58,7 @@ def _numbers(game: NMMO) -> NMMOParams:
 
 @jit_with_env(static_argnums=0)
 def _decide(game: NMMO, numbers: NMMOParams, roles: jax.Array, senses: Senses, seeds: jax.Array) -> Any:
-    return decide(Mind(game, numbers, mended=True), roles, senses, Dice(seeds))
+    return decide(Settings(game, numbers, mended=True), roles, senses, Dice(seeds))
 
 
 class Random(Scripted):

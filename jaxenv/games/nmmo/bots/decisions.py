@@ -1,20 +1,22 @@
 """Where a scripted player goes and whom it attacks, after the baselines of Neural MMO 2.1."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.bots.search import EXPANSIONS, Routes, Wishes, search
+from jaxenv.games.nmmo.bots.search import EXPANSIONS, Goals, Routes, search
 from jaxenv.games.nmmo.bots.senses import Role, Senses
 from jaxenv.games.nmmo.bots.shopping import shop
-from jaxenv.games.nmmo.config import MAX_VALUE, NOBODY, Direction, Kind, Material, Style
-from jaxenv.games.nmmo.config.options import Numbers, Options
-from jaxenv.games.nmmo.rules.actions import action_spec
+from jaxenv.games.nmmo.config.constants import MAX_VALUE, NOBODY
+from jaxenv.games.nmmo.config.numbers import Numbers
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import Direction, Kind, Material, Style
+from jaxenv.games.nmmo.rules.actions import Action, action_spec
 from jaxenv.games.nmmo.rules.division import float_quotient, times_reciprocal
 from jaxenv.games.nmmo.rules.fog import fog_depth
-from jaxenv.games.nmmo.state.geometry import distance
+from jaxenv.games.nmmo.state.geometry import Ints, distance
 from jaxenv.kit import Dice
 
 _SOUGHT = {
@@ -25,27 +27,37 @@ _SOUGHT = {
     Role.ALCHEMIST: Material.CRYSTAL,
 }
 _HUNGRY_WITHIN = 7  # ticks of running out
-_FOG_NOTICE, _FOG_MARGIN = 64, 4  # ticks before it sets in, and tiles before it arrives
+_FOG_NOTICE = 64  # ticks before it sets in
+_FOG_MARGIN = 4  # tiles before it arrives
 
 
-class Mind(NamedTuple):
+class Settings(NamedTuple):
     """What is the same for all scripted players."""
 
     game: Options
+    """The options that are compiled in."""
+
     numbers: Numbers
+    """The numbers in `params`."""
+
     mended: bool
+    """Whether the defects of the original's baselines are mended."""
 
 
-def decide(mind: Mind, roles: jax.Array, senses: Senses, dice: Dice) -> Any:
-    """Actions for `[player]` of each argument."""
-    wishes = jax.vmap(lambda *own: _wishes(mind, *own))(roles, senses)
+@jax.named_scope("bot_decisions")
+def decide(settings: Settings, roles: jax.Array, senses: Senses, dice: Dice) -> Action:
+    """The actions of some players. `roles`, `senses`, `dice` and the result all have a leading player
+    axis."""
+    goals = jax.vmap(lambda *own: _goals(settings, *own))(roles, senses)
     # The original queues most tiles four times.
-    routes = search(senses.tiles, wishes, mind.numbers.max_resource, EXPANSIONS // (1 if mind.mended else 4))
-    return jax.vmap(lambda *own: _action(mind, *own))(roles, senses, routes, dice)
+    routes = search(
+        senses.tiles, goals, settings.numbers.max_resource, EXPANSIONS // (1 if settings.mended else 4)
+    )
+    return jax.vmap(lambda *own: _action(settings, *own))(roles, senses, routes, dice)
 
 
 def _attacker(role: jax.Array, senses: Senses) -> jax.Array:
-    """A row, if the player is one that minds."""
+    """The Entity row of a fighter's attacker, or NOBODY. The other roles ignore attacks."""
     is_it = (senses.others.id == senses.me.attacker_id) & (senses.me.attacker_id != 0)
     return jnp.where((role <= Role.MAGE) & is_it.any(), is_it.argmax(), NOBODY)
 
@@ -55,31 +67,36 @@ def at_the_windows_edge(vision: int, heading: jax.Array) -> jax.Array:
     return jnp.round(times_reciprocal(vision * heading, jnp.abs(heading).max())).astype(jnp.int32)
 
 
-def _wishes(mind: Mind, role: jax.Array, senses: Senses) -> Wishes:
-    vision = mind.game.vision
-    me, attacker = senses.me, _attacker(role, senses)
+def _goals(settings: Settings, role: jax.Array, senses: Senses) -> Goals:
+    """A player heads for the centre, unless it flees from an attacker."""
+    vision = settings.game.vision
+    me = senses.me
+    attacker = _attacker(role, senses)
     place = jnp.stack([me.row, me.col])
     away = place - jnp.stack([senses.others.row[attacker], senses.others.col[attacker]])
-    flight = at_the_windows_edge(vision, away) if mind.mended else place + away
-    goal = jnp.where(attacker != NOBODY, flight, at_the_windows_edge(vision, mind.game.map_size // 2 - place))
+    flight = at_the_windows_edge(vision, away) if settings.mended else place + away
+    inward = at_the_windows_edge(vision, settings.game.map_size // 2 - place)
+    goal = jnp.where(attacker != NOBODY, flight, inward)
     material = jnp.asarray([_SOUGHT.get(each, NOBODY) for each in Role], jnp.int32)[role]
-    return Wishes(me.food, me.water, material, *goal)
+    return Goals(me.food, me.water, material, *goal)
 
 
-def _action(mind: Mind, role: jax.Array, senses: Senses, routes: Routes, dice: Dice) -> Any:
-    game, attacker = mind.game, _attacker(role, senses)
-    chosen: dict[str, Any] = {"Move": {"Direction": _direction(mind, role, senses, routes, attacker, dice)}}
+def _action(settings: Settings, role: jax.Array, senses: Senses, routes: Routes, dice: Dice) -> Action:
+    game = settings.game
+    attacker = _attacker(role, senses)
+    chosen = {"Move": {"Direction": _direction(settings, role, senses, routes, attacker, dice)}}
     if game.has("combat"):
-        target = jnp.where(attacker != NOBODY, attacker, _weak_neighbour(mind, senses))
+        target = jnp.where(attacker != NOBODY, attacker, _weak_neighbour(settings, senses))
         fights = role <= Role.MAGE
         chosen["Attack"] = {"Style": fights * role, "Target": jnp.where(fights, target, NOBODY)}
     if game.has("item"):
-        *rows, price = shop(game, mind.numbers, mind.mended, role, senses, dice)
+        shopping = shop(game, settings.numbers, settings.mended, role, senses, dice)
+        rows = shopping.use, shopping.sell, shopping.buy
         use, sell, buy = (jnp.where(role <= Role.ALCHEMIST, row, NOBODY) for row in rows)
         chosen |= {"Use": {"InventoryItem": use}, "Buy": {"MarketItem": buy}}
-        chosen["Sell"] = {"InventoryItem": sell, "Price": (sell != NOBODY) * (price - 1)}
+        chosen["Sell"] = {"InventoryItem": sell, "Price": (sell != NOBODY) * (shopping.price - 1)}
 
-    def or_nothing(value: Any, noop: np.ndarray) -> jax.Array:
+    def or_nothing(value: Ints, noop: np.ndarray) -> jax.Array:
         return jnp.where(value == NOBODY, noop, value).astype(jnp.int32)
 
     return {
@@ -91,35 +108,43 @@ def _action(mind: Mind, role: jax.Array, senses: Senses, routes: Routes, dice: D
 
 
 def _direction(
-    mind: Mind, role: jax.Array, senses: Senses, routes: Routes, attacker: jax.Array, dice: Dice
+    settings: Settings, role: jax.Array, senses: Senses, routes: Routes, attacker: jax.Array, dice: Dice
 ) -> jax.Array:
-    hungry = jnp.minimum(senses.me.food, senses.me.water) <= _HUNGRY_WITHIN * mind.numbers.depletion
-    alarmed = _fog_alarm(mind, senses)
-    preoccupied = (attacker != NOBODY) | (role <= Role.MAGE) & alarmed & (not mind.mended)
+    """Forage when hungry, else gather, else head for the goal. With no way to go, step at random."""
+    hungry = jnp.minimum(senses.me.food, senses.me.water) <= _HUNGRY_WITHIN * settings.numbers.depletion
+    alarmed = _fog_alarm(settings, senses)
+    fog_stops_eating = (role <= Role.MAGE) & alarmed & (not settings.mended)
+    preoccupied = (attacker != NOBODY) | fog_stops_eating
     step = jnp.where(~alarmed & (routes.gather != Direction.STAY), routes.gather, routes.head)
-    step = jnp.where(hungry & mind.game.has("resource") & ~preoccupied, routes.forage, step)
+    step = jnp.where(hungry & settings.game.has("resource") & ~preoccupied, routes.forage, step)
     return jnp.where(
         (role == Role.RANDOM) | (step == Direction.STAY), dice.below(len(Direction), "step"), step
     )
 
 
-def _fog_alarm(mind: Mind, senses: Senses) -> jax.Array:
-    numbers, me = mind.numbers, senses.me
+def _fog_alarm(settings: Settings, senses: Senses) -> jax.Array:
+    """Whether the player makes for the centre because of the fog. The original goes by a timer."""
+    numbers = settings.numbers
+    me = senses.me
     if numbers.fog_onset is None:
         return jnp.bool_(False)
     is_near = me.time_alive > numbers.fog_onset - _FOG_NOTICE
-    if mind.mended:
-        return is_near & (fog_depth(mind.game, numbers, me.time_alive, me.row, me.col) > -_FOG_MARGIN)
+    if settings.mended:
+        return is_near & (fog_depth(settings.game, numbers, me.time_alive, me.row, me.col) > -_FOG_MARGIN)
     ticks_for_a_tile = jnp.clip(float_quotient(1, numbers.fog_speed), 1, MAX_VALUE + 1).astype(jnp.int32)
     return is_near & (me.time_alive % ticks_for_a_tile != 0)
 
 
-def _weak_neighbour(mind: Mind, senses: Senses) -> jax.Array:
+def _weak_neighbour(settings: Settings, senses: Senses) -> jax.Array:
     """The nearest entity on another tile, if it is weak."""
     me, others = senses.me, senses.others
     apart = distance(me.row, me.col, others.row, others.col)
-    counts = (others.id != 0) & (apart > 0) & ~(others.is_teammate & mind.mended)
-    nearest = jnp.where(counts, apart, mind.game.vision + 1).argmin()
-    own, theirs = me.level[: len(Style)].max(), others.combat_level[nearest]
-    is_weak = (others.kind[nearest] == Kind.PASSIVE) | (theirs <= own) & (own <= 5) | (own >= theirs + 3)
+    counts = (others.id != 0) & (apart > 0) & ~(others.is_teammate & settings.mended)
+    nearest = jnp.where(counts, apart, settings.game.vision + 1).argmin()
+    own = me.level[: len(Style)].max()
+    theirs = others.combat_level[nearest]
+    is_passive = others.kind[nearest] == Kind.PASSIVE
+    is_fair_at_low_level = (theirs <= own) & (own <= 5)
+    is_outclassed = own >= theirs + 3
+    is_weak = is_passive | is_fair_at_low_level | is_outclassed
     return jnp.where(counts.any() & is_weak, nearest, NOBODY)

@@ -3,17 +3,18 @@
 import dataclasses
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import Policy, StateView
-from jaxenv.games.nmmo.bots.decisions import Mind, decide
-from jaxenv.games.nmmo.bots.senses import Role, senses_of
+from jaxenv.games.nmmo.bots.decisions import Settings, decide
+from jaxenv.games.nmmo.bots.senses import Role, Senses, senses_of
+from jaxenv.games.nmmo.config.numbers import NMMOParams
 from jaxenv.games.nmmo.config.options import Options
-from jaxenv.games.nmmo.rules.actions import action_spec
+from jaxenv.games.nmmo.rules.actions import Action, action_spec
 from jaxenv.kit import Dice, across_slots, chunk_for, require_choice, trees, update_slots
 
 _PROFESSIONS = (*tuple(Role)[Role.FISHER : Role.FORAGE], Role.MELEE, Role.RANGE, Role.MAGE)
@@ -31,13 +32,26 @@ ROSTERS: dict[str, tuple[Role, ...]] = {
 _CPU_CHUNK = 32
 
 
+class _Seat(NamedTuple):
+    """What differs from one scripted player to the next."""
+
+    role: jax.Array
+    senses: Senses
+    dice: Dice
+
+
 @dataclass(frozen=True)
 class Scripted(Policy):
-    """One of `ROSTERS`. Unless `mended`, it has the defects of the original's baselines."""
+    """One of the original's baselines, as a policy."""
 
     game: Options
+    """The environment that it plays."""
+
     name: str
+    """One of `ROSTERS`, which gives each player its Role."""
+
     mended: bool = True
+    """Whether the defects of the original's baselines are mended."""
 
     views_state: ClassVar[bool] = True  # to spare it the observations of the other players
 
@@ -51,17 +65,22 @@ class Scripted(Policy):
 
     @property
     def family(self) -> Hashable:
+        """All rosters compile as one, since they differ only in `params`."""
         return Scripted, self.game, self.mended
 
-    def act(self, params: Any, memory: Any, key: jax.Array, view: StateView) -> tuple[Any, Any]:
-        own = jnp.asarray(params)[view.player], senses_of(self.game, view.state, view.player), Dice.of(key)
+    def act(self, params: jax.Array, memory: None, key: jax.Array, view: StateView) -> tuple[Action, None]:
+        """The action of the player `view.player`, in the Role that `params` gives it. It keeps no memory."""
+        role = jnp.asarray(params)[view.player]
+        seat = _Seat(role, senses_of(self.game, view.state, view.player), Dice.of(key))
         numbers = dataclasses.replace(view.params, levels=None, opponents=None, chance=None)
-        return across_slots(self._for_the_living, own, numbers), memory
+        return across_slots(self._for_the_living, seat, numbers), memory
 
-    def _for_the_living(self, own: Any, numbers: Any) -> Any:
-        def choose(_idle: Any, chosen: jax.Array) -> Any:
-            return decide(Mind(self.game, numbers, self.mended), *trees.index(own, chosen))
+    def _for_the_living(self, seats: _Seat, numbers: NMMOParams) -> Action:
+        """The actions for all seats of a batch. The dead do nothing, at no cost."""
 
-        alive = own[1].me.health > 0
+        def choose(_idle: Action, chosen: jax.Array) -> Action:
+            return decide(Settings(self.game, numbers, self.mended), *trees.index(seats, chosen))
+
+        alive = seats.senses.me.health > 0
         idle = jax.tree.map(lambda spec: jnp.full(len(alive), spec.noop), action_spec(self.game))
         return update_slots(alive, choose, idle, chunk_for(len(alive), _CPU_CHUNK))

@@ -1,21 +1,23 @@
 """What a scripted player knows. It is no more than its observation holds, with the same rows."""
 
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import NOBODY, Style
+from jaxenv.games.nmmo.config.constants import NOBODY
 from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import Style
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.state import NMMOState
 from jaxenv.kit import take
 
 
 class Role(IntEnum):
-    """The professions have the numbers of their skills."""
+    """What a scripted player does. The eight professions have the numbers of their skills."""
 
     MELEE = 0
     RANGE = 1
@@ -30,77 +32,93 @@ class Role(IntEnum):
 
 
 class Body(NamedTuple):
-    """`int32[]` unless marked."""
+    """The player itself. Each field is its own value of the field of that name in `Entities`."""
 
-    row: Any
-    col: Any
-    time_alive: Any
-    attacker_id: Any
-    health: Any
-    food: Any
-    water: Any
-    gold: Any
-    level: Any  # int32[skill]
+    row: jax.Array
+    col: jax.Array
+    time_alive: jax.Array
+    attacker_id: jax.Array
+    health: jax.Array
+    food: jax.Array
+    water: jax.Array
+    gold: jax.Array
+    level: jax.Array  # int32[skill]
 
 
 class Others(NamedTuple):
-    """`int32[row]` of the Entity table."""
+    """The rows of the Entity table, of which the first is the player's own. Fields are `int32[row]`."""
 
-    id: Any  # 0 in padding
-    row: Any
-    col: Any
-    kind: Any
-    combat_level: Any
-    is_teammate: Any  # bool
+    id: jax.Array  # 0 in padding
+    row: jax.Array
+    col: jax.Array
+    kind: jax.Array
+    combat_level: jax.Array  # the best of the three styles
+    is_teammate: jax.Array  # bool
 
 
 class Carried(NamedTuple):
-    """`int32[row]` of the Inventory table."""
+    """The rows of the Inventory table. Fields are those of `Items`, as `int32[row]`."""
 
-    type: Any  # 0 in padding
-    level: Any
-    quantity: Any
-    equipped: Any  # bool
-    price: Any
+    type: jax.Array  # 0 in padding
+    level: jax.Array
+    quantity: jax.Array
+    equipped: jax.Array  # bool
+    price: jax.Array
 
 
-class Offers(NamedTuple):
-    """`int8[row]` of the Market table."""
+class Listings(NamedTuple):
+    """The rows of the Market table. Fields are `int8[row]`."""
 
-    type: Any  # 0 in padding
-    level: Any
-    price: Any
-    is_own: Any  # bool
+    type: jax.Array  # 0 in padding
+    level: jax.Array
+    price: jax.Array
+    is_own: jax.Array  # bool
 
 
 class Senses(NamedTuple):
+    """All that one scripted player decides by."""
+
     me: Body
-    tiles: Any  # int8[row, col]
+    """The player itself."""
+
+    tiles: jax.Array
+    """`int8[row, col]`. The materials of its window."""
+
     others: Others
+    """The entities that it sees."""
+
     carried: Carried | None
-    offers: Offers | None
+    """Its items, or None without that system."""
+
+    offers: Listings | None
+    """The market, or None without the exchange."""
 
 
+@jax.named_scope("bot_senses")
 def senses_of(game: Options, state: NMMOState, player: jax.Array) -> Senses:
+    """What the player with that index knows, read straight from the state."""
     me = Body(*(getattr(state.players, name)[..., player] for name in Body._fields))
-    corner, side = (me.row - game.vision, me.col - game.vision), 2 * game.vision + 1
-    view, entities = state.view[player].astype(jnp.int32), state.entities
+    corner = me.row - game.vision, me.col - game.vision
+    side = 2 * game.vision + 1
+    view = state.view[player].astype(jnp.int32)
+    entities = state.entities
     columns = entities.id, entities.row, entities.col, entities.kind, entities.level[: len(Style)].max(axis=0)
     is_teammate = (view < game.players) & (view // game.team_size == player // game.team_size)
-    others = Others(*_rows(columns, view), is_teammate)  # type: ignore[call-arg]
+    ids, row, col, kind, combat_level = _rows(columns, view)
+    others = Others(ids, row, col, kind, combat_level, is_teammate)
 
     carried = offers = None
     if (items := state.items) is not None:
         rows = np.arange(game.inventory_size, dtype=np.int32)
-        slots = inventory.slot_of_row(inventory.filled_bits(items)[player], rows)
-        carried = Carried(*_rows([column[:, player] for column in items[:5]], slots))
+        entries = inventory.entry_of_row(inventory.filled_bits(items)[player], rows)
+        carried = Carried(*_rows([getattr(items, name)[:, player] for name in Carried._fields], entries))
         if state.market is not None:
             listed = _rows([each.ravel() for each in (items.type, items.level, items.price)], state.market)
-            offers = Offers(
-                *(each.astype(jnp.int8) for each in listed), state.market % game.players == player
-            )  # type: ignore[call-arg]
+            item, level, price = (each.astype(jnp.int8) for each in listed)
+            offers = Listings(item, level, price, is_own=state.market % game.players == player)
     return Senses(me, jax.lax.dynamic_slice(state.tiles, corner, (side, side)), others, carried, offers)
 
 
-def _rows(columns: Any, index: jax.Array) -> list[jax.Array]:
+def _rows(columns: Sequence[jax.Array], index: jax.Array) -> list[jax.Array]:
+    """Each column at `index`, with zero for NOBODY."""
     return [jnp.where(index == NOBODY, np.zeros((), column.dtype), take(column, index)) for column in columns]

@@ -1,28 +1,58 @@
 """The random outcomes of a step: drawn from its key, or given by the caller."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import jax
 
 
 class Births(NamedTuple):
-    """New NPCs, oldest first. Every field is `int32[attempt]`. The place fixes the kind and the level."""
+    """The attempts to place new NPCs in one step, oldest first. The place fixes the kind and the level."""
 
-    born: Any  # bool
-    row: Any
-    col: Any
-    style: Any
-    item_level: Any
-    offense: Any
-    defense: Any
-    armor: Any  # the Item that it drops
-    tool: Any
+    born: jax.Array
+    """`bool[attempt]`. The attempt succeeds."""
+
+    row: jax.Array
+    """`int32[attempt]`. The row of the map on which the NPC appears."""
+
+    col: jax.Array
+    """`int32[attempt]`. Its column."""
+
+    style: jax.Array
+    """`int32[attempt]`. The Style in which it attacks."""
+
+    item_level: jax.Array
+    """`int32[attempt]`. What the Entity table shows as the level of its equipment."""
+
+    offense: jax.Array
+    """`int32[attempt]`. Its attack, before the target's weakness and defence."""
+
+    defense: jax.Array
+    """`int32[attempt]`. Its defence against every style."""
+
+    armor: jax.Array
+    """`int32[attempt]`. The piece of armour that it drops, as an Item."""
+
+    tool: jax.Array
+    """`int32[attempt]`. The tool that it drops, as an Item."""
 
 
 class Chance(NamedTuple):
     """Outcomes to play in place of draws, as `params.chance`. What is None is still drawn."""
 
-    regrows: Any = None  # bool[row, col]; counts on harvested tiles only
-    weapon_drops: Any = None  # bool[player]; counts on a harvest of ammunition only
-    buy_turns: Any = None  # int32[player]; all different, and the lowest buys first
-    loot_order: Any = None  # int32[2, turn, player]; the type and level of what a victim yields on each turn
-    wander: Any = None  # int32[npc]; the Direction of an NPC that has no target
+    regrows: jax.Array | None = None
+    """`bool[row, col]`. The tile grows back, if it has been harvested."""
+
+    weapon_drops: jax.Array | None = None
+    """`bool[player]`. The player also finds a weapon, if it harvests ammunition."""
+
+    buy_turns: jax.Array | None = None
+    """`int32[player]`. They must all differ, and the lowest buys first."""
+
+    loot_order: jax.Array | None = None
+    """`int32[2, turn, player]`. The type and the level of the item that a victim yields on each turn."""
+
+    wander: jax.Array | None = None
+    """`int32[npc]`. The Direction of an NPC that has no target."""
+
     births: Births | None = None
+    """The NPCs that appear."""

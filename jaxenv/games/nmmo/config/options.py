@@ -1,195 +1,164 @@
-"""The game's options with the original's defaults, their checks, and the presets."""
+"""The game's options with the original's defaults, and their checks."""
 
 import dataclasses
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from jaxenv import Params
-from jaxenv.games.nmmo.config import (
-    MAX_CENTER,
-    MAX_INVENTORY,
-    MAX_LEVEL,
-    MAX_NPCS,
-    MAX_PLAYERS,
-    MAX_VALUE,
-    NEEDS,
-    Style,
-    System,
-)
-from jaxenv.games.nmmo.config.chance import Chance
-from jaxenv.kit import checked_like, is_traced, require_bool, require_choice, require_int, require_number
-
-Preset: TypeAlias = Literal["default", "small", "large", "competition2022"]
-
-_BY_STYLE = ("base_damage", "level_damage")  # one number, or one for each style
-
-
-def _within(default: Any, low: float = 0, high: float = MAX_VALUE) -> Any:
-    return field(default=default, metadata={"limits": (low, high)})
-
-
-def _share(default: float) -> float:
-    return _within(default, 0, 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Numbers:
-    """The options that are also `params`, and so change without a recompile."""
-
-    max_health: int = _within(100, 1)
-    health_increment: int = _within(0)  # on every tick
-    max_resource: int = _within(100, 1)  # of food, and of water
-    depletion: int = _within(5)
-    harvest_restore: int = _within(100)
-    regen_above: int = _within(50)  # food and water must both exceed it
-    regen: int = _within(10)
-    starvation: int = _within(10)
-    dehydration: int = _within(10)
-    resilience: float = _share(0.5)  # what is left of those two for a resilient player
-
-    foliage_regrowth: float = _share(0.025)
-    ore_regrowth: float = _share(0.1)
-    tree_regrowth: float = _share(0.105)
-    crystal_regrowth: float = _share(0.1)
-    herb_regrowth: float = _share(0.02)
-    fish_regrowth: float = _share(0.02)
-    weapon_drop: float = _share(0.025)
-
-    level_thresholds: tuple[int, ...] = _within((0, 90, 217, 373, 553, 754, 974, 1212, 1467, 1737))
-    combat_xp: int = _within(6)
-    ammunition_xp: int = _within(15)
-    consumable_xp: int = _within(30)
-
-    spawn_immunity: int = _within(20)
-    combat_lock: int = _within(3)
-    base_damage: int | tuple[int, ...] = _within(10)  # one number, or one for each style
-    level_damage: int | tuple[int, ...] = _within(5)
-    base_defense: int = _within(0)
-    level_defense: int = _within(5)
-
-    weapon_base: int = _within(5)
-    weapon_level: int = _within(5)
-    ammunition_base: int = _within(5)
-    ammunition_level: int = _within(10)
-    armor_base: int = _within(0)
-    armor_level: int = _within(3)
-    tool_base: int = _within(15)
-    tool_level: int = _within(0)
-    consumable_base: int = _within(50)
-    consumable_level: int = _within(5)
-
-    start_gold: int = _within(1)
-    listing_duration: int = _within(3)
-
-    npc_base_damage: float = _within(0.0)
-    npc_level_damage: float = _within(8.0)
-    npc_base_defense: float = _within(0.0)
-    npc_level_defense: float = _within(8.0)
-
-    fog_onset: int | None = _within(None, 1)  # None: no fog
-    fog_speed: float = _within(1.0, 0, 100)
-    fog_final_size: int = _within(8)
-
-
-class NMMOParams(Params, Numbers, kw_only=True):  # type: ignore[misc]
-    chance: Chance | None = None  # outcomes that the next step takes in place of its own draws
-
-    limits: ClassVar = {
-        "max_steps": (1, MAX_VALUE),  # an observation holds the tick as int16
-        **{option.name: option.metadata["limits"] for option in dataclasses.fields(Numbers)},
-    }
-
-    def checked(self, name: str, value: Any) -> Any:
-        if name == "fog_onset" and self.fog_onset is None and value is not None:
-            return checked_like(np.int32(0), "params.fog_onset", value, self.limits[name])
-        if name in _BY_STYLE and np.isscalar(value):
-            value = [value] * len(Style)
-        checked = super().checked(name, value)
-        if name == "level_thresholds" and not is_traced(value):
-            _require_rising(np.asarray(value).tolist())
-        return checked
-
-    @property
-    def given(self) -> Chance:
-        return Chance() if self.chance is None else self.chance
+from jaxenv.games.nmmo.config.constants import MAX_CENTER, MAX_INVENTORY, MAX_LEVEL, MAX_NPCS, MAX_PLAYERS
+from jaxenv.games.nmmo.config.numbers import BY_STYLE, Numbers, require_rising, share, within
+from jaxenv.games.nmmo.config.vocabulary import NEEDS, Style, System
+from jaxenv.kit import require_bool, require_choice, require_int, require_number
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(Numbers):
     """Every option that the rules read. Those declared here are compiled in."""
 
-    players: int = _within(128, 1, MAX_PLAYERS)
-    team_size: int = _within(1, 1, MAX_PLAYERS)  # teams hold consecutive players
+    players: int = within(128, 1, MAX_PLAYERS)
+    """The number of players."""
+
+    team_size: int = within(1, 1, MAX_PLAYERS)
+    """The players in a team. A team holds consecutive players."""
+
     spawn: Literal["random", "spaced"] = "random"
-    disabled: tuple[System, ...] = ()  # and with them every system that needs one of them
+    """Whether teams start at random places on the edge, or evenly spaced along it in a fixed order."""
 
-    map_center: int = _within(128, 8, MAX_CENTER)  # the playable square's side, less 1
-    map_border: int = _within(16, 2, 64)
+    disabled: tuple[System, ...] = ()
+    """The systems that are switched off. Every system that needs one of them goes with it."""
+
+    map_center: int = within(128, 8, MAX_CENTER)
+    """The side of the playable square in tiles, less 1. It must be even."""
+
+    map_border: int = within(16, 2, 64)
+    """The tiles of void round the playable square. It must exceed `vision`."""
+
     redraw_resources: bool = True
-    water_height: float = _share(0.3)
-    grass_height: float = _share(0.7)
-    foliage_height: float = _share(0.85)
-    least_blend: float = _within(0.01, 1e-6, 1)  # how far the first map blends its layers of noise
-    flip_seed: bool = False  # another set of height fields, for evaluation
-    clusters: int = _within(64)  # of ore, of trees and of crystals
-    uniforms: int = _within(256)  # herbs, and fish
+    """Whether each episode scatters its own resources over a generated map."""
+
+    water_height: float = share(0.3)
+    """Generated terrain is water up to this height, on a scale from 0 to 1."""
+
+    grass_height: float = share(0.7)
+    """Above the water it is grass up to this height."""
+
+    foliage_height: float = share(0.85)
+    """Above the grass it is foliage up to this height, and then stone."""
+
+    least_blend: float = within(0.01, 1e-6, 1)
+    """How far the first generated map blends its layers of noise. Later maps blend more, up to 1."""
+
+    flip_seed: bool = False
+    """Whether to use the original's second set of height fields, which is for evaluation."""
+
+    clusters: int = within(64)
+    """The clusters of ore on a generated map, and those of trees and of crystals."""
+
+    uniforms: int = within(256)
+    """The herbs on a generated map, and the fish."""
+
     extra_resources: bool = True
+    """Whether single tiles of water and foliage are also scattered over a generated map's grass."""
 
-    npcs: int = _within(128, 1, MAX_NPCS)
-    npc_attempts: int = _within(25, 1, MAX_NPCS)
-    npc_min_level: int = _within(1, 0, MAX_LEVEL)
-    npc_max_level: int = _within(10, 0, MAX_LEVEL)
-    npc_neutral_from: float = _share(0.5)
-    npc_hostile_from: float = _share(0.8)
+    npcs: int = within(128, 1, MAX_NPCS)
+    """The most NPCs that live at once."""
 
-    vision: int = _within(7, 1, 15)
-    reach: int = _within(3, 0, 15)
+    npc_attempts: int = within(25, 1, MAX_NPCS)
+    """The attempts on each tick to place a new NPC. One fails if its tile is not walkable."""
+
+    npc_min_level: int = within(1, 0, MAX_LEVEL)
+    """The level of an NPC that is born on the edge."""
+
+    npc_max_level: int = within(10, 0, MAX_LEVEL)
+    """The level that NPCs approach as their birthplace nears the centre."""
+
+    npc_neutral_from: float = share(0.5)
+    """The share of the way from the edge to the centre from which NPCs are born neutral, and not passive."""
+
+    npc_hostile_from: float = share(0.8)
+    """The share of that way from which they are born hostile."""
+
+    vision: int = within(7, 1, 15)
+    """The distance in tiles to which players and NPCs see."""
+
+    reach: int = within(3, 0, 15)
+    """The distance in tiles to which they attack. It must not exceed `vision`."""
+
     damage_formula: Literal["subtract", "ratio"] = "subtract"
-    weakness_multiplier: float = _within(1.5, 0, 100)
-    least_damage_share: float = _share(0.25)
-    friendly_fire: bool = True
-    exclusive_tiles: bool = False
-    immortal: bool = False
-    resilient_share: float = _share(0.0)
-    allow_gifts: bool = True
-    inventory_size: int = _within(12, 1, MAX_INVENTORY)
-    tokens: int = _within(127, 1, 1024)
+    """Whether the defence is subtracted from an attack, or scales it by `15 / (15 + defence)`."""
 
-    entity_rows: int = _within(100, 1, 1024)
-    market_rows: int = _within(384, 1, 8192)
+    weakness_multiplier: float = within(1.5, 0, 100)
+    """The factor on an attack in the style that beats the target's most practised one."""
+
+    least_damage_share: float = share(0.25)
+    """The share of an attack that gets through any defence, under the formula "subtract"."""
+
+    friendly_fire: bool = True
+    """Whether teammates can attack each other."""
+
+    exclusive_tiles: bool = False
+    """Whether a player is barred from a tile on which another entity stands."""
+
+    immortal: bool = False
+    """Whether players are spared all damage, and need no food or water."""
+
+    resilient_share: float = share(0.0)
+    """The share of the players, drawn for each episode, who have `resilience` against hunger and thirst."""
+
+    allow_gifts: bool = True
+    """Whether Give and GiveGold have any effect."""
+
+    inventory_size: int = within(12, 1, MAX_INVENTORY)
+    """The items that a player can carry. A stack of ammunition counts as one."""
+
+    tokens: int = within(127, 1, 1024)
+    """The number of different messages that Comm can send."""
+
+    entity_rows: int = within(100, 1, 1024)
+    """The rows of the Entity table. Entities that do not fit are counted in `info["entities_left_out"]`."""
+
+    market_rows: int = within(384, 1, 8192)
+    """The rows of the Market table. Listings that do not fit are counted in `info["listings_left_out"]`."""
+
     observe_fog: bool = False
+    """Whether the observation shows the fog's depth on each tile. It needs a `fog_onset`."""
+
     blank_at_death: bool = False
+    """Whether a player's observation is blank on the step of its death, as in the original."""
 
     def has(self, system: System) -> bool:
+        """Whether a system is switched on."""
         return system not in self.disabled
 
     @property
     def map_size(self) -> int:
+        """The side of the whole map in tiles, with its border."""
         return self.map_center + 2 * self.map_border
 
     @property
     def num_teams(self) -> int:
+        """The number of teams."""
         return self.players // self.team_size
 
     def _check_options(self) -> None:
         for option in dataclasses.fields(Options):
             object.__setattr__(self, option.name, _checked(option, getattr(self, option.name)))
-        thresholds = list(self.level_thresholds)
-        _require_rising(thresholds)
-        problems = {
-            f"level_thresholds has more than {MAX_LEVEL} levels": len(thresholds) > MAX_LEVEL,
-            f"{self.players} players do not make whole teams of {self.team_size}": self.players
-            % self.team_size,
-            f"map_center must be even, not {self.map_center}": self.map_center % 2,
-            f"map_border must exceed vision, which is {self.vision}": self.map_border <= self.vision,
-            f"reach must not exceed vision, which is {self.vision}": self.reach > self.vision,
-            "npc_min_level must not exceed npc_max_level": self.npc_min_level > self.npc_max_level,
-            "observe_fog needs a fog_onset": self.observe_fog and self.fog_onset is None,
-        }
-        for problem in filter(problems.get, problems):
-            raise ValueError(problem)
+        require_rising(list(self.level_thresholds))
+        if len(self.level_thresholds) > MAX_LEVEL:
+            raise ValueError(f"level_thresholds has more than {MAX_LEVEL} levels")
+        if self.players % self.team_size:
+            raise ValueError(f"{self.players} players do not make whole teams of {self.team_size}")
+        if self.map_center % 2:
+            raise ValueError(f"map_center must be even, not {self.map_center}")
+        if self.map_border <= self.vision:
+            raise ValueError(f"map_border must exceed vision, which is {self.vision}")
+        if self.reach > self.vision:
+            raise ValueError(f"reach must not exceed vision, which is {self.vision}")
+        if self.npc_min_level > self.npc_max_level:
+            raise ValueError("npc_min_level must not exceed npc_max_level")
+        if self.observe_fog and self.fog_onset is None:
+            raise ValueError("observe_fog needs a fog_onset")
 
     def numbers(self) -> dict[str, Any]:
         """The fields of Numbers, as arrays."""
@@ -201,13 +170,10 @@ class Options(Numbers):
         }
 
 
-def _require_rising(thresholds: list[int]) -> None:
-    if thresholds[:1] != [0] or thresholds != sorted(set(thresholds)):
-        raise ValueError("level_thresholds must rise from 0")
-
-
 def _checked(option: dataclasses.Field[Any], value: Any) -> Any:
-    name, kind = option.name, option.type
+    """The value of one option in its stored form, or a ValueError."""
+    name = option.name
+    kind = option.type
     listed = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
     if name == "disabled":
         named = [each.strip().lower() if isinstance(each, str) else each for each in listed]
@@ -221,36 +187,10 @@ def _checked(option: dataclasses.Field[Any], value: Any) -> Any:
     low, high = option.metadata["limits"]
     if kind is float:
         return require_number(name, value, low, high)
-    if name in _BY_STYLE:
+    if name in BY_STYLE:
         if len(listed) not in (1, len(Style)):
             raise ValueError(f"{name} must be one number, or one for each of the three styles, not {value!r}")
         listed *= len(Style) // len(listed)
     elif name != "level_thresholds":
         return None if value is None and option.default is None else require_int(name, value, low, high)
     return tuple(require_int(name, each, low, high) for each in listed)
-
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "small": {
-        **{"players": 64, "map_center": 32, "max_steps": 128, "least_blend": 1.0},
-        **{"npcs": 32, "npc_max_level": 5, "clusters": 4, "uniforms": 16},
-    },
-    "large": {
-        **{"players": 1024, "map_center": 1024, "max_steps": 8192},
-        **{"npcs": 1024, "npc_max_level": 15, "clusters": 1024, "uniforms": 4096},
-    },
-    "competition2022": {
-        **{"team_size": 8, "spawn": "spaced", "friendly_fire": False, "exclusive_tiles": True},
-        **{"map": "generated:40", "redraw_resources": False, "extra_resources": False, "water_height": 0.29},
-        **{"fog_onset": 240, "fog_speed": 1 / 16, "fog_final_size": 15},
-        **{"damage_formula": "ratio", "base_damage": 7, "spawn_immunity": 0, "combat_lock": 0},
-        **{"weapon_base": 0, "weapon_level": 10, "ammunition_base": 0},
-        **{"armor_level": 4, "tool_base": 0, "tool_level": 4, "inventory_size": 11},
-        **{"combat_xp": 1, "ammunition_xp": 1, "consumable_xp": 5},
-        "level_thresholds": (0, *(10 * 2**level for level in range(9))),
-        **{"herb_regrowth": 0.01, "fish_regrowth": 0.01},
-        **{"npc_base_damage": 17, "npc_level_damage": 20, "npc_level_defense": 20},
-        "reward": "death",
-    },
-}

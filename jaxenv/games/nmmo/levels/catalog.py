@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from jaxenv import Environment
-from jaxenv.games.nmmo.levels import MAX_POOL_TILES
+from jaxenv.games.nmmo.levels.maps import MAX_POOL_TILES
 from jaxenv.games.nmmo.levels.terrain import GeneratedMaps
 from jaxenv.levels import LevelCatalog, NewLevels, digest_of
 
@@ -38,18 +38,21 @@ class MapCatalog(LevelCatalog):
         return [digest_of((self.game.map_size, origin)) for origin in origins]
 
     def shared_with(self, other: Self) -> np.ndarray:
+        """Compare by the noise if both games generate their maps, and otherwise by the tiles."""
         if self._is_made_of_noise and other._is_made_of_noise:
             return super().shared_with(other)
         # A file may hold the tiles of a generated map.
         return LevelCatalog(self.game).shared_with(LevelCatalog(other.game))
 
     def only(self, ids: Sequence[int]) -> Environment:
+        """The same game with just the maps at these places of its pool."""
         if self._generated is None:
             return dataclasses.replace(self.game, map=[self.game.map[index] for index in ids])
         chosen = tuple(self._generated.ids[index] for index in ids)
         return dataclasses.replace(self.game, map=GeneratedMaps(self._generated.count, chosen))
 
     def generate(self, count: int, skip: int) -> NewLevels | None:
+        """Up to `count` maps that the game lacks, after `skip` others. It is None if the maps are files."""
         if self._generated is None:
             return None
         first = max(self._generated.count, max(self._generated.ids) + 1) + skip

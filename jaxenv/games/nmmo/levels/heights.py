@@ -24,14 +24,24 @@ _TILES_FOR_EACH_LAYER = 8
 
 
 def height_field(center: int, border: int, seed: int, blend: float, noise_id: int = 0) -> np.ndarray:
-    """`float16[row, col]`, from 0 to 1. The original gives its map `m` the seed `m + 1`, in noise 0."""
+    """The heights of a map as `float16[row, col]`, from 0 to 1.
+
+    Args:
+      center: The option `map_center`.
+      border: The option `map_border`.
+      seed: The place in the noise. The original gives its map `m` the seed `m + 1`.
+      blend: The width of the bell curve that weights the layers. A small one picks one layer for each tile.
+      noise_id: 0 for the original's noise, and any other number for an independent one.
+    """
     permutation = np.random.default_rng(noise_id).permutation(_PERMUTATION) if noise_id else _PERMUTATION
-    size, layers = center + 2 * border, center // _TILES_FOR_EACH_LAYER
+    size = center + 2 * border
+    layers = center // _TILES_FOR_EACH_LAYER
     rows, cols = np.indices((size, size))
 
     def noise(layer: int, frequency: float) -> np.ndarray:
         return _simplex(seed * size + frequency * cols, layer * size + frequency * rows, permutation)
 
+    # A second noise selects the layer near the centre, and the ring does so towards the edge.
     coarsest = max(int(math.log2(center)) - 2, 2)
     field = np.sum(
         [2.0**-index * noise(index, 2.0 ** (index - coarsest)) for index in range(coarsest - 1)], 0
@@ -43,12 +53,13 @@ def height_field(center: int, border: int, seed: int, blend: float, noise_id: in
     exponents = np.linspace(-1, 1, 2 * layers - 1) ** 2 / (2 * blend**2)
     weights = np.exp(exponents.min() - exponents)
 
-    total, moments = np.zeros((size, size)), np.zeros(2)
+    total = np.zeros((size, size))
+    moments = np.zeros(2)  # the sums of the layers' means and mean squares
     for layer, frequency in enumerate(np.logspace(-3, min(-3, 4 - math.log2(center)), layers, base=2)):
         values = noise(layer, frequency)
-        place = outward * np.where(ring > center // 2, 0, band + layer) + (1 - outward) * (
-            selector - 1 + layer
-        )
+        by_ring = np.where(ring > center // 2, 0, band + layer)
+        by_selector = selector - 1 + layer
+        place = outward * by_ring + (1 - outward) * by_selector
         total += weights[place.astype(int)] ** 2 * values
         moments += values.mean(), np.square(values).mean()
     spread = math.sqrt(moments[1] / layers - (moments[0] / layers) ** 2)
@@ -56,6 +67,7 @@ def height_field(center: int, border: int, seed: int, blend: float, noise_id: in
 
 
 def _simplex(x: np.ndarray, y: np.ndarray, permutation: np.ndarray) -> np.ndarray:
+    """Two-dimensional simplex noise, from about -1 to 1."""
     skew = (x + y) * _SKEW
     i, j = np.floor(x + skew).astype(int), np.floor(y + skew).astype(int)
     unskew = (i + j) * _UNSKEW
@@ -64,7 +76,8 @@ def _simplex(x: np.ndarray, y: np.ndarray, permutation: np.ndarray) -> np.ndarra
     total = np.zeros_like(x)
     for corner, (di, dj) in enumerate([(0, 0), (is_lower, 1 - is_lower), (1, 1)]):
         dx, dy = x - di + corner * _UNSKEW, y - dj + corner * _UNSKEW
-        gradient = permutation[i + di + permutation[j + dj & 255] & 255] % 12
+        hashed_row = permutation[(j + dj) % len(permutation)]
+        gradient = permutation[(i + di + hashed_row) % len(permutation)] % _GRADIENTS.shape[1]
         falloff = np.square(np.square(np.maximum(0.5 - dx * dx - dy * dy, 0)))
         total += falloff * (_GRADIENTS[0, gradient] * dx + _GRADIENTS[1, gradient] * dy)
     return 70 * total

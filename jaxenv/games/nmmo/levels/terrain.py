@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import Direction, Material
 from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import Direction, Material
 from jaxenv.games.nmmo.levels.heights import height_field
 from jaxenv.games.nmmo.state.geometry import cells_around, rings_from_centre
 from jaxenv.kit import Dice, put, repeat_while, take
@@ -20,8 +20,11 @@ _MOST_ROUNDS = 64  # a map with too little room gets what has fitted by then
 class Origin(NamedTuple):
     """Where a map's heights come from."""
 
-    noise: int  # 0 is the original's, and each other number an independent one
-    seed: int  # the place in that noise
+    noise: int
+    """0 is the original's noise, and each other number an independent one."""
+
+    seed: int
+    """The place in that noise."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,10 @@ class GeneratedMaps:
     """
 
     count: int
+    """The size of the original's set, which fixes how each of its maps blends its layers."""
+
     ids: tuple[int, ...]
+    """The maps that are played."""
 
     @classmethod
     def of(cls, maps: "str | GeneratedMaps") -> "GeneratedMaps":
@@ -44,9 +50,11 @@ class GeneratedMaps:
         return cls(count, tuple(range(count)))
 
     def origin(self, game: Options, map_id: int) -> Origin:
+        """The noise, and the place in it, from which a map is cut."""
         if map_id >= self.count:
             return Origin(noise=map_id, seed=1)
-        return Origin(noise=0, seed=(map_id + 1) * (-1) ** game.flip_seed)
+        seed = map_id + 1
+        return Origin(noise=0, seed=-seed if game.flip_seed else seed)
 
     def bare_terrain(self, game: Options, map_id: int) -> np.ndarray:
         """`int8[row, col]`: a map before its resources and its border."""
@@ -62,7 +70,9 @@ class GeneratedMaps:
         return np.select(bands, materials, Material.STONE).astype(np.int8)
 
 
+@jax.named_scope("scatter_resources")
 def with_resources(game: Options, tiles: jax.Array, dice: Dice) -> jax.Array:
+    """Bare `tiles` with the resources of the systems that are on, at random places."""
     if game.has("profession"):
         clustered = Material.ORE, Material.TREE, Material.CRYSTAL
         tiles = _scatter(game, tiles, dice.fork(0), clustered, game.clusters, margin=2, spreads=True)
@@ -74,11 +84,18 @@ def with_resources(game: Options, tiles: jax.Array, dice: Dice) -> jax.Array:
     return tiles
 
 
-def with_border(game: Options, tiles: Any) -> jax.Array:
+def with_border(game: Options, tiles: jax.Array) -> jax.Array:
+    """The map with void outside the playable square, grass on its edge, and a walkable ring inside that."""
     inward = game.map_center // 2 - rings_from_centre(game.map_size)
     is_blocked = (inward == 1) & ((tiles == Material.WATER) | (tiles == Material.STONE))
     border = np.where(inward == 0, Material.GRASS, Material.VOID).astype(np.int8)
     return jnp.where(inward <= 0, border, jnp.where(is_blocked, np.int8(Material.FOLIAGE), tiles))
+
+
+class _Scattering(NamedTuple):
+    rounds: jax.Array  # int32[]; so far
+    placed: jax.Array  # int32[]; the resources or clusters that have found a tile
+    tiles: jax.Array  # int8[cell]; the flattened map
 
 
 def _scatter(
@@ -90,42 +107,47 @@ def _scatter(
     margin: int,
     spreads: bool = False,
 ) -> jax.Array:
-    """Draws until `each` of every material lie on grass, or fish on a shore. The earlier draw wins a tile."""
-    wanted, is_fish = each * len(materials), Material.FISH in materials
+    """Draw places until `each` of every material lie on grass, or fish on a shore.
+
+    Places keep `margin` tiles from the edge, and the earlier draw wins a tile. A material that `spreads` also
+    takes the grass beside its place.
+    """
+    wanted = each * len(materials)
     if not wanted:
         return tiles
-    draws, low, span = (
-        max(wanted * (8 if is_fish else 3), 64),
-        game.map_border + margin,
-        game.map_center - 2 * margin,
-    )
-    order, taken = jnp.arange(draws, dtype=jnp.int32), slice(None) if spreads else slice(Direction.STAY, None)
+    is_fish = Material.FISH in materials
+    draws = max(wanted * (8 if is_fish else 3), 64)  # with spares, so that one round mostly does
+    low = game.map_border + margin
+    span = game.map_center - 2 * margin
+    order = jnp.arange(draws, dtype=jnp.int32)
+    covered = slice(None) if spreads else slice(Direction.STAY, None)  # of the Directions round a place
 
-    def next_round(carry: Any) -> Any:
-        rounds, placed, flat = carry
-        row, col = (low + dice.fork(rounds).below(span, axis, draws) for axis in ("row", "col"))
+    def next_round(so_far: _Scattering) -> _Scattering:
+        flat = so_far.tiles
+        row, col = (low + dice.fork(so_far.rounds).below(span, axis, draws) for axis in ("row", "col"))
         cells = cells_around(game.map_size, row, col)
         is_grass = take(flat, cells) == Material.GRASS
         suits = is_grass
         if is_fish:
             suits = (take(flat, cells) == Material.WATER) & is_grass[: Direction.STAY].any(axis=0)
-        cells, suits = cells[taken], suits[taken] & suits[Direction.STAY]
+        cells = cells[covered]
+        suits = suits[covered] & suits[Direction.STAY]
 
         def first_to(claims: jax.Array) -> jax.Array:
-            firsts = jnp.full(len(flat), draws, jnp.int32).at[jnp.where(claims, cells, len(flat))]
-            return claims & (
-                take(firsts.min(jnp.broadcast_to(order, cells.shape), mode="drop"), cells) == order
-            )
+            unclaimed = jnp.full(len(flat), draws, jnp.int32)
+            claimed = jnp.where(claims, cells, len(flat))
+            first_draw = unclaimed.at[claimed].min(jnp.broadcast_to(order, cells.shape), mode="drop")
+            return claims & (take(first_draw, cells) == order)
 
         lands = first_to(suits)[-1]
-        number = placed + jnp.cumsum(lands, dtype=jnp.int32) - 1
+        number = so_far.placed + jnp.cumsum(lands, dtype=jnp.int32) - 1
         lands &= number < wanted
         material = jnp.broadcast_to(take(np.array(materials, np.int8), number % len(materials)), cells.shape)
         flat = put(flat, cells, material, first_to(suits & lands) if spreads else lands[None], unique=True)
-        return rounds + 1, placed + lands.sum(dtype=jnp.int32), flat
+        return _Scattering(so_far.rounds + 1, so_far.placed + lands.sum(dtype=jnp.int32), flat)
 
-    def goes_on(carry: Any) -> jax.Array:
-        return (carry[0] < _MOST_ROUNDS) & (carry[1] < wanted)
+    def goes_on(so_far: _Scattering) -> jax.Array:
+        return (so_far.rounds < _MOST_ROUNDS) & (so_far.placed < wanted)
 
-    start = jnp.int32(0), jnp.int32(0), tiles.ravel()
-    return repeat_while(goes_on, next_round, start, dice, mostly_once=True)[2].reshape(tiles.shape)
+    start = _Scattering(rounds=jnp.int32(0), placed=jnp.int32(0), tiles=tiles.ravel())
+    return repeat_while(goes_on, next_round, start, dice, mostly_once=True).tiles.reshape(tiles.shape)

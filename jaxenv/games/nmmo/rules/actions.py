@@ -1,33 +1,39 @@
 """The nine actions, and what their rows stand for."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import NOBODY, PRICES, Direction, Style
-from jaxenv.games.nmmo.config.options import Numbers, Options
+from jaxenv.games.nmmo.config.constants import NOBODY, PRICES
+from jaxenv.games.nmmo.config.numbers import Numbers
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import Direction, Style
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.state import NMMOState
 from jaxenv.kit import materialize, take
 from jaxenv.specs import Discrete
 
+Action: TypeAlias = dict[str, dict[str, jax.Array]]
+"""For each kind of action, such as "Attack", its arguments by name, such as "Target"."""
+
 
 def action_spec(game: Options) -> dict[str, dict[str, Discrete]]:
+    """One player's action. A target or an item is a row of a table, and one past the last does nothing."""
+
     def row_or_nothing(rows: int) -> Discrete:
         return Discrete(rows + 1, noop=rows)
 
-    target, item, price = (
-        row_or_nothing(game.entity_rows),
-        row_or_nothing(game.inventory_size),
-        Discrete(PRICES),
-    )
+    target = row_or_nothing(game.entity_rows)
+    item = row_or_nothing(game.inventory_size)
+    price = Discrete(PRICES)
     spec = {"Move": {"Direction": Discrete(len(Direction), noop=Direction.STAY, names=Direction)}}
     if game.has("combat"):
         spec["Attack"] = {"Style": Discrete(len(Style), names=Style), "Target": target}
     if game.has("item"):
-        spec["Use"], spec["Destroy"] = {"InventoryItem": item}, {"InventoryItem": item}
+        spec["Use"] = {"InventoryItem": item}
+        spec["Destroy"] = {"InventoryItem": item}
         spec["Give"] = {"InventoryItem": item, "Target": target}
     if game.has("exchange"):
         spec["Buy"] = {"MarketItem": row_or_nothing(game.market_rows)}
@@ -38,8 +44,13 @@ def action_spec(game: Options) -> dict[str, dict[str, Discrete]]:
     return spec
 
 
-def resolve(game: Options, state: NMMOState, action: Any) -> dict[str, dict[str, jax.Array]]:
-    """The action with each row replaced by an entity's index, a slot, or an index into `items`; or NOBODY."""
+@jax.named_scope("resolve_actions")
+def resolve(game: Options, state: NMMOState, action: Action) -> Action:
+    """The action with each row of a table replaced by what it stands for, or by NOBODY.
+
+    A Target becomes an index into `state.entities`, an InventoryItem an entry of the player's inventory, and
+    a MarketItem an index into the flattened items. A Price and a Token then count from 1, and silence is 0.
+    """
 
     filled: Any = state.items and materialize(inventory.filled_bits(state.items))
 
@@ -50,7 +61,7 @@ def resolve(game: Options, state: NMMOState, action: Any) -> dict[str, dict[str,
                 value < game.entity_rows, take(state.view.ravel(), cell).astype(jnp.int32), NOBODY
             )
         if argument == "InventoryItem":
-            return inventory.slot_of_row(filled, value)
+            return inventory.entry_of_row(filled, value)
         if argument == "MarketItem":
             return jnp.where(value < game.market_rows, take(state.market, value), NOBODY)
         if argument == "Token":

@@ -1,43 +1,65 @@
 """Attacks, by the players in order and then by the NPCs from the oldest."""
 
 from functools import cache
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import NOBODY, Cause, Item, Style
-from jaxenv.games.nmmo.config.options import NMMOParams, Options
+from jaxenv.games.nmmo.config.constants import NOBODY
+from jaxenv.games.nmmo.config.numbers import NMMOParams
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import Cause, Item, Style
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.division import float_quotient
 from jaxenv.games.nmmo.rules.loot import loot
 from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.rules.turns import Round, in_turn
 from jaxenv.games.nmmo.state import Entities, NMMOState
-from jaxenv.games.nmmo.state.geometry import distance, first_true, pick
+from jaxenv.games.nmmo.state.geometry import Ints, distance, first_true, pick
 from jaxenv.kit import Dice, materialize, materialize_on_cpu, take
 
-_TABLED = 512  # offences and defences
+_TABLED = 512  # the table of damage covers offences and defences below this
 
 
 class _Fight(NamedTuple):
-    """`[entity]`."""
+    """The outcome of a step's attacks. Every field is `[entity]`."""
 
     health: jax.Array
     damage: jax.Array  # of the last hit
-    taken: jax.Array
-    last_attacker: jax.Array  # an index
+    taken: jax.Array  # the sum of all hits
+    last_attacker: jax.Array  # an index, or NOBODY
     attacked: jax.Array  # bool
 
 
+class _Strikes(NamedTuple):
+    """What the rounds of a fight change."""
+
+    health: jax.Array  # int32[entity]; the last hit may take it below zero
+    attacked: jax.Array  # bool[entity]; its own attack has landed
+
+
+class _Guard(NamedTuple):
+    """What each attack meets in its target."""
+
+    defense: jax.Array  # int32[entity]
+    weakness: jax.Array  # int32[entity]; the Style that beats the target, or NOBODY
+
+
+@jax.named_scope("attack")
 def attack(
     game: Options, state: NMMOState, style: jax.Array, target: jax.Array, dice: Dice, params: NMMOParams
 ) -> NMMOState:
-    """`style` and `target` are `[entity]`."""
-    entities, players = state.entities, game.players
+    """Play all attacks, with the experience, the spent ammunition and the loot that follow from them.
+
+    `style` and `target` are `int32[entity]`. A target is an index into `state.entities`, or NOBODY.
+    """
+    entities = state.entities
+    players = game.players
     index = jnp.arange(len(target), dtype=jnp.int32)
-    gear = (
+    gear_attack, gear_defense = (
         inventory.attack_and_defense(state.inventory, style[:players], params)
         if game.has("equipment")
         else (0, 0)
@@ -46,9 +68,9 @@ def attack(
     learnt = state.players
     if game.has("progression"):
         learnt = trained(learnt, style[:players], params.combat_xp, params)
-    offense = _offense(game, state, style, gear[0], params)
+    offense = _offense(game, state, style, gear_attack, params)
     before, after = (
-        _damage(game, offense, style, *_guard(game, state.replace(players=each), target, gear[1], params))
+        _damage(game, offense, style, _guard(game, state.replace(players=each), target, gear_defense, params))
         for each in (state.players, learnt)
     )
     wants, before, after = materialize((_may_attack(game, entities, target, params), before, after))
@@ -67,7 +89,8 @@ def attack(
     )
     victim = jnp.where(take(killer, target) == index, target, NOBODY)
     slain_by = jnp.where(killer < players, Cause.PLAYER, Cause.NPC)
-    state = state.replace(cause=jnp.where(killer != NOBODY, slain_by, 0)[:players] + state.cause).counting(
+    state = state.replace(cause=jnp.where(killer != NOBODY, slain_by, 0)[:players] + state.cause)
+    state = state.counting(
         score_hit=fight.attacked[:players],
         damage_taken=fight.taken[:players],
         kill_player=((victim != NOBODY) & (victim < players))[:players],
@@ -89,22 +112,25 @@ def _fight(
 ) -> _Fight:
     """Plays the attacks. Each does the damage `before`, or `after` if its target has attacked by then."""
     index = jnp.arange(len(target), dtype=jnp.int32)
-    turn = jnp.where(index < game.players, index, game.players - entities.id)
-    first_mortal = game.players * game.immortal
+    turn = jnp.where(
+        index < game.players, index, game.players - entities.id
+    )  # NPCs' ids fall with each birth
+    first_mortal = game.players if game.immortal else 0
 
     def aimed(attacks: jax.Array) -> jax.Array:
+        """The targets of these attacks, and for the others an index that a scatter drops."""
         return jnp.where(attacks, target, len(target))
 
-    def strike(carry: Any, now: Round) -> Any:
-        health, attacked = carry
-        lands = now.acts & (health > 0) & (take(health, target) > 0)
-        amount = jnp.where(take(attacked, target), after, before)
-        struck = health.at[aimed(lands & (target >= first_mortal))]
-        return (struck.add(-amount, mode="drop", wrap_negative_indices=False), attacked | lands), True
+    def strike(so_far: _Strikes, now: Round) -> tuple[_Strikes, bool]:
+        lands = now.acts & (so_far.health > 0) & (take(so_far.health, target) > 0)
+        amount = jnp.where(take(so_far.attacked, target), after, before)
+        struck = aimed(lands & (target >= first_mortal))
+        health = so_far.health.at[struck].add(-amount, mode="drop", wrap_negative_indices=False)
+        return _Strikes(health, so_far.attacked | lands), True
 
     # The rounds settle only which attacks land, since the rest follows from that.
     health, attacked = in_turn(
-        wants, turn, target, strike, (entities.health, jnp.zeros_like(wants)), at_once=3
+        wants, turn, target, strike, _Strikes(entities.health, jnp.zeros_like(wants)), at_once=3
     )
     last_turn = jnp.full_like(index, NOBODY).at[aimed(attacked)].max(turn, mode="drop")
     last_attacker = Round(attacked, target).at_targets(attacked & (take(last_turn, target) == turn))
@@ -128,54 +154,56 @@ def _may_attack(game: Options, entities: Entities, target: jax.Array, params: NM
     if not game.friendly_fire:
         protected |= index // game.team_size == target // game.team_size
     spared = (target < game.players) & jnp.where(index < game.players, protected, game.immortal)
-    return entities.alive & (target != NOBODY) & (target != index) & (apart <= game.reach) & ~spared
+    aims_at_another = entities.alive & (target != NOBODY) & (target != index)
+    return aims_at_another & (apart <= game.reach) & ~spared
 
 
-def _offense(game: Options, state: NMMOState, style: jax.Array, gear: Any, params: NMMOParams) -> jax.Array:
-    base, own = take(params.base_damage, style), style[: game.players]
+def _offense(game: Options, state: NMMOState, style: jax.Array, gear: Ints, params: NMMOParams) -> jax.Array:
+    """`int32[entity]`: the strength of each attack. `gear` is what the players' equipment adds."""
+    base = take(params.base_damage, style)
+    own = style[: game.players]
     offense = base[: game.players] + take(params.level_damage, own) * pick(state.players.level, own) + gear
     if state.traits is None:
         return offense
     return jnp.concatenate([offense, state.traits.offense if game.has("equipment") else base[game.players :]])
 
 
-def _guard(
-    game: Options, state: NMMOState, target: jax.Array, gear: Any, params: NMMOParams
-) -> tuple[jax.Array, ...]:
+def _guard(game: Options, state: NMMOState, target: jax.Array, gear: Ints, params: NMMOParams) -> _Guard:
     """The defence of each target, and the style that beats it, if any."""
-    defense = (
-        game.has("progression") * (params.base_defense + params.level_defense * state.players.overall_level)
-        + gear
-    )
+    from_level = params.base_defense + params.level_defense * state.players.overall_level
+    defense = game.has("progression") * from_level + gear
     if state.traits is not None:
         defense = jnp.concatenate([defense, state.traits.defense])
     experience = state.entities.experience[: len(Style)]
     is_main = experience == experience.max(axis=0)
     weakness = jnp.where(is_main.all(axis=0), NOBODY, (first_true(is_main) - 1) % len(Style))
-    return tuple(take(each, target) for each in materialize((defense, weakness)))
+    return _Guard(*(take(each, target) for each in materialize((defense, weakness))))
 
 
-def _damage(
-    game: Options, offense: jax.Array, style: jax.Array, defense: jax.Array, weakness: jax.Array
-) -> jax.Array:
-    """The original rounds down a float64, which float32 would sometimes miss by 1. Hence the table."""
-    formula, beats = (
-        (game.damage_formula, game.weakness_multiplier, game.least_damage_share),
-        style == weakness,
-    )
+def _damage(game: Options, offense: jax.Array, style: jax.Array, guard: _Guard) -> jax.Array:
+    """`int32[entity]`: the damage of each attack.
+
+    The original rounds down a float64, which float32 would sometimes miss by 1. Hence the table.
+    """
+    formula = game.damage_formula, game.weakness_multiplier, game.least_damage_share
+    defense = guard.defense
+    beats = style == guard.weakness
     is_tabled = (jnp.minimum(offense, defense) >= 0) & (jnp.maximum(offense, defense) < _TABLED)
     tabled = take(_damage_table(*formula), (beats * _TABLED + offense) * _TABLED + defense)
     return jnp.where(is_tabled, tabled, _by_formula(jnp, *formula, beats, offense, defense))
 
 
 @cache
-def _damage_table(*formula: Any) -> np.ndarray:
-    return _by_formula(np, *formula, *np.indices((2, _TABLED, _TABLED))).ravel().astype(np.uint16)
+def _damage_table(name: str, weakness: float, least: float) -> np.ndarray:
+    """The damage for the flattened `[beats, offense, defense]`, computed in float64."""
+    beats, offense, defense = np.indices((2, _TABLED, _TABLED))
+    return _by_formula(np, name, weakness, least, beats, offense, defense).ravel().astype(np.uint16)
 
 
 def _by_formula(
-    xp: Any, name: str, weakness: float, least: float, beats: Any, offense: Any, defense: Any
+    xp: ModuleType, name: str, weakness: float, least: float, beats: Ints, offense: Ints, defense: Ints
 ) -> Any:
+    """The damage by the formula of that `name`, where `xp` is `numpy` or `jax.numpy`."""
     multiplier = xp.where(beats, weakness, 1.0)
     if name == "ratio":
         share = 15 / (15 + defense) if xp is np else float_quotient(15, 15 + defense)
@@ -186,6 +214,7 @@ def _by_formula(
 
 
 def _fire(state: NMMOState, style: jax.Array, attacked: jax.Array, params: NMMOParams) -> NMMOState:
+    """Spend one piece of the equipped ammunition on each attack in its style."""
     items = state.inventory
     fired = attacked & items.equipped & (items.type == Item.WHETSTONE + style)
     fired = materialize(fired & (inventory.strength(items.type, items.level, params) > 0))

@@ -1,13 +1,15 @@
 """What killers take from their victims."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import NOBODY, Item
-from jaxenv.games.nmmo.config.options import NMMOParams, Options
+from jaxenv.games.nmmo.config.constants import NOBODY
+from jaxenv.games.nmmo.config.numbers import NMMOParams
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import Item
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.inventory import Parcel
 from jaxenv.games.nmmo.rules.turns import in_rounds
@@ -15,11 +17,19 @@ from jaxenv.games.nmmo.state import Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import first_true, pick
 from jaxenv.kit import Dice, rarely, take
 
+_NUM_LOTS = 2**24  # a victim yields its items in the order of random lots, which are below this
 
+
+@jax.named_scope("loot")
 def loot(
     game: Options, state: NMMOState, killer: jax.Array, victim: jax.Array, dice: Dice, params: NMMOParams
 ) -> NMMOState:
-    """`killer` and `victim` are each entity's. One who killed and was then killed passes its loot on."""
+    """Hand the victims' gold and items to their killers. One who killed and was then killed passes its loot
+    on.
+
+    `killer` and `victim` are `int32[entity]`: who killed each entity in this step, and whom it killed, or
+    NOBODY.
+    """
     if game.has("exchange"):
         state = _take_gold(game, state, killer, victim)
     if state.npcs and state.traits:
@@ -28,30 +38,34 @@ def loot(
         for drop in (state.traits.armor, state.traits.tool):
             parcel = Parcel(take(drop, npc), level)
             receipt = inventory.receive(state.inventory, parcel, (npc >= 0) & (parcel.type > 0), state.steps)
-            state = state.replace(items=receipt.items).counting(loot_item=receipt.took_slot)
+            state = state.replace(items=receipt.items).counting(loot_item=receipt.took_entry)
     return _take_items(game, state, killer[: game.players], victim[: game.players], dice, params)
 
 
-def _take_gold(game: Options, state: NMMOState, killer: jax.Array, victim: jax.Array) -> NMMOState:
-    def pass_on(carry: Any) -> Any:
-        gold, gained = carry
-        taken = (victim != NOBODY) * take(gold, victim)
-        return jnp.where(killer != NOBODY, 0, gold) + taken, gained | (taken > 0)
+class _Purses(NamedTuple):
+    gold: jax.Array  # int32[entity]
+    gained: jax.Array  # bool[entity]; it has looted some
 
-    def the_dead_have_gold(carry: Any) -> jax.Array:
-        return ((killer != NOBODY) & (carry[0] > 0)).any()
+
+def _take_gold(game: Options, state: NMMOState, killer: jax.Array, victim: jax.Array) -> NMMOState:
+    def pass_on(purses: _Purses) -> _Purses:
+        taken = (victim != NOBODY) * take(purses.gold, victim)
+        return _Purses(jnp.where(killer != NOBODY, 0, purses.gold) + taken, purses.gained | (taken > 0))
+
+    def the_dead_have_gold(purses: _Purses) -> jax.Array:
+        return ((killer != NOBODY) & (purses.gold > 0)).any()
 
     entities = state.entities
-    gold, gained = in_rounds(
-        the_dead_have_gold, pass_on, (entities.gold, jnp.zeros(len(victim), bool)), victim, at_once=2
-    )
-    return state.with_entities(entities._replace(gold=gold)).counting(loot_gold=gained[: game.players])
+    purses = _Purses(entities.gold, gained=jnp.zeros(len(victim), bool))
+    purses = in_rounds(the_dead_have_gold, pass_on, purses, victim, at_once=2)
+    state = state.with_entities(entities._replace(gold=purses.gold))
+    return state.counting(loot_gold=purses.gained[: game.players])
 
 
-class _Spoils(NamedTuple):
+class _Looting(NamedTuple):
     items: Items
     yielded: jax.Array  # int32[player]; how many items each victim has lost so far
-    gained: jax.Array  # int32[player]; how many slots each killer has filled
+    gained: jax.Array  # int32[player]; how many entries each killer has filled
 
 
 def _take_items(
@@ -59,14 +73,18 @@ def _take_items(
 ) -> NMMOState:
     is_looted = (killer != NOBODY) & (killer < game.players)
     zeros = jnp.zeros(game.players, jnp.int32)
-    spoils = rarely(
+    looting = rarely(
         _have_items(state.inventory, is_looted).any(),
         _pass_items_on,
-        _Spoils(state.inventory, zeros, zeros),
-        *(is_looted, victim, state.steps, dice, params.given.loot_order),
+        _Looting(state.inventory, zeros, zeros),
+        is_looted,
+        victim,
+        state.steps,
+        dice,
+        params.given.loot_order,
         accelerator_one_in=8,
     )
-    return state.replace(items=spoils.items).counting(loot_item=spoils.gained)
+    return state.replace(items=looting.items).counting(loot_item=looting.gained)
 
 
 def _have_items(items: Items, among: jax.Array) -> jax.Array:
@@ -74,29 +92,34 @@ def _have_items(items: Items, among: jax.Array) -> jax.Array:
 
 
 def _pass_items_on(
-    spoils: _Spoils, is_looted: jax.Array, victim: jax.Array, tick: jax.Array, dice: Dice, given: Any
-) -> _Spoils:
+    looting: _Looting,
+    is_looted: jax.Array,
+    victim: jax.Array,
+    tick: jax.Array,
+    dice: Dice,
+    given: jax.Array | None,
+) -> _Looting:
     """Each round moves one item from every victim that has finished its own looting."""
-    lots = dice.below(2**24, "loot", *spoils.items.type.shape)
+    lots = dice.below(_NUM_LOTS, "loot", *looting.items.type.shape)
     loots = (victim != NOBODY) & (victim < len(victim))
 
-    def next_slot(items: Items, turn: jax.Array) -> jax.Array:
+    def next_entry(items: Items, turn: jax.Array) -> jax.Array:
         ranks = lots
         if given is not None:
             ranks = (items.type != pick(given[0], turn)) | (items.level != pick(given[1], turn))
-        ranks = jnp.where(items.type != Item.NONE, ranks, np.int32(2**24))
+        ranks = jnp.where(items.type != Item.NONE, ranks, np.int32(_NUM_LOTS))
         return first_true(ranks == ranks.min(axis=0))
 
-    def pass_one(spoils: _Spoils) -> _Spoils:
-        has_items = _have_items(spoils.items, is_looted)
+    def pass_one(looting: _Looting) -> _Looting:
+        has_items = _have_items(looting.items, is_looted)
         yields = has_items & ~(loots & take(has_items, victim))
-        slot = next_slot(spoils.items, spoils.yielded)
-        parcel = inventory.parcel_from(inventory.in_slot(spoils.items, slot), victim)
-        items = inventory.without_slot(spoils.items, slot, yields)
+        entry = next_entry(looting.items, looting.yielded)
+        parcel = inventory.parcel_from(inventory.item_at(looting.items, entry), victim)
+        items = inventory.without_entry(looting.items, entry, yields)
         receipt = inventory.receive(items, parcel, loots & take(yields, victim), tick)
-        return _Spoils(receipt.items, spoils.yielded + yields, spoils.gained + receipt.took_slot)
+        return _Looting(receipt.items, looting.yielded + yields, looting.gained + receipt.took_entry)
 
-    def goes_on(spoils: _Spoils) -> jax.Array:
-        return _have_items(spoils.items, is_looted).any()
+    def goes_on(looting: _Looting) -> jax.Array:
+        return _have_items(looting.items, is_looted).any()
 
-    return in_rounds(goes_on, pass_one, spoils, victim, lots, at_once=3)
+    return in_rounds(goes_on, pass_one, looting, victim, lots, at_once=3)

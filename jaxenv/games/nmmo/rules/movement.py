@@ -1,6 +1,6 @@
-"""Moves."""
+"""Moves of one tile, by players and NPCs."""
 
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +13,16 @@ from jaxenv.games.nmmo.state.geometry import distance, is_walkable, offsets_of
 from jaxenv.kit import take
 
 
+@jax.named_scope("move")
 def move(game: Options, state: NMMOState, direction: jax.Array, blocks: jax.Array) -> NMMOState:
-    """`direction` is `[entity]`. `blocks` marks who was alive before the step: a body lies until its end."""
-    entities, size, players = state.entities, game.map_size, game.players
+    """Move each entity in its `direction[entity]`, and note who has come nearer to the centre than before.
+
+    `blocks` is `bool[entity]`: who fills its tile under `exclusive_tiles`. Those are all who were alive
+    before the step, since a body lies until its end.
+    """
+    entities = state.entities
+    size = game.map_size
+    players = game.players
     down, right = offsets_of(direction)
     origin = entities.row * size + entities.col
     goal = origin + down * size + right
@@ -32,12 +39,20 @@ def move(game: Options, state: NMMOState, direction: jax.Array, blocks: jax.Arra
     return state.counting(go_farthest=nearer)
 
 
+class _Traffic(NamedTuple):
+    crowd: jax.Array  # int16[cell]; the entities on each tile of the flattened map
+    moved: jax.Array  # bool[player]
+
+
 def _onto_free_tiles(crowd: jax.Array, origin: jax.Array, goal: jax.Array, wants: jax.Array) -> jax.Array:
-    def step(carry: Any, now: Round) -> Any:
-        crowd, moved = carry
-        moves = now.acts & (take(crowd, goal) == 0)
-        change = moves.astype(crowd.dtype)
-        return (crowd.at[origin].add(-change).at[goal].add(change), moved | moves), True
+    """`bool[player]`: who finds its `goal` cell empty, when the players move in order."""
+
+    def step(traffic: _Traffic, now: Round) -> tuple[_Traffic, bool]:
+        moves = now.acts & (take(traffic.crowd, goal) == 0)
+        change = moves.astype(traffic.crowd.dtype)
+        crowd = traffic.crowd.at[origin].add(-change).at[goal].add(change)
+        return _Traffic(crowd, traffic.moved | moves), True
 
     turn = np.arange(len(wants), dtype=np.int32)
-    return in_turn(wants, turn, goal, step, (crowd, jnp.zeros_like(wants)), origin, len(crowd), at_once=2)[1]
+    start = _Traffic(crowd, moved=jnp.zeros_like(wants))
+    return in_turn(wants, turn, goal, step, start, origin=origin, num_objects=len(crowd), at_once=2).moved

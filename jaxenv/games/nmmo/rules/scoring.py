@@ -1,10 +1,11 @@
 """The score of the NeurIPS 2022 competition."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from jaxenv.games.nmmo.rules.division import float_quotient
 
@@ -13,26 +14,40 @@ DEFEAT_SCORE = 0.5
 
 
 class Score(NamedTuple):
-    """`float32[team]`."""
+    """The teams' scores."""
 
     survival: jax.Array
+    """`float32[team]`. What the team's rank is worth."""
+
     defeats: jax.Array
+    """`float32[team]`. Half a point for each player that it has killed."""
+
     total: jax.Array
+    """`float32[team]`. The sum of the two."""
 
 
-def competition_score(time_alive: Any, defeats: Any, top_level: Any) -> Score:
-    """From `[team, member]` arrays. `defeats` counts players only, and `top_level` is the best skill's.
+def competition_score(time_alive: ArrayLike, defeats: ArrayLike, top_level: ArrayLike) -> Score:
+    """Score the teams of one episode.
 
     Teams rank by their longest life, then by how many members had it, then by their mean top level. Teams
     that are equal in all three share their ranks' scores.
+
+    Args:
+      time_alive: `[team, member]`. The ticks that each player lived.
+      defeats: `[team, member]`. The players that it killed. NPCs do not count.
+      top_level: `[team, member]`. The level of its best skill.
     """
     time_alive = jnp.asarray(time_alive)
     longest = time_alive.max(axis=1)
     keys = longest, (time_alive == longest[:, None]).sum(axis=1), jnp.asarray(top_level).sum(axis=1)
-    ahead, level = jnp.zeros((len(longest),) * 2, bool), jnp.ones((len(longest),) * 2, bool)
+    # Both are `bool[team, other team]`, by the keys so far.
+    ahead = jnp.zeros((len(longest),) * 2, bool)
+    equal = jnp.ones((len(longest),) * 2, bool)
     for key in keys:
-        ahead, level = ahead | level & (key[:, None] > key), level & (key[:, None] == key)
-    first, tied = ahead.sum(axis=0), level.sum(axis=0)
+        ahead |= equal & (key[:, None] > key)
+        equal &= key[:, None] == key
+    first = ahead.sum(axis=0)  # the best of the ranks that a team shares
+    tied = equal.sum(axis=0)
     paid_before = jnp.asarray(np.cumsum([0, *RANK_SCORES]), jnp.float32)
     shared = paid_before.at[first + tied].get(mode="clip") - paid_before.at[first].get(mode="clip")
     survival = float_quotient(shared, tied)

@@ -1,13 +1,16 @@
 """The first state of an episode."""
 
+import math
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import EVENTS, NOBODY
-from jaxenv.games.nmmo.config.options import NMMOParams, Options
+from jaxenv.games.nmmo.config.constants import NOBODY
+from jaxenv.games.nmmo.config.numbers import NMMOParams
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import EVENTS
 from jaxenv.games.nmmo.levels import Level, terrain
 from jaxenv.games.nmmo.rules import inventory, npcs
 from jaxenv.games.nmmo.rules.views import with_entities_in_sight
@@ -15,17 +18,19 @@ from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.kit import Dice
 
 
+@jax.named_scope("start")
 def first_state(game: Options, level: Level, dice: Dice, params: NMMOParams) -> NMMOState:
-    shapes = {"tiles": (game.map_size,) * 2} | ({} if level.spawns is None else {"spawns": (game.players, 2)})
-    for name, shape in shapes.items():
-        if (found := jnp.shape(getattr(level, name))) != shape:
-            raise ValueError(f"The level's {name} must have shape {shape}, not {found}")
+    """The world at tick 0: the finished map, the players on their spawn places, and the first NPCs."""
+    _require_shape("tiles", level.tiles, (game.map_size, game.map_size))
+    if level.spawns is not None:
+        _require_shape("spawns", level.spawns, (game.players, 2))
     tiles = jnp.asarray(level.tiles).astype(jnp.int8)
     tiles = terrain.with_border(game, terrain.with_resources(game, tiles, dice) if level.is_bare else tiles)
     spawns = _spawns(game, dice) if level.spawns is None else jnp.asarray(level.spawns).astype(jnp.int32)
     row, col = jnp.clip(spawns, game.map_border, game.map_border + game.map_center).T
 
-    players, zeros = Entities.blank(game.players), jnp.zeros(game.players, jnp.int32)
+    players = Entities.blank(game.players)
+    zeros = jnp.zeros(game.players, jnp.int32)
     supplies = zeros + params.max_resource * game.has("resource")
     players = players._replace(
         id=jnp.arange(1, game.players + 1, dtype=jnp.int32),
@@ -40,13 +45,13 @@ def first_state(game: Options, level: Level, dice: Dice, params: NMMOParams) -> 
     resilient = zeros > 0
     if count := round(game.resilient_share * game.players):
         resilient = jnp.argsort(dice.turns("resilient", game.players)) < count
-    unset: Any = None
-    unborn = npcs.no_npcs(game) if game.has("npc") else (None, None)
+    unset: Any = None  # until the entities are in place
+    unborn, traits = npcs.no_npcs(game) if game.has("npc") else (None, None)
     state = NMMOState(
         tiles,
         players,
-        npcs=unborn[0],
-        traits=unborn[1],
+        npcs=unborn,
+        traits=traits,
         npcs_born=jnp.int32(0),
         items=inventory.empty_items(game.inventory_size, game.players) if game.has("item") else None,
         resilient=resilient,
@@ -59,18 +64,25 @@ def first_state(game: Options, level: Level, dice: Dice, params: NMMOParams) -> 
     )
     if game.has("npc"):
         state = npcs.refill(game, state, dice, params)
-    return with_entities_in_sight(game, state, players.alive)[0]
+    state, _ = with_entities_in_sight(game, state, players.alive)
+    return state
+
+
+def _require_shape(name: str, values: jax.Array | np.ndarray, shape: tuple[int, int]) -> None:
+    if jnp.shape(values) != shape:
+        raise ValueError(f"The level's {name} must have shape {shape}, not {jnp.shape(values)}")
 
 
 def _spawns(game: Options, dice: Dice) -> jax.Array:
     """`int32[player, 2]`, on the edge of the playable square."""
-    side, ring = game.map_center, _edge_ring(game)
+    side = game.map_center
+    ring = _edge_ring(game)
     team, member = np.divmod(np.arange(game.players), game.team_size)
     if game.spawn == "spaced":
         stretch = len(ring) / game.num_teams
         return jnp.asarray(ring[((team + 0.25 + 0.5 * member / game.team_size) * stretch).astype(int)])
     if game.team_size > 1:
-        on_each_side = -(-game.num_teams // 4)
+        on_each_side = math.ceil(game.num_teams / 4)
         offsets = side * np.arange(1, on_each_side + 1) // (on_each_side + 1)
         ring = ring[(side * np.arange(4)[:, None] + offsets).ravel()]
     return jnp.asarray(ring)[jnp.argsort(dice.turns("spawn", len(ring)))[team % len(ring)]]

@@ -1,32 +1,43 @@
 """What happens to everyone before any action: ageing, fog, hunger, and harvesting."""
 
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import NOBODY, Cause, Direction, Item, Material, Skill
-from jaxenv.games.nmmo.config.options import NMMOParams, Options
+from jaxenv.games.nmmo.config.constants import NOBODY
+from jaxenv.games.nmmo.config.numbers import NMMOParams
+from jaxenv.games.nmmo.config.options import Options
+from jaxenv.games.nmmo.config.vocabulary import Cause, Direction, Item, Material, Skill
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.fog import fog_damage
 from jaxenv.games.nmmo.rules.inventory import Parcel
 from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.state import Entities, NMMOState
-from jaxenv.games.nmmo.state.geometry import cells_around
+from jaxenv.games.nmmo.state.geometry import Ints, cells_around
 from jaxenv.kit import Dice, materialize, on_accelerator, put, take
 
-_ON_FOOT = {  # the skill, the product, and the weapon that may come with it
-    Material.HERB: (Skill.HERBALISM, Item.POTION, Item.NONE),
-    Material.ORE: (Skill.PROSPECTING, Item.WHETSTONE, Item.WAND),
-    Material.TREE: (Skill.CARVING, Item.ARROW, Item.SPEAR),
-    Material.CRYSTAL: (Skill.ALCHEMY, Item.RUNES, Item.BOW),
+
+class _Harvest(NamedTuple):
+    skill: Skill
+    product: Item
+    weapon: Item  # that may come with it
+
+
+_ON_FOOT = {  # what a player harvests by standing on it
+    Material.HERB: _Harvest(Skill.HERBALISM, Item.POTION, Item.NONE),
+    Material.ORE: _Harvest(Skill.PROSPECTING, Item.WHETSTONE, Item.WAND),
+    Material.TREE: _Harvest(Skill.CARVING, Item.ARROW, Item.SPEAR),
+    Material.CRYSTAL: _Harvest(Skill.ALCHEMY, Item.RUNES, Item.BOW),
 }
 _HERE = Direction.STAY
 
 
+@jax.named_scope("upkeep")
 def upkeep(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> NMMOState:
+    """Age and heal everyone, and let the players suffer the fog and hunger, and then harvest and drink."""
     worn = state.players.item_level
     if game.has("equipment"):
         worn = inventory.equipped_total(state.inventory, state.inventory.level)
@@ -47,15 +58,20 @@ def upkeep(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> N
 
     cells = cells_around(game.map_size, state.players.row, state.players.col)
     materials = take(state.tiles.ravel(), cells)
-    on_foot = [*[Material.FOLIAGE] * hungers, *(_ON_FOOT if game.has("profession") else ())]
+    on_foot = [Material.FOLIAGE] if hungers else []
+    if game.has("profession"):
+        on_foot.extend(_ON_FOOT)
+    # Fish are caught from the four tiles beside a player, and all else from its own.
     wanted = jnp.where(
         np.arange(len(Direction))[:, None] == _HERE,
         jnp.any(jnp.stack([materials == each for each in on_foot]), axis=0),
         (materials == Material.FISH) & game.has("profession"),
     )
     won = _lowest_player_wins(game, cells, wanted & present)
-    tiles = put(state.tiles.ravel(), cells, materials - 1, won, unique=True).reshape(state.tiles.shape)
-    state, reaped = state.replace(tiles=tiles), jnp.where(won[_HERE], materials[_HERE], 0)
+    depleted = materials - 1
+    tiles = put(state.tiles.ravel(), cells, depleted, won, unique=True).reshape(state.tiles.shape)
+    state = state.replace(tiles=tiles)
+    reaped = jnp.where(won[_HERE], materials[_HERE], 0)
     if game.has("profession"):
         state = _gather(game, state, Skill.FISHING, Item.RATION, won[:_HERE].any(axis=0), params)
         state = _gather_on_foot(game, state, reaped, dice, params)
@@ -65,7 +81,9 @@ def upkeep(game: Options, state: NMMOState, dice: Dice, params: NMMOParams) -> N
     return state
 
 
+@jax.named_scope("regrow")
 def regrow(game: Options, tiles: jax.Array, dice: Dice, params: NMMOParams) -> jax.Array:
+    """The tiles after each harvested one has had its chance to grow back, to the next higher Material."""
     rates = {Material.SCRUB: params.foliage_regrowth} if game.has("resource") else {}
     if game.has("profession"):
         rates |= {
@@ -75,7 +93,8 @@ def regrow(game: Options, tiles: jax.Array, dice: Dice, params: NMMOParams) -> j
             Material.WEEDS: params.herb_regrowth,
             Material.OCEAN: params.fish_regrowth,
         }
-    given, chance = params.given.regrows, jnp.zeros(tiles.shape, jnp.float32)
+    given = params.given.regrows
+    chance = jnp.zeros(tiles.shape, jnp.float32)
     for material, rate in rates.items():
         chance = jnp.where(tiles == material, rate if given is None else given, chance)
     return tiles + (dice.uniform("regrowth", *tiles.shape) < chance) if rates else tiles
@@ -102,9 +121,8 @@ def _suffer_fog(game: Options, state: NMMOState, params: NMMOParams) -> NMMOStat
     dies = players.alive & (health == 0)
     state = state.with_players(health=health, damage=jnp.where(damage > 0, damage, players.damage))
     items = state.items and inventory.without(state.items, dies)
-    return state.replace(items=items, cause=jnp.where(dies, Cause.FOG, state.cause)).counting(
-        damage_taken=damage
-    )
+    cause = jnp.where(dies, Cause.FOG, state.cause)
+    return state.replace(items=items, cause=cause).counting(damage_taken=damage)
 
 
 def _starve_or_recover(state: NMMOState, params: NMMOParams) -> NMMOState:
@@ -139,7 +157,8 @@ def _eat_and_drink(
         left = jnp.maximum(left - present * params.depletion, 0)
         return jnp.minimum(left + refills * params.harvest_restore, params.max_resource)
 
-    food, water = restored(state.players.food, eats), restored(state.players.water, drinks)
+    food = restored(state.players.food, eats)
+    water = restored(state.players.water, drinks)
     return state.with_players(food=food, water=water).counting(eat_food=eats, drink_water=drinks)
 
 
@@ -159,8 +178,9 @@ def _gather_on_foot(
 
 
 def _gather(
-    game: Options, state: NMMOState, skill: Any, product: Any, where: jax.Array, params: NMMOParams
+    game: Options, state: NMMOState, skill: Ints, product: Ints, where: jax.Array, params: NMMOParams
 ) -> NMMOState:
+    """Give the players that `where` marks the product of a harvest, and its experience."""
     state = _pocket(state, skill, product, where, params)
     if not game.has("progression"):
         return state
@@ -168,9 +188,10 @@ def _gather(
     return with_skills(state, trained(state.players, skill, amount, params), where)
 
 
-def _pocket(state: NMMOState, skill: Any, product: Any, where: jax.Array, params: NMMOParams) -> NMMOState:
-    """Even ammunition that would join a stack needs a free slot."""
-    items, where = state.inventory, where & inventory.has_free_slot(state.inventory)
+def _pocket(state: NMMOState, skill: Ints, product: Ints, where: jax.Array, params: NMMOParams) -> NMMOState:
+    """Add a product, one level above the tool in hand. It needs a free entry, even to join a stack."""
+    items = state.inventory
+    where = where & inventory.has_free_entry(items)
     tool = inventory.equipped_total(items, jnp.where(items.type == Item.SPEAR + skill, items.level, 0))
     parcel = Parcel(jnp.asarray(product, jnp.int32), jnp.minimum(tool + 1, len(params.level_thresholds)))
     items = inventory.receive(items, parcel, where, state.steps).items

@@ -4,25 +4,29 @@ Who sees whom is kept as bit sets. On a CPU they are a product of one set for ea
 each column, so that the work for a player hardly grows with their number. An accelerator compares all pairs.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.games.nmmo.config import NOBODY
+from jaxenv.games.nmmo.config.constants import NOBODY
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.games.nmmo.state.geometry import distance
 from jaxenv.kit import CellList, materialize, nth_set_bit, on_accelerator, repeat_while, take
 
-_WORD = 32
+_WORD = 32  # bits, each of which stands for an entity
 _ROWS_AT_ONCE = 4
 
 
+@jax.named_scope("views")
 def with_views(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, dict[str, jax.Array]]:
-    """The state with its `view`, `within_reach` and `market`, and how much did not fit in their rows."""
+    """The state with its `view`, `within_reach` and `market`, and how much did not fit in their rows.
+
+    `sees` is `bool[player]`. The other players' views are blank.
+    """
     state, others = with_entities_in_sight(game, state, sees)
     overflow = {"entities_left_out": jnp.maximum(others + 1 - game.entity_rows, 0)}
     if game.has("exchange"):
@@ -50,25 +54,32 @@ def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> 
 def _seen_by_bands(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
     """`uint32[word, player]`: a half for the others within reach, and a half for those in sight beyond."""
     index = np.arange(len(entities.id), dtype=np.int32)
-    word, bit = index // _WORD, np.uint32(1) << (index % _WORD).astype(np.uint32)
-    words, own = np.arange(word[-1] + 1)[:, None], slice(game.players)
+    word = index // _WORD
+    bit = np.uint32(1) << (index % _WORD).astype(np.uint32)
+    words = np.arange(word[-1] + 1)[:, None]
+    own = slice(game.players)
 
     def bands(coordinate: jax.Array) -> list[jax.Array]:
+        """The entities whose `coordinate` is within reach of each player's, and those within its sight."""
         lines = jnp.zeros((game.map_size, len(words)), jnp.uint32)
         lines = lines.at[coordinate, word].add(jnp.where(entities.alive, bit, 0))
-        # Index i then holds the lines from i to i + 2 * radius.
+        # Each pass doubles the lines that a band joins, until index i holds those from i to i + 2 * radius.
         result = []
         for radius in (game.reach, game.vision):
-            width, span = 2 * radius + 1, 1
+            width = 2 * radius + 1
+            span = 1
             band = lines
             while span < width:
                 shift = min(span, width - span)
-                band, span = band[:-shift] | band[shift:], span + shift
+                band = band[:-shift] | band[shift:]
+                span += shift
             result.append(materialize(take(materialize(band), coordinate[own] - radius)).T)
         return result
 
-    (near_rows, far_rows), (near_cols, far_cols) = bands(entities.row), bands(entities.col)
-    others = jnp.where(sees, ~np.where(words == word[own], bit[own], np.uint32(0)), 0)
+    near_rows, far_rows = bands(entities.row)
+    near_cols, far_cols = bands(entities.col)
+    itself = np.where(words == word[own], bit[own], np.uint32(0))
+    others = jnp.where(sees, ~itself, 0)
     near = near_rows & near_cols & others
     return jnp.concatenate([near, far_rows & far_cols & others & ~near])
 
@@ -76,16 +87,16 @@ def _seen_by_bands(game: Options, entities: Entities, sees: jax.Array) -> jax.Ar
 def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
     """The same in one kernel, which reduces `[near or far, word, player, bit]`."""
 
-    def of_seen(values: Any) -> jax.Array:
+    def of_seen(values: jax.Array | np.ndarray) -> jax.Array:
         return jnp.pad(values, (0, -len(values) % _WORD)).reshape(-1, 1, _WORD)
 
-    def of_seer(values: Any) -> Any:
+    def of_observer(values: jax.Array | np.ndarray) -> jax.Array | np.ndarray:
         return values[: game.players, None]
 
     index = np.arange(len(entities.id), dtype=np.int32)
     row, col, alive, sees = materialize((entities.row, entities.col, entities.alive, sees))
-    apart = distance(of_seer(row), of_seer(col), of_seen(row), of_seen(col))
-    counts = of_seer(sees) & of_seen(alive) & (of_seer(index) != of_seen(index))
+    apart = distance(of_observer(row), of_observer(col), of_seen(row), of_seen(col))
+    counts = of_observer(sees) & of_seen(alive) & (of_observer(index) != of_seen(index))
     least, most = np.array([[0, game.reach + 1], [game.reach, game.vision]], np.int32)[..., None, None, None]
     bits = jnp.where(counts & (least <= apart) & (apart <= most), 1 << np.arange(_WORD, dtype=np.uint32), 0)
     return bits.sum(axis=-1, dtype=jnp.uint32).reshape(-1, game.players)
@@ -104,32 +115,40 @@ def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:
     return word, skipped
 
 
+class _Listing(NamedTuple):
+    rows_done: jax.Array  # int32[]
+    view: jax.Array  # int16[player, row]
+
+
 def _listed_as_needed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
     """`int16[player, row]`: the player, and then the set bits in order. `ends` is their running count."""
-    half, players, others = len(bits) // 2, np.arange(game.players, dtype=np.int32), ends[-1]
+    half = len(bits) // 2
+    players = np.arange(game.players, dtype=np.int32)
+    others = ends[-1]
     at_once = min(_ROWS_AT_ONCE, game.entity_rows)
 
-    def next_rows(carry: Any) -> Any:
-        first, view = carry
-        first = jnp.minimum(first, game.entity_rows - at_once)
-        rank = first - 1 + np.arange(at_once, dtype=np.int32)[:, None]
+    def next_rows(so_far: _Listing) -> _Listing:
+        first = jnp.minimum(so_far.rows_done, game.entity_rows - at_once)
+        rank = first - 1 + np.arange(at_once, dtype=np.int32)[:, None]  # -1 for the player's own row
         word, skipped = _word_with(ends, jnp.broadcast_to(rank, (at_once, game.players)))
         bit = nth_set_bit(take(bits.ravel(), word * game.players + players), rank - skipped)
         entity = jnp.where(rank < others, jnp.where(word < half, word, word - half) * _WORD + bit, NOBODY)
         entity = materialize(jnp.where((rank < 0) & sees, players, jnp.where(rank < 0, NOBODY, entity)))
-        return first + at_once, lax.dynamic_update_slice_in_dim(view, entity.T.astype(jnp.int16), first, 1)
+        view = lax.dynamic_update_slice_in_dim(so_far.view, entity.T.astype(jnp.int16), first, 1)
+        return _Listing(first + at_once, view)
 
-    start = jnp.int32(0), jnp.full((game.players, game.entity_rows), NOBODY, jnp.int16)
+    start = _Listing(jnp.int32(0), jnp.full((game.players, game.entity_rows), NOBODY, jnp.int16))
     if at_once == game.entity_rows:
-        return next_rows(start)[1]
+        return next_rows(start).view
     needed = jnp.minimum(others.max() + 1, game.entity_rows)
-    return repeat_while(lambda carry: carry[0] < needed, next_rows, start, bits)[1]
+    return repeat_while(lambda so_far: so_far.rows_done < needed, next_rows, start, bits).view
 
 
 def _listed_at_once(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
     """The same in one kernel. It tries every word, since a bisection would store each of its steps."""
     rank: Any = np.arange(game.entity_rows, dtype=np.int32) - 1
-    bits, ends, half = bits[..., None], ends[..., None], len(bits) // 2
+    half = len(bits) // 2
+    bits, ends = bits[..., None], ends[..., None]
     word = bits[0]
     skipped = first_entity = jnp.zeros((game.players, game.entity_rows), jnp.int32)
     for index in range(1, len(bits)):

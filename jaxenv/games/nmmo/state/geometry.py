@@ -1,38 +1,51 @@
 """Places on the map."""
 
-from typing import Any
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config import COL_STEP, ROW_STEP, UNWALKABLE, Direction, Material
+from jaxenv.games.nmmo.config.constants import COL_STEP, ROW_STEP, UNWALKABLE
+from jaxenv.games.nmmo.config.vocabulary import Direction, Material
 from jaxenv.kit import take
 
+Ints: TypeAlias = jax.Array | np.ndarray | int
+"""Integers that may be traced, or known on the host."""
+
+# A set of materials as the bits of one word is tested by a shift, where a table would need a gather.
 _WALKABLE_BITS = sum(1 << material for material in Material if material not in UNWALKABLE)
 
 
 def is_walkable(material: jax.Array) -> jax.Array:
-    return (np.int32(_WALKABLE_BITS) >> material.astype(jnp.int32) & 1) == 1
+    """Whether an entity can stand on each Material."""
+    return has_bit(np.int32(_WALKABLE_BITS), material.astype(jnp.int32))
 
 
-def distance(row: Any, col: Any, other_row: Any, other_col: Any) -> jax.Array:
+def has_bit(word: jax.Array | np.int32, bit: Ints) -> jax.Array:
+    """Whether a set that is kept as the bits of a word holds the number `bit`."""
+    return ((word >> bit) & 1) == 1
+
+
+def distance(row: Ints, col: Ints, other_row: Ints, other_col: Ints) -> jax.Array:
+    """The Chebyshev distance in tiles, by which sight and reach are measured."""
     return jnp.maximum(jnp.abs(row - other_row), jnp.abs(col - other_col))
 
 
 def rings_from_centre(size: int) -> np.ndarray:
-    """`[row, col]`."""
+    """`int32[row, col]`: each tile's distance from the centre of a map of that side."""
     offsets = np.abs(np.arange(size, dtype=np.int32) - size // 2)
     return np.maximum(offsets[:, None], offsets)
 
 
 def cells_around(size: int, row: jax.Array, col: jax.Array) -> jax.Array:
-    """`[Direction, ...]`: indices into the flattened map."""
+    """`int32[Direction, ...]`: the four neighbours of each place and the place itself, in the flattened
+    map."""
     return row * size + col + (ROW_STEP * size + COL_STEP).reshape(-1, *[1] * row.ndim)
 
 
 def materials_around(tiles: jax.Array, row: jax.Array, col: jax.Array) -> jax.Array:
-    """`[Direction, ...]`."""
+    """`int8[Direction, ...]`: the Material to which each move from a place leads."""
     return take(tiles.ravel(), cells_around(len(tiles), row, col))
 
 
@@ -45,13 +58,15 @@ def take_in_worlds(values: jax.Array, world: jax.Array, index: jax.Array) -> jax
 
 
 def offsets_of(direction: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The change of row, and that of column, which each Direction makes."""
+
     def toward(forth: Direction, back: Direction) -> jax.Array:
         return (direction == forth).astype(jnp.int32) - (direction == back)
 
     return toward(Direction.SOUTH, Direction.NORTH), toward(Direction.EAST, Direction.WEST)
 
 
-def pick(values: jax.Array, index: jax.Array) -> jax.Array:
+def pick(values: jax.Array, index: Ints) -> jax.Array:
     """`values[index[e], e]` for a short first axis, or zero if there is no such entry. It beats a gather."""
     chosen = index == np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
     if values.dtype == bool:
