@@ -2,6 +2,7 @@
 
 from jaxenv import kit, levels, samplers, specs, wrappers
 from jaxenv.adapters.registration import register_gymnasium_id as _register_gymnasium_id
+from jaxenv.built_in import BUILT_IN as _BUILT_IN
 from jaxenv.core.actions import masked_logits
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment, Mirror
@@ -16,7 +17,6 @@ from jaxenv.core.rollout import Carry, Transition
 from jaxenv.core.state import State
 from jaxenv.core.stream import LevelStream
 from jaxenv.core.timestep import Feedback, TimeStep
-from jaxenv.games import BUILT_IN as _BUILT_IN
 from jaxenv.kit import workers as _workers  # noqa: F401 - importing it lets workers share a GPU
 from jaxenv.testing.mock import mock
 from jaxenv.wrappers.base import StatefulWrapper, Wrapper, WrapperState

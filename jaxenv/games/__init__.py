@@ -1,5 +1,5 @@
 """The built-in games. Importing this loads none of them."""
 
-from jaxenv.games.built_in import BUILT_IN
+from jaxenv.built_in import BUILT_IN
 
 __all__ = ["BUILT_IN"]

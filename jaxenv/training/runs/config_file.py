@@ -18,7 +18,7 @@ from jaxenv.training.runs.option_types import OptionType, game_option_types, typ
 
 MAX_BYTES = 2**20
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 
 
 def built_in_configs() -> dict[str, Path]:

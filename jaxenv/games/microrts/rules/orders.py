@@ -1,6 +1,6 @@
 """The two forms of an action, and when an order is legal."""
 
-import chex  # type: ignore[import-untyped]
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np

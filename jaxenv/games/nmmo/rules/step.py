@@ -1,6 +1,6 @@
 """The order of a step."""
 
-import chex  # type: ignore[import-untyped]
+import chex
 import jax
 import jax.numpy as jnp
 
