@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 import jaxenv
-from jaxenv.games.drive.config import NOWHERE
+from jaxenv.games.drive.config.constants import NOWHERE
 from tests.drive.scenes import play_actions
 
 CONTACT_BEHAVIORS = ("ignore", "stop", "remove")

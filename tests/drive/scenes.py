@@ -58,7 +58,7 @@ def small(**options):
 
 
 def params_with(env, one_scene, **numbers):
-    level = env.casting.level(one_scene, Capacity(*env.scene_set.capacity))
+    level = env.object_selection.level(one_scene, Capacity(*env.scene_set.capacity))
     return env.params.replace(levels=jaxenv.LevelPool.of([level]), **numbers)
 
 

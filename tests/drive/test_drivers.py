@@ -28,7 +28,7 @@ def test_a_seed_gives_one_scene_that_fits_the_pool(seed, kind):
     assert_scenes_equal(made, generate_scene(seed, kind))
     assert made.points.tobytes() != generate_scene(seed + 4, kind).points.tobytes()
     assert np.less_equal(Capacity.of(made.centred()), generator.CAPACITY).all()
-    controlled, others = jaxenv.make("drive").casting.cast(made)
+    controlled, others = jaxenv.make("drive").object_selection.select(made)
     assert len(controlled) <= 14
     assert len(controlled) + len(others) == len(made.objects)
 

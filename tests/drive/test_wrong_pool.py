@@ -64,5 +64,5 @@ def test_a_scene_with_the_same_cars_on_other_roads_is_another_scene():
     points = scene.points.copy()
     points[1] += 0.01
     scenes = scene, scene, type(scene)(**{**vars(scene), "points": points})
-    checksums = [GAME.casting.level(each, GAME.scene_set.capacity).checksum for each in scenes]
+    checksums = [GAME.object_selection.level(each, GAME.scene_set.capacity).checksum for each in scenes]
     assert checksums[0] == checksums[1] != checksums[2]

@@ -9,60 +9,125 @@ from jaxenv import Params, State
 
 
 class Boxes(NamedTuple):
-    """Every object's place. Each field is `float32[object]`, and the players come first."""
+    """Every object's place and size. Each field is `float32[object]`, and the players come first."""
 
     x: jax.Array
+    """The x of the centre, in metres from the scene's centre."""
+
     y: jax.Array
+    """The y of the centre."""
+
     heading: jax.Array
-    cos: jax.Array  # of the heading, which is too slow to work out for each pair of objects
+    """Radians, anticlockwise from +x."""
+
+    cos: jax.Array
+    """The cosine of the heading, which is too slow to work out for each pair of objects."""
+
     sin: jax.Array
+    """The sine of the heading."""
+
     length: jax.Array
+    """Metres along the heading."""
+
     width: jax.Array
+    """Metres across it."""
 
     def local(self, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
-        """A vector as so far ahead and so far to the left."""
+        """A vector of the scene's frame in each box's own: so far ahead, and so far to the left."""
         return x * self.cos + y * self.sin, y * self.cos - x * self.sin
 
 
 class Motion(NamedTuple):
-    """Each field is `float32[player]`. The last three stay zero under the classic dynamics."""
+    """How the players move. Each field is `float32[player]`.
+
+    The last three stay zero under the classic dynamics.
+    """
 
     vx: jax.Array
+    """The velocity along x, in m/s."""
+
     vy: jax.Array
+    """The velocity along y, in m/s."""
+
     acceleration: jax.Array
+    """The acceleration along the heading, in m/s²."""
+
     lateral_acceleration: jax.Array
+    """The acceleration to the left, in m/s²."""
+
     steering: jax.Array
+    """The wheels' angle to the left, in radians."""
 
 
 class Record(NamedTuple):
-    """What the metrics need of an episode so far. Each field is `[player]`."""
+    """What the metrics need to know of an episode so far."""
 
-    goals_reached: jax.Array  # int32
-    collision_steps: jax.Array  # int32
-    offroad_steps: jax.Array  # int32
-    aligned_steps: jax.Array  # int32; under the original's rules, 1 if the last step was
-    blemished: jax.Array  # bool; it has had a contact that counts against its score
-    speed_at_goal: jax.Array  # float32
-    logged_return: jax.Array  # float32
+    goals_reached: jax.Array
+    """`int32[player]`. An arrival after a respawn does not count."""
+
+    collision_steps: jax.Array
+    """`int32[player]`. The steps spent in a collision."""
+
+    offroad_steps: jax.Array
+    """`int32[player]`. The steps spent off-road."""
+
+    aligned_steps: jax.Array
+    """`int32[player]`. The steps aligned with a lane. The original's rules count only the last."""
+
+    blemished: jax.Array
+    """`bool[player]`. It has had a contact that counts against its score."""
+
+    speed_at_goal: jax.Array
+    """`float32[player]`. Its speed at its last arrival, in m/s."""
+
+    logged_return: jax.Array
+    """`float32[player]`. Its rewards' sum, which a goal may reset under the original's rules."""
 
 
 class DriveState(State):
-    """The scene itself stays in `params.levels`, as its entry `level`."""
+    """One episode of Drive. The scene itself stays in `params.levels`, as its entry `level`."""
 
     boxes: Boxes
-    created: jax.Array  # bool[object]; not padding
-    present: jax.Array  # bool[object]; created, and neither removed nor past the end of its log
-    removed: jax.Array  # bool[object]; by a contact
-    controlled: jax.Array  # bool[player]; the others are padding
+    """Where every object is."""
+
+    created: jax.Array
+    """`bool[object]`. The object is not padding."""
+
+    present: jax.Array
+    """`bool[object]`. It was created, and is neither removed nor past the end of its log."""
+
+    removed: jax.Array
+    """`bool[object]`. A contact has removed it."""
+
+    controlled: jax.Array
+    """`bool[player]`. The seat has a car. The others are padding."""
+
     motion: Motion
-    goal: jax.Array  # float32[2, player]
-    contact: jax.Array  # int8[player]; a Contact
-    lane_aligned: jax.Array  # bool[player]
-    stopped: jax.Array  # bool[player]
-    respawned: jax.Array  # bool[player]; and so a ghost, which neither sees nor touches other objects
-    goal_spent: jax.Array  # bool[player]; arriving there does nothing any more
-    observing: jax.Array  # bool[player]; still playing before the last step, and so given an observation
+    """The players' velocities, accelerations and steering."""
+
+    goal: jax.Array
+    """`float32[2, player]`. The x and y of each player's present goal."""
+
+    contact: jax.Array
+    """`int8[player]`. The `Contact` that the last step found."""
+
+    lane_aligned: jax.Array
+    """`bool[player]`. The car is near a lane, and points along it."""
+
+    stopped: jax.Array
+    """`bool[player]`. A goal or a contact has stopped the car, and actions do not move it."""
+
+    respawned: jax.Array
+    """`bool[player]`. It has started again, as a ghost that neither sees nor touches other objects."""
+
+    goal_spent: jax.Array
+    """`bool[player]`. Arriving at the goal does nothing any more."""
+
+    observing: jax.Array
+    """`bool[player]`. It was still playing before the last step, and so is given an observation."""
+
     record: Record
+    """What the metrics need to know of the episode so far."""
 
     @property
     def cars(self) -> Boxes:
@@ -71,47 +136,67 @@ class DriveState(State):
 
     @property
     def driving(self) -> jax.Array:
-        """`bool[player]`: controlled, and not removed."""
+        """`bool[player]`. The car is controlled, and has not been removed."""
         return self.controlled & self.present[..., : self.stopped.shape[-1]]
 
     @property
     def solid(self) -> jax.Array:
-        """`bool[object]`: present, and no ghost."""
+        """`bool[object]`. The object is present and no ghost, so that others can hit it."""
         return self.present & ~self.widened(self.respawned)
 
     @property
     def speed(self) -> jax.Array:
-        """`float32[player]`; negative in reverse."""
-        (vx, vy, *_), cars = self.motion, self.cars
-        return jnp.copysign(jnp.sqrt(vx * vx + vy * vy), cars.local(vx, vy)[0])
+        """`float32[player]`. The speed in m/s, which is negative in reverse."""
+        vx, vy = self.motion.vx, self.motion.vy
+        forward, _ = self.cars.local(vx, vy)
+        return jnp.copysign(jnp.sqrt(vx * vx + vy * vy), forward)
 
     @property
     def to_goal(self) -> jax.Array:
-        """`float32[player]`; the distance."""
+        """`float32[player]`. The distance to the goal, in metres."""
         dx, dy = self.goal[0] - self.cars.x, self.goal[1] - self.cars.y
         return jnp.sqrt(dx * dx + dy * dy)
 
     def widened(self, of_players: jax.Array) -> jax.Array:
-        """`[player]` as `[object]`, with zeros for the others."""
+        """A `[player]` array as `[object]`, with zeros for the objects that are not players."""
         return jnp.pad(of_players, (0, len(self.present) - len(of_players)))
 
     def stopping(self, players: jax.Array) -> "DriveState":
-        vx, vy = (jnp.where(players, 0, part) for part in self.motion[:2])
+        """A copy in which the cars that `bool[player]` picks are stopped."""
+        vx = jnp.where(players, 0, self.motion.vx)
+        vy = jnp.where(players, 0, self.motion.vy)
         return self.replace(stopped=self.stopped | players, motion=self.motion._replace(vx=vx, vy=vy))
 
 
 class DriveParams(Params):
-    """Each field is `float32[]`."""
+    """The numbers that change without a recompile. Each field is `float32[]`."""
 
     dt: jax.Array
+    """The seconds for which players move in a step. Logs advance one sample whatever it is."""
+
     goal_radius: jax.Array
+    """A car must be nearer to its goal than so many metres to arrive."""
+
     goal_speed: jax.Array
+    """A car may be at most so fast to arrive, in m/s."""
+
     goal_target_distance: jax.Array
+    """How far off a new goal should be, in metres."""
+
     reward_goal: jax.Array
+    """The reward for an arrival."""
+
     reward_goal_post_respawn: jax.Array
+    """The reward for an arrival after a respawn."""
+
     reward_collision: jax.Array
+    """The reward for each step in a collision."""
+
     reward_offroad: jax.Array
+    """The reward for each step off-road."""
+
     reward_progress: jax.Array
+    """The reward for each metre nearer to the goal, until a respawn."""
 
     limits = {  # noqa: RUF012
         "dt": (1e-4, 10),

@@ -4,50 +4,70 @@ Each shape crosses a column in one run of rows. So its geometry is worked out on
 pixel costs one comparison for each shape.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.pistonball.config import BALL_RADIUS, PISTON_WIDTH, SCREEN_HEIGHT, WALL, screen_width
+from jaxenv.games.pistonball.config import (
+    BALL_RADIUS,
+    PISTON_WIDTH,
+    SCREEN_HEIGHT,
+    WALL,
+    Observation,
+    screen_width,
+)
 from jaxenv.games.pistonball.state import Ball, PistonballState
 from jaxenv.kit import GRAY_WEIGHTS, CodeOwner, draws, jit_with_env, materialize
 
-_DARK, _SLATE, _WHITE, _BLUE = (58, 64, 65), (68, 76, 77), (255, 255, 255), (65, 159, 221)
-_OUTER_RIM, _INNER_RIM = (167, 186, 186), (135, 150, 150)
+_DARK = (58, 64, 65)
+_SLATE = (68, 76, 77)
+_WHITE = (255, 255, 255)
+_BLUE = (65, 159, 221)
+_OUTER_RIM = (167, 186, 186)
+_INNER_RIM = (135, 150, 150)
 
 _DRAWN_RADIUS_SQUARED = 1585  # the best fit to the original's midpoint circle
-_MARK_LENGTH, _MARK_HALF_WIDTH = BALL_RADIUS - 1, 1.5
+_MARK_LENGTH = BALL_RADIUS - 1  # of the line that shows how the ball has turned
+_MARK_HALF_WIDTH = 1.5
 _FOOT = 515  # the row on which rods end
 
 
 class _Shape(NamedTuple):
-    """Its first and last row in each column. Where the last is above the first, it is absent."""
+    """A shape's first and last row in each column. Where the last is above the first, it is absent."""
 
-    top: Any
-    bottom: Any
+    top: jax.Array | np.ndarray
+    bottom: jax.Array | np.ndarray
     color: tuple[int, int, int]
 
 
-def draw(state: PistonballState, rows: np.ndarray, columns: np.ndarray, channels: str) -> jax.Array:
-    """`uint8[..., row, column, channel]`, for `columns[..., column]`."""
+@jax.named_scope("draw")
+def draw(state: PistonballState, rows: np.ndarray, columns: np.ndarray, channels: Observation) -> jax.Array:
+    """Some of the screen's pixels, as `uint8[..., row, column, channel]`.
+
+    Args:
+        state: What to draw.
+        rows: `int[row]`, the screen's rows to draw.
+        columns: `int[..., column]`, its columns. Leading axes give several pictures.
+        channels: "pixels" for three channels, and "gray" or "blue" for one.
+    """
     shapes = [*_ball(state.ball, columns), *_pistons(state.pistons, columns)]
     backdrop = _in_channels(_backdrop(rows, columns, len(state.pistons)), channels)
     depth = backdrop.shape[-1]
 
     # With channels folded into columns, the innermost loop is long enough for vector instructions.
-    def folded(values: jax.Array) -> jax.Array:
+    def folded(values: jax.Array | np.ndarray) -> jax.Array:
         return jnp.repeat(values.astype(jnp.int16), depth, axis=-1)[..., None, :]
 
     runs = materialize([(folded(shape.top), folded(shape.bottom)) for shape in shapes])
-    image: Any = backdrop.reshape(*backdrop.shape[:-2], -1)
+    image: jax.Array | np.ndarray = backdrop.reshape(*backdrop.shape[:-2], -1)
     y = rows.astype(np.int16)[:, None]
     for shape, (top, bottom) in zip(shapes, runs, strict=True):
         color = np.tile(_in_channels(np.array(shape.color), channels), columns.shape[-1])
         image = jnp.where((y >= top) & (y <= bottom), color, image)
     image = materialize(image) if depth > 1 else image  # or the reshape would unfold them again
-    return image.reshape(*image.shape[:-1], -1, depth)
+    return jnp.reshape(image, (*image.shape[:-1], -1, depth))
 
 
 @draws(PistonballState)
@@ -61,7 +81,7 @@ def _whole_screen(_owner: CodeOwner | None, state: PistonballState) -> jax.Array
     return draw(state, np.arange(SCREEN_HEIGHT), np.arange(screen_width(len(state.pistons))), "pixels")
 
 
-def _in_channels(rgb: np.ndarray, channels: str) -> np.ndarray:
+def _in_channels(rgb: np.ndarray, channels: Observation) -> np.ndarray:
     if channels == "gray":
         rgb = np.round(rgb @ GRAY_WEIGHTS)[..., None]
     return (rgb[..., 2:] if channels == "blue" else rgb).astype(np.uint8)
@@ -77,7 +97,8 @@ def _from_edge(columns: np.ndarray, n_pistons: int) -> np.ndarray:
 def _backdrop(rows: np.ndarray, columns: np.ndarray, n_pistons: int) -> np.ndarray:
     """What never moves, as `[..., row, column, 3]`. Where all rows are alike, there is just one."""
     alike = rows.min() >= WALL and rows.max() < _FOOT
-    y, x = (rows[:1] if alike else rows)[:, None], columns[..., None, :]
+    y = (rows[:1] if alike else rows)[:, None]
+    x = columns[..., None, :]
     margin = np.minimum(np.minimum(x, screen_width(n_pistons) - 1 - x), np.minimum(y, SCREEN_HEIGHT - 1 - y))
     is_foot = (y >= _FOOT) & (_from_edge(x, n_pistons) > 5)
     layer = np.select([margin < WALL // 2, margin < WALL, is_foot], [0, 1, 2], 3)
@@ -85,14 +106,21 @@ def _backdrop(rows: np.ndarray, columns: np.ndarray, n_pistons: int) -> np.ndarr
 
 
 def _ball(ball: Ball, columns: np.ndarray) -> list[_Shape]:
-    dx, y = columns.astype(np.float32) - jnp.floor(ball.x), jnp.floor(ball.y)
+    """The disc, and the mark on it."""
+    dx = columns.astype(np.float32) - jnp.floor(ball.x)
+    y = jnp.floor(ball.y)
     half = jnp.round(jnp.sqrt(jnp.maximum(_DRAWN_RADIUS_SQUARED - (dx + 0.5) ** 2, 0)))
-    top, bottom = _mark(dx, *(jnp.floor(_MARK_LENGTH * part(ball.angle)) for part in (jnp.cos, jnp.sin)))
+    end_x = jnp.floor(_MARK_LENGTH * jnp.cos(ball.angle))
+    end_y = jnp.floor(_MARK_LENGTH * jnp.sin(ball.angle))
+    top, bottom = _mark(dx, end_x, end_y)
     return [_Shape(y - half, y + half - 1, _BLUE), _Shape(y + top, y + bottom, _DARK)]
 
 
-def _mark(dx: Any, end_x: jax.Array, end_y: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """A line from the ball's centre, thickened across whichever axis it runs along less."""
+def _mark(dx: jax.Array | np.ndarray, end_x: jax.Array, end_y: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The first and last row in each column of a line from the ball's centre, all relative to that.
+
+    The line is thickened across whichever axis it runs along less.
+    """
     slope = end_y / jnp.where(end_x == 0, 1e-3, end_x)
     is_steep = jnp.abs(end_y) >= jnp.abs(end_x)
     half = _MARK_HALF_WIDTH * jnp.where(is_steep, jnp.abs(slope), 1)
@@ -104,6 +132,7 @@ def _mark(dx: Any, end_x: jax.Array, end_y: jax.Array) -> tuple[jax.Array, jax.A
 
 
 def _pistons(pistons: jax.Array, columns: np.ndarray) -> list[_Shape]:
+    """The heads, as three bands with bevelled ends, one inside another, and the rods."""
     y = jnp.floor(pistons)[np.clip((columns - WALL) // PISTON_WIDTH, 0, len(pistons) - 1)]
     from_edge = _from_edge(columns, len(pistons))
 

@@ -4,7 +4,7 @@ Everything that the ball touches is immovable, so its mass cancels, and impulses
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -24,25 +24,26 @@ from jaxenv.kit import materialize, on_accelerator, take
 
 T = TypeVar("T")
 
-GRAVITY = 750
-SURFACE_FRICTION = 0.64
+GRAVITY = 750  # pixels a second, each second
+SURFACE_FRICTION = 0.64  # of the pistons and the walls
 
 _NEAR_PISTONS = 4  # no other can reach the ball
 _WALLS = np.array([-1, -2], np.int32)  # left and right; it never reaches the floor or the ceiling
 _CANDIDATES = _NEAR_PISTONS + len(_WALLS)
-_PASSES = 10
+_PASSES = 10  # of the solver over all contacts, in each substep
 _PASSES_IN_A_KERNEL = 5
 _REMEMBERED_SUBSTEPS = 3
-_ALLOWED_OVERLAP = 0.1
+_ALLOWED_OVERLAP = 0.1  # pixels
+# The speed that corrects each pixel of overlap, so that a ten-thousandth of it is left after a second.
 _PUSH_RATE = (1 - 0.0001**SUBSTEP_SECONDS) / SUBSTEP_SECONDS
 
 
 class _Touch(NamedTuple):
-    """Of each candidate, `float32[candidate]`. All are zero for one that does not touch."""
+    """How each candidate meets the ball, as `float32[candidate]`. All are zero for one that does not."""
 
     nx: jax.Array  # the normal, from the ball to the segment
     ny: jax.Array
-    push_speed: jax.Array
+    push_speed: jax.Array  # at which the ball is to be moved out of it
 
 
 class _Motion(NamedTuple):
@@ -51,15 +52,45 @@ class _Motion(NamedTuple):
     rim_speed: jax.Array  # spin times radius
 
 
+class _Impulse(NamedTuple):
+    """What a contact does to the ball, for a unit of mass."""
+
+    normal: jax.Array
+    tangent: jax.Array
+
+
+class _VelocitySolution(NamedTuple):
+    """The carry of the passes that stop the ball."""
+
+    motion: _Motion
+    totals: list[_Impulse]  # of each candidate so far
+
+
+class _PushSolution(NamedTuple):
+    """The carry of the passes that push the ball out of what it overlaps."""
+
+    vx: jax.Array
+    vy: jax.Array
+    totals: list[jax.Array]  # the impulse of each candidate so far
+
+
 def no_contacts() -> Contacts:
-    zeros, ages = jnp.zeros(_CANDIDATES, jnp.float32), jnp.full(_CANDIDATES, _REMEMBERED_SUBSTEPS, jnp.int32)
-    return Contacts(jnp.zeros_like(ages), zeros, zeros, ages, jnp.zeros(2, jnp.float32))
+    """The solver's memory at the start of an episode, in which every contact is forgotten."""
+    zeros = jnp.zeros(_CANDIDATES, jnp.float32)
+    ages = jnp.full(_CANDIDATES, _REMEMBERED_SUBSTEPS, jnp.int32)
+    return Contacts(
+        segment=jnp.zeros_like(ages), normal=zeros, tangent=zeros, age=ages, push=jnp.zeros(2, jnp.float32)
+    )
 
 
+@jax.named_scope("roll")
 def roll(
     ball: Ball, contacts: Contacts, before: jax.Array, after: jax.Array, ball_friction: jax.Array
 ) -> tuple[Ball, Contacts]:
-    """One step: from left to right, each piston jumps from `before` to `after`, and a substep follows."""
+    """One step: from left to right, each piston jumps to its new place, and a substep follows.
+
+    `before` and `after` are `float32[piston]`, the y of each head.
+    """
 
     def after_piston(moved: jax.Array, carry: tuple[Ball, Contacts]) -> tuple[Ball, Contacts]:
         pistons = jnp.where(np.arange(len(before)) <= moved, after, before)
@@ -71,6 +102,7 @@ def roll(
 def substep(
     ball: Ball, contacts: Contacts, pistons: jax.Array, ball_friction: jax.Array
 ) -> tuple[Ball, Contacts]:
+    """Move the ball for SUBSTEP_SECONDS, and then solve for its velocity among what it now touches."""
     x = ball.x + (ball.vx + contacts.push[0]) * SUBSTEP_SECONDS
     y = ball.y + (ball.vy + contacts.push[1]) * SUBSTEP_SECONDS
     segment, touches, touch = _find_contacts(x, y, pistons)
@@ -79,22 +111,28 @@ def substep(
     # As in the original, a contact that lapsed starts from its old totals, without their being applied.
     warm = touches & (age == 0)
     motion = _Motion(ball.vx, ball.vy + GRAVITY * SUBSTEP_SECONDS, ball.spin * BALL_RADIUS)
-    motion = _apply(motion, touch, jnp.where(warm, normal, 0), jnp.where(warm, tangent, 0), jnp.sum)
-    totals = jnp.where(touches, normal, 0), jnp.where(touches, tangent, 0)
-    motion, new_normal, new_tangent = _stop(motion, touch, *totals, ball_friction * SURFACE_FRICTION)
+    warm_start = _Impulse(jnp.where(warm, normal, 0), jnp.where(warm, tangent, 0))
+    motion = _apply(motion, touch, warm_start, total=jnp.sum)
+    totals = _Impulse(jnp.where(touches, normal, 0), jnp.where(touches, tangent, 0))
+    motion, totals = _stop(motion, touch, totals, ball_friction * SURFACE_FRICTION)
 
     angle = ball.angle + ball.spin * SUBSTEP_SECONDS
-    return Ball(x, y, motion.vx, motion.vy, angle, motion.rim_speed / BALL_RADIUS), Contacts(
+    ball = Ball(x, y, motion.vx, motion.vy, angle, spin=motion.rim_speed / BALL_RADIUS)
+    return ball, Contacts(
         segment=segment,
-        normal=jnp.where(touches, new_normal, normal),
-        tangent=jnp.where(touches, new_tangent, tangent),
+        normal=jnp.where(touches, totals.normal, normal),
+        tangent=jnp.where(touches, totals.tangent, tangent),
         age=jnp.where(touches, 0, jnp.minimum(age + 1, _REMEMBERED_SUBSTEPS)),
         push=_push_out(touch),
     )
 
 
+@jax.named_scope("find_contacts")
 def _find_contacts(x: jax.Array, y: jax.Array, pistons: jax.Array) -> tuple[jax.Array, jax.Array, _Touch]:
-    """The nearest pistons from right to left, then the walls. That order fits the original's best."""
+    """Each candidate's segment, whether it touches a ball at `x` and `y`, and how.
+
+    They are the nearest pistons from right to left, and then the walls. That order fits the original's best.
+    """
     rightmost = jnp.floor((x - WALL) / PISTON_WIDTH + 1.5).astype(jnp.int32)
     near = jnp.maximum(rightmost, _NEAR_PISTONS - 1) - np.arange(_NEAR_PISTONS, dtype=np.int32)
     left_end = (WALL + HEAD_RADIUS + PISTON_WIDTH * near).astype(jnp.float32)
@@ -128,11 +166,14 @@ def _recall(contacts: Contacts, segment: jax.Array) -> tuple[jax.Array, jax.Arra
     )
 
 
-def _apply(motion: _Motion, touch: _Touch, normal: Any, tangent: Any, total: Any = lambda x: x) -> _Motion:
+def _apply(
+    motion: _Motion, touch: _Touch, impulse: _Impulse, total: Callable[[jax.Array], jax.Array] = lambda x: x
+) -> _Motion:
+    """The motion after one contact's impulse, or after those of all candidates if `total` sums them."""
     return _Motion(
-        motion.vx - total(normal * touch.nx - tangent * touch.ny),
-        motion.vy - total(normal * touch.ny + tangent * touch.nx),
-        motion.rim_speed - 2 * total(tangent),  # a disc's inertia is half its squared radius
+        motion.vx - total(impulse.normal * touch.nx - impulse.tangent * touch.ny),
+        motion.vy - total(impulse.normal * touch.ny + impulse.tangent * touch.nx),
+        motion.rim_speed - 2 * total(impulse.tangent),  # a disc's inertia is half its squared radius
     )
 
 
@@ -150,43 +191,50 @@ def _solve(one_pass: Callable[[T], T], solution: T) -> T:
 
 
 def _each(touch: _Touch) -> list[_Touch]:
+    """The candidates one by one, as scalars, because each one's impulse depends on those before it."""
     return [_Touch(*values) for values in zip(*touch, strict=True)]
 
 
-def _stop(
-    motion: _Motion, touch: _Touch, normal: jax.Array, tangent: jax.Array, friction: jax.Array
-) -> tuple[_Motion, jax.Array, jax.Array]:
-    """Stop the ball from entering what it touches, and from slipping on it as far as friction allows."""
+@jax.named_scope("solve_velocity")
+def _stop(motion: _Motion, touch: _Touch, totals: _Impulse, friction: jax.Array) -> tuple[_Motion, _Impulse]:
+    """Stop the ball from entering what it touches, and from slipping on it as far as friction allows.
+
+    `totals` are each candidate's impulses so far, and the new ones are returned.
+    """
     contacts = _each(touch)
 
-    def one_pass(solution: Any) -> Any:
-        motion, old_totals = solution
+    def one_pass(solution: _VelocitySolution) -> _VelocitySolution:
+        motion = solution.motion
         totals = []
-        for each, (old_normal, old_tangent) in zip(contacts, old_totals, strict=True):
-            normal = jnp.maximum(old_normal + motion.vx * each.nx + motion.vy * each.ny, 0)
-            slip = motion.vy * each.nx - motion.vx * each.ny + motion.rim_speed
-            tangent = jnp.clip(old_tangent + slip / 3, -friction * normal, friction * normal)
-            motion = _apply(motion, each, normal - old_normal, tangent - old_tangent)
-            totals.append((normal, tangent))
-        return motion, totals
+        for contact, old in zip(contacts, solution.totals, strict=True):
+            normal = jnp.maximum(old.normal + motion.vx * contact.nx + motion.vy * contact.ny, 0)
+            slip = motion.vy * contact.nx - motion.vx * contact.ny + motion.rim_speed
+            # An impulse changes the slip threefold: once by moving the ball, and twice by turning it.
+            tangent = jnp.clip(old.tangent + slip / 3, -friction * normal, friction * normal)
+            motion = _apply(motion, contact, _Impulse(normal - old.normal, tangent - old.tangent))
+            totals.append(_Impulse(normal, tangent))
+        return _VelocitySolution(motion, totals)
 
-    motion, totals = _solve(one_pass, (motion, list(zip(normal, tangent, strict=True))))
-    normal, tangent = map(jnp.stack, zip(*totals, strict=True))
-    return motion, normal, tangent
+    start = _VelocitySolution(motion, [_Impulse(*values) for values in zip(*totals, strict=True)])
+    solved = _solve(one_pass, start)
+    return solved.motion, _Impulse(*map(jnp.stack, zip(*solved.totals, strict=True)))
 
 
+@jax.named_scope("solve_overlap")
 def _push_out(touch: _Touch) -> jax.Array:
     """The velocity that corrects the overlaps. It moves the ball once, and gives it no speed."""
-    contacts, zero = _each(touch), jnp.zeros_like(touch.nx[0])
+    contacts = _each(touch)
 
-    def one_pass(solution: Any) -> Any:
-        ux, uy, old_totals = solution
+    def one_pass(solution: _PushSolution) -> _PushSolution:
+        vx, vy = solution.vx, solution.vy
         totals = []
-        for each, old in zip(contacts, old_totals, strict=True):
-            total = jnp.maximum(old + each.push_speed + ux * each.nx + uy * each.ny, 0)
-            ux, uy = ux - (total - old) * each.nx, uy - (total - old) * each.ny
+        for contact, old in zip(contacts, solution.totals, strict=True):
+            total = jnp.maximum(old + contact.push_speed + vx * contact.nx + vy * contact.ny, 0)
+            vx = vx - (total - old) * contact.nx
+            vy = vy - (total - old) * contact.ny
             totals.append(total)
-        return ux, uy, totals
+        return _PushSolution(vx, vy, totals)
 
-    ux, uy, _ = _solve(one_pass, (zero, zero, [zero] * _CANDIDATES))
-    return jnp.stack([ux, uy])
+    zero = jnp.zeros_like(touch.nx[0])
+    solved = _solve(one_pass, _PushSolution(zero, zero, [zero] * _CANDIDATES))
+    return jnp.stack([solved.vx, solved.vy])

@@ -12,7 +12,7 @@ from jaxenv.levels import LevelCatalog, NewLevels, digest_of
 
 
 class SceneCatalog(LevelCatalog):
-    """The scenes of a Drive game. They compare as they are stored, whoever is cast in them."""
+    """The scenes of a Drive game. They compare as they are stored, whoever is controlled in them."""
 
     options = ("scenes",)
 

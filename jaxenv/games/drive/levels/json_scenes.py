@@ -7,7 +7,8 @@ import numpy as np
 import pydantic
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from jaxenv.games.drive.config import MAX_OBJECTS, MAX_ROAD_POINTS, SAMPLES, ObjectType, RoadType
+from jaxenv.games.drive.config.constants import MAX_OBJECTS, MAX_ROAD_POINTS, MAX_ROADS, SAMPLES
+from jaxenv.games.drive.config.vocabulary import ObjectType, RoadType
 from jaxenv.games.drive.levels.bin_scenes import road_type
 from jaxenv.games.drive.levels.polylines import thinned
 from jaxenv.games.drive.levels.scene import OBJECT, Scene, as_float32
@@ -56,7 +57,7 @@ class _Metadata(TypedDict, total=False):
 
 class _Document(TypedDict):
     objects: Annotated[_List[_Object], pydantic.Field(max_length=MAX_OBJECTS)]
-    roads: NotRequired[Annotated[_List[_Road], pydantic.Field(max_length=MAX_ROAD_POINTS // 10)]]
+    roads: NotRequired[Annotated[_List[_Road], pydantic.Field(max_length=MAX_ROADS)]]
     metadata: NotRequired[_Metadata | None]
 
 
@@ -64,6 +65,7 @@ _DOCUMENT = pydantic.TypeAdapter(_Document)
 
 
 def parse_json(content: bytes) -> Scene:
+    """The scene in a file's bytes. A ValueError says what is wrong with bad ones."""
     try:
         document = _DOCUMENT.validate_python(json.loads(content, object_pairs_hook=_plain_fields))
     except pydantic.ValidationError as error:
@@ -78,10 +80,12 @@ def parse_json(content: bytes) -> Scene:
         raise ValueError(f"it has {count:,} road points, and the limit is {MAX_ROAD_POINTS:,}")
     roads = []
     for road in sources:
-        kind, points = _road_type(road), _pairs(road.get("geometry", []))
+        kind = _road_type(road)
+        points = _pairs(road.get("geometry", []))
         if kind is not None:
             roads.append((kind, points if kind == RoadType.FEATURE else thinned(points)))
-    return Scene.build(objects, roads, (document.get("metadata") or {}).get("sdc_track_index", -1))
+    metadata = document.get("metadata") or {}
+    return Scene.build(objects, roads, metadata.get("sdc_track_index", -1))
 
 
 def _plain_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -93,12 +97,19 @@ def _pairs(points: list[_Point]) -> list[tuple[float, float]]:
     return [(point.get("x", 0.0), point.get("y", 0.0)) for point in points]
 
 
-def _fill(record: Any, source: _Object, index: int) -> None:
+def _wrapped_to_int32(value: int) -> int:
+    """An id of any size, cut to the 32 bits that a record has for it."""
+    return (value + 2**31) % 2**32 - 2**31
+
+
+def _fill(record: np.void, source: _Object, index: int) -> None:
+    """Write an object into its `OBJECT` record. A track that is too short leaves zeros."""
     kind = source.get("type", "unset").strip().lower()
     if kind not in _OBJECT_TYPES:
         raise ValueError(f"objects.{index}.type: {unknown('type', kind[:40], _OBJECT_TYPES)}")
-    record["type"], record["expert"] = _OBJECT_TYPES[kind], source.get("mark_as_expert", False)
-    record["id"] = (source.get("id", 0) + 2**31) % 2**32 - 2**31
+    record["type"] = _OBJECT_TYPES[kind]
+    record["expert"] = source.get("mark_as_expert", False)
+    record["id"] = _wrapped_to_int32(source.get("id", 0))
     record["length"], record["width"] = as_float32([source.get("length", 0), source.get("width", 0)])
     record["goal"] = as_float32(_pairs([source.get("goalposition", {})])[0])
     tracks: dict[str, list[Any]] = {
@@ -114,7 +125,8 @@ def _fill(record: Any, source: _Object, index: int) -> None:
 
 def _road_type(source: _Road) -> int | None:
     """By its name if it has one, because scene editors write any code beside that."""
-    name, code = source.get("type", "").strip().lower(), source.get("map_element_id", 0)
+    name = source.get("type", "").strip().lower()
+    code = source.get("map_element_id", 0)
     if name in _ROAD_TYPES:
         return _ROAD_TYPES[name]
     return _TYPES_BY_CODE[code] if 0 <= code < len(_TYPES_BY_CODE) else road_type(code)

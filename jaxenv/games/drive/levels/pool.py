@@ -11,23 +11,35 @@ from flax import struct
 from jax import lax
 
 from jaxenv import LevelPool
-from jaxenv.games.drive.config import CELL
-from jaxenv.games.drive.levels import Level
+from jaxenv.games.drive.config.constants import CELL
+from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.levels.roads import Capacity, Roads, Tables, padded
+from jaxenv.games.drive.state import DriveParams
 from jaxenv.kit import take
 from jaxenv.levels import MOST_ENTRIES
+
+
+def scene_pool(params: DriveParams) -> LevelPool:
+    """`params.levels`, which in this game is always a pool, since scenes are made on the host."""
+    assert isinstance(params.levels, LevelPool), "Drive's params.levels must be a LevelPool"
+    return params.levels
 
 
 class PackedScenes(LevelPool):
     """A pool whose roads' tables are not padded, and not in `stacked`. `get` still gives a padded Level."""
 
-    tables: Tables  # each scene's after another's
-    first: Tables  # int32[level]; where each scene's begin
+    tables: Tables[jax.Array]
+    """Every scene's tables, end to end. The last scene's are padded, so that `get` can slice any."""
+
+    first: Tables[jax.Array]
+    """`int32[level]` for each table: where each scene's part of it begins."""
+
     capacity: Capacity = struct.field(pytree_node=False)
+    """The sizes to which `get` pads a scene's roads."""
 
     @classmethod
     def pack(cls, levels: Iterable[Level], capacity: Capacity) -> Self:
-        """`levels` are not padded."""
+        """A pool of levels whose roads are not padded."""
         levels = list(levels)
         tables, first = [], []
         for length, *parts in zip(capacity.lengths, *(level.roads.tables for level in levels), strict=True):
@@ -37,35 +49,47 @@ class PackedScenes(LevelPool):
             tables.append(np.concatenate([*parts[:-1], padded(parts[-1], length)]))
             first.append(starts[:-1].astype(np.int32))
         stacked = LevelPool.of([_with_tables(level, None) for level in levels]).stacked
-        return cls(stacked, Tables(*tables), Tables(*first), capacity)
+        return cls(stacked, Tables._make(tables), Tables._make(first), capacity)
 
-    def get(self, level_id: Any) -> Level:
+    def get(self, level_id: jax.Array | int) -> Level:
+        entry = jnp.asarray(level_id)
+
         def own(table: jax.Array, first: jax.Array, length: int) -> jax.Array:
-            start, end = take(first, level_id), take(jnp.append(first[1:], len(table)), level_id)
+            start = take(first, entry)
+            end = take(jnp.append(first[1:], len(table)), entry)
             is_own = start + np.arange(length, dtype=np.int32) < end
             return jnp.where(is_own, lax.dynamic_slice_in_dim(table, start, length).T, 0).T
 
         tables = Tables(*map(own, self.tables, self.first, self.capacity.lengths))
         return _with_tables(super().get(level_id), tables)
 
-    def overwrite(self, level_id: jax.Array | int, level: Any) -> NoReturn:
+    def overwrite(self, level_id: jax.Array | int, level: Level) -> NoReturn:
         raise ValueError("This pool is packed. Give the game a pool_size, so that any scene fits any entry.")
 
 
 def _with_tables(level: Level, tables: Any) -> Level:
+    """The level with other Tables, or with None in their place."""
     return level._replace(roads=level.roads._replace(tables=tables))
 
 
 class RoadPool(struct.PyTreeNode):
     """The roads of a packed pool or a padded one, as the rules read either."""
 
-    roads: Roads  # leaves are [scene, ...], without the tables
-    tables: Tables  # of all scenes
-    first: Tables  # int32[scene]
+    roads: Roads
+    """Every scene's Roads without their tables. The leaves are `[scene, ...]`."""
+
+    tables: Tables[jax.Array]
+    """The tables of all scenes, end to end."""
+
+    first: Tables[jax.Array]
+    """`int32[scene]` for each table: where each scene's part of it begins."""
+
     most_lane_points: int = struct.field(pytree_node=False)
+    """The most lane points that a scene of the pool can have."""
 
     @classmethod
     def of(cls, pool: LevelPool) -> Self:
+        """The roads of either kind of pool."""
         roads = pool.stacked.roads
         if isinstance(pool, PackedScenes):
             return cls(roads, pool.tables, pool.first, pool.capacity.lane_points)
@@ -77,17 +101,27 @@ class RoadPool(struct.PyTreeNode):
 
 
 class Cell(NamedTuple):
-    """Where some points lie. Each field is `int32[point]`, and outside the grid it has no columns or rows."""
+    """Where some points lie in their scenes' grids. Each field is `int32[point]`, and 0 outside the grid."""
 
     column: jax.Array
+    """The cell's index along x."""
+
     row: jax.Array
+    """The cell's index along y."""
+
     columns: jax.Array
+    """How many columns the grid has."""
+
     rows: jax.Array
+    """How many rows the grid has."""
 
     @classmethod
     def of(cls, pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array) -> Self:
-        (left, bottom), (columns, rows) = take(pool.roads.origin, scene).T, take(pool.roads.shape, scene).T
+        """The cells of some points. `scene`, `x` and `y` are `[point]`."""
+        left, bottom = take(pool.roads.origin, scene).T
+        columns, rows = take(pool.roads.shape, scene).T
         # The cast truncates toward zero, so the cell below the first is taken for the first.
-        column, row = ((x - left) / CELL).astype(jnp.int32), ((y - bottom) / CELL).astype(jnp.int32)
+        column = ((x - left) / CELL).astype(jnp.int32)
+        row = ((y - bottom) / CELL).astype(jnp.int32)
         inside = (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
         return cls(*(jnp.where(inside, value, 0) for value in (column, row, columns, rows)))

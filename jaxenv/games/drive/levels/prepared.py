@@ -14,20 +14,36 @@ import pydantic
 
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.levels.scene import Scene
-from jaxenv.games.drive.levels.scene_files import MAX_BYTES
+from jaxenv.games.drive.levels.scene_files import MAX_BYTES, MIB
 from jaxenv.kit import atomic_write, first_problem
 
-FORMAT, FORMAT_VERSION = "jaxenv scenes", 1
+FORMAT = "jaxenv scenes"
+FORMAT_VERSION = 1
 INDEX = "jaxenv.json"
-MAX_INDEX_BYTES = 128 * 2**20  # about a million scenes
+MAX_INDEX_BYTES = 128 * MIB  # about a million scenes
 
 
 class Entry(NamedTuple):
-    name: str  # of the file that it came from
+    """What the index holds of one scene. The three sizes are its Capacity."""
+
+    name: str
+    """The name of the file that it came from."""
+
     segments: Annotated[int, pydantic.Field(ge=1, le=MOST_CAPACITY.segments)]
     cells: Annotated[int, pydantic.Field(ge=1, le=MOST_CAPACITY.cells)]
     lane_points: Annotated[int, pydantic.Field(ge=1, le=MOST_CAPACITY.lane_points)]
-    crc32: int  # of its `.npz`
+    crc32: int
+    """The checksum of its `.npz`."""
+
+
+class PreparedFile(NamedTuple):
+    """A scene that is ready to be written."""
+
+    entry: Entry
+    """Its line in the index."""
+
+    content: bytes
+    """Its `.npz`."""
 
 
 class _Header(pydantic.BaseModel):
@@ -41,17 +57,23 @@ class _Index(_Header):
 
 @dataclass(frozen=True)
 class PreparedScenes:
-    """Opening one reads only its index."""
+    """A prepared folder. Opening one reads only its index."""
 
     folder: Path
+    """Its absolute path."""
+
     entries: list[Entry]
+    """The index, with an entry for each scene."""
+
     digest: bytes
+    """A hash of the entries, by which data sets compare."""
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        """Read the folder's index. A bad one raises a ValueError that names it and the cause."""
         path = folder / INDEX
         if path.stat().st_size > MAX_INDEX_BYTES:
-            raise ValueError(f"{path}: too large: an index may take at most {MAX_INDEX_BYTES >> 20} MiB")
+            raise ValueError(f"{path}: too large: an index may take at most {MAX_INDEX_BYTES // MIB} MiB")
         try:
             fields = json.loads(path.read_bytes())
             if (version := _Header.model_validate(fields).format_version) <= FORMAT_VERSION:
@@ -70,13 +92,16 @@ class PreparedScenes:
         return len(self.entries)
 
     def name(self, index: int) -> str:
+        """What an error message calls a scene."""
         return f"{self.entries[index].name} in {self.folder}"
 
     @property
     def capacity(self) -> Capacity:
+        """The least capacity that every scene fits."""
         return Capacity.holding([(entry.segments, entry.cells, entry.lane_points) for entry in self.entries])
 
     def scene(self, index: int) -> Scene:
+        """Read one scene. A damaged file raises a ValueError."""
         path = scene_path(self.folder, index)
         try:
             with path.open("rb") as file:
@@ -96,17 +121,20 @@ class PreparedScenes:
 
 
 def scene_path(folder: Path, index: int) -> Path:
+    """Where a prepared folder keeps a scene."""
     return folder / f"{index:06}.npz"
 
 
-def packed(name: str, scene: Scene) -> tuple[Entry, bytes]:
-    """A centred scene's entry in the index, and its `.npz`."""
+def prepared_file(name: str, scene: Scene) -> PreparedFile:
+    """The prepared form of a centred scene, which came from a file of that name."""
     file = io.BytesIO()
     np.savez(file, **vars(scene))
-    return Entry(name, *Capacity.of(scene), zlib.crc32(file.getvalue())), file.getvalue()
+    content = file.getvalue()
+    return PreparedFile(Entry(name, *Capacity.of(scene), zlib.crc32(content)), content)
 
 
 def write_index(folder: Path, entries: list[Entry]) -> None:
+    """Write the index of a folder's scenes, atomically."""
     index = {"format": FORMAT, "format_version": FORMAT_VERSION, "scenes": entries}
     with atomic_write(folder / INDEX) as file:
         file.write(json.dumps(index).encode())

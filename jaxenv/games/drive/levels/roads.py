@@ -7,22 +7,32 @@ spiral in which an agent sees the road is 41 such ranges.
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeAlias
 
+import jax
 import numpy as np
+from typing_extensions import TypeVar
 
-from jaxenv.games.drive.config import CELL, MAX_ROAD_POINTS, MAX_ROAD_ROWS, MAX_SPAN, RoadType
 from jaxenv.games.drive.config.columns import HALF_LENGTH_SCALE, PLACE_SCALE, ROAD_WIDTH
+from jaxenv.games.drive.config.constants import CELL, MAX_ROAD_POINTS, MAX_ROAD_ROWS, MAX_SPAN
+from jaxenv.games.drive.config.vocabulary import RoadType
 from jaxenv.games.drive.levels.scene import Scene
 
-LANE_REACH = 4.0  # no car is aligned with a lane that is further off
+# A level is made on the host, and read on the device.
+Array: TypeAlias = jax.Array | np.ndarray
+Scalar: TypeAlias = jax.Array | np.generic
+
+T = TypeVar("T", default=Array)
+
+LANE_REACH = 4.0  # metres; no car is aligned with a lane that is further off
 
 _CONTACT_RADIUS = 2  # in cells, from the car's to that of a segment's midpoint
+# [2, 1, cell]: the offsets in x and y of the cells within that radius.
 _BLOCK = np.indices((2 * _CONTACT_RADIUS + 1,) * 2).reshape(2, 1, -1) - _CONTACT_RADIUS
 
 
 class Way(IntEnum):
-    """In which a run of cells is walked. Within a cell, segments are always in file order."""
+    """The direction in which a run of cells is walked. Within a cell, segments are always in file order."""
 
     EAST = 0
     WEST = 1
@@ -34,30 +44,43 @@ class Capacity(NamedTuple):
     """How much road a scene has, or the most that the scenes of a pool have."""
 
     segments: int
+    """The segments of the lanes, lines and edges."""
+
     cells: int
+    """The cells of the grid that covers those."""
+
     lane_points: int
+    """The points of the lanes, and at least 1."""
 
     @classmethod
     def of(cls, scene: Scene) -> Self:
+        """What one scene needs."""
         simulated = scene.roads[scene.roads["type"] != RoadType.FEATURE]
         segments = np.maximum(simulated["num_points"] - 1, 0).sum()
         lane_points = (scene.point_types == RoadType.LANE).sum()
-        return cls(int(segments), int(_grid(scene)[1].prod()), max(int(lane_points), 1))
+        return cls(int(segments), int(_grid(scene).shape.prod()), max(int(lane_points), 1))
 
     @classmethod
     def holding(cls, capacities: Sequence[Sequence[int]]) -> Self:
+        """The least capacity that each of these fits."""
         return cls(*np.max(capacities, axis=0).tolist())
 
     @property
-    def lengths(self) -> "Tables":
-        segments, cells = self.segments, self.cells + 1
+    def lengths(self) -> "Tables[int]":
+        """The length to which each table is padded."""
         return Tables(
-            1 + len(Way) * segments, 2 * cells, segments, _BLOCK.shape[-1] * segments, cells, self.lane_points
+            rows=1 + len(Way) * self.segments,
+            starts=2 * (self.cells + 1),
+            lines=self.segments,
+            near=_BLOCK.shape[-1] * self.segments,
+            near_starts=self.cells + 1,
+            lane_points=self.lane_points,
         )
 
     @property
     def index_type(self) -> type:
-        """It also holds a place in `rows`, and some way past their end."""
+        """The narrowest type for an index of a line. It also holds one of `rows`, and some way past their
+        end."""
         return np.int16 if self.lengths.rows + MAX_ROAD_ROWS < 2**15 else np.int32
 
 
@@ -65,48 +88,88 @@ MOST_CAPACITY = Capacity(MAX_ROAD_POINTS, int(MAX_SPAN / CELL + 1) ** 2, MAX_ROA
 
 
 class Line(NamedTuple):
-    """A segment as the contact phase reads it."""
+    """A segment as the contact phase reads it. The fields are float32 arrays of one shape."""
 
-    x0: Any
-    y0: Any
-    x1: Any
-    y1: Any
-    angle: Any
-    mean_angle: Any  # of its own and that of the segment before it on its road
-    type: Any
+    x0: Array
+    """The x of its start."""
+
+    y0: Array
+    """The y of its start."""
+
+    x1: Array
+    """The x of its end."""
+
+    y1: Array
+    """The y of its end."""
+
+    angle: Array
+    """Its heading, in radians."""
+
+    mean_angle: Array
+    """The mean of its heading and that of the segment before it on its road."""
+
+    type: Array
+    """Its `RoadType`."""
 
 
-class Tables(NamedTuple):
+class Tables(NamedTuple, Generic[T]):
     """The parts of a scene's roads whose lengths vary. Any padding is at the end of the first axis."""
 
-    rows: Any  # float32[1 + way * segment, 8]; zeros, then each Way's list as observed, in the scene's frame
-    starts: Any  # int32[2 * (cell + 1)]; segments before each cell, row by row and then column by column
-    lines: Any  # float32[segment, 7]; the columns of a Line, in the order of Way.EAST
-    near: Any  # int16 or int32[entry]; cell after cell, the lines that can matter to a car in that cell
-    near_starts: Any  # int32[cell + 1]
-    lane_points: Any  # float32[point, 2]; in file order
+    rows: T
+    """`float32[1 + way * segment, 8]`. Zeros, then each Way's list as observed, in the scene's frame."""
+
+    starts: T
+    """`int32[2 * (cell + 1)]`. The segments before each cell, row by row and then column by column."""
+
+    lines: T
+    """`float32[segment, 7]`. The fields of a Line, in the order of Way.EAST."""
+
+    near: T
+    """`int16[entry]` or int32. Cell after cell, the lines that can matter to a car in that cell."""
+
+    near_starts: T
+    """`int32[cell + 1]`. Where each cell's entries begin in `near`."""
+
+    lane_points: T
+    """`float32[point, 2]`. The points of the lanes, in file order, among which new goals are chosen."""
 
 
 class Roads(NamedTuple):
-    origin: Any  # float32[2]; the grid's lower corner
-    shape: Any  # int32[2]; columns and rows
-    num_segments: Any  # int32[]
-    num_lane_points: Any  # int32[]
-    tables: Any  # Tables
+    """A scene's lanes, lines and edges, in a grid of 5 m cells."""
+
+    origin: Array
+    """`float32[2]`. The grid's lowest x and y."""
+
+    shape: Array
+    """`int32[2]`. The grid's columns and rows."""
+
+    num_segments: Scalar
+    """`int32[]`. The segments, without padding."""
+
+    num_lane_points: Scalar
+    """`int32[]`. The lane points, without padding."""
+
+    tables: Tables
+    """The segments themselves. It is None where a pool keeps the tables apart."""
 
     @classmethod
     def of(cls, scene: Scene, capacity: Capacity, car_reach: float) -> Self:
-        """They fit `capacity`, but are not padded. `car_reach` is how far a box extends from its centre."""
+        """A scene's roads, which must fit `capacity` but are not padded to it.
+
+        `car_reach` is the furthest that a player's box extends from its centre, in metres.
+        """
         if any(np.greater(Capacity.of(scene), capacity)):
             raise ValueError(f"it needs {Capacity.of(scene)}, and the pool has {capacity}")
-        (origin, shape), (rows, lines) = _grid(scene), _segments(scene)
+        grid = _grid(scene)
+        origin, shape = grid
+        rows, lines = _segments(scene)
         middle = (lines[:, :2] + lines[:, 2:4]) / 2
         # A midpoint on the upper boundary belongs to the last cell.
         x, y = np.minimum(((middle - origin) / np.float32(CELL)).astype(np.int32), shape - 1).T
-        cells = y * shape[0] + x, x * shape[1] + y
-        orders = [np.argsort(sign * cell, kind="stable") for cell in cells for sign in (1, -1)]
+        cells = y * shape[0] + x, x * shape[1] + y  # numbered row by row, and column by column
+        orders = [np.argsort(sign * cell, kind="stable") for cell in cells for sign in (1, -1)]  # by Way
         east = orders[Way.EAST]
-        near, near_cells = _near(Line(*lines[east].T[..., None]), x[east], y[east], origin, shape, car_reach)
+        near, near_cells = _near(Line(*lines[east].T[..., None]), x[east], y[east], grid, car_reach)
         lane_points = scene.points[scene.point_types == RoadType.LANE]
         tables = Tables(
             rows=np.vstack([np.zeros_like(rows[:1]), *(rows[order] for order in orders)]),
@@ -119,22 +182,31 @@ class Roads(NamedTuple):
         return cls(origin, shape, np.int32(len(lines)), np.int32(len(lane_points)), tables)
 
     def padded_to(self, capacity: Capacity) -> Self:
+        """The roads with zeros after each table, up to the lengths of `capacity`."""
         return self._replace(tables=Tables(*map(padded, self.tables, capacity.lengths)))
 
 
-def padded(table: np.ndarray, length: int) -> np.ndarray:
+def padded(table: Array, length: int) -> np.ndarray:
+    """The table with zeros added to its first axis, up to `length`."""
     return np.concatenate([table, np.zeros((length - len(table), *table.shape[1:]), table.dtype)])
 
 
-def _grid(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+class _Grid(NamedTuple):
+    origin: np.ndarray  # float32[2]
+    shape: np.ndarray  # int32[2]; columns and rows
+
+
+def _grid(scene: Scene) -> _Grid:
+    """The grid that just covers the simulated roads."""
     x, y = np.ascontiguousarray(scene.points[scene.point_types != RoadType.FEATURE].T)
     low, high = np.array([x.min(), y.min()]), np.array([x.max(), y.max()])
-    return low, np.maximum(np.ceil((high - low) / np.float32(CELL)), 1).astype(np.int32)
+    return _Grid(low, np.maximum(np.ceil((high - low) / np.float32(CELL)), 1).astype(np.int32))
 
 
 def _segments(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Every segment in file order, as an observed row and as a Line."""
-    types, road = scene.point_types, np.arange(len(scene.roads)).repeat(scene.roads["num_points"])
+    types = scene.point_types
+    road = np.arange(len(scene.roads)).repeat(scene.roads["num_points"])
     first = np.flatnonzero((road[:-1] == road[1:]) & (types[:-1] != RoadType.FEATURE))
     start, end = scene.points[first], scene.points[first + 1]
     middle = (start + end) / 2
@@ -155,22 +227,32 @@ def _segments(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack(rows).astype(np.float32), np.column_stack(lines).astype(np.float32)
 
 
-def _near(line: Line, x: Any, y: Any, origin: Any, shape: Any, car_reach: float) -> tuple[Any, Any]:
-    """Pairs of a line and a cell in the block round its own, sorted by cell, less those too far apart."""
+def _near(
+    line: Line, x: np.ndarray, y: np.ndarray, grid: _Grid, car_reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's lanes and edges that a car in it can reach: the lines' indices by cell, and their cells.
+
+    The fields of `line` are `[line, 1]`, and `x` and `y` are each line's own cell. A line is tested against
+    the block of cells round that, by three separating axes: x, y and its own normal.
+    """
     x, y = x[:, None] + _BLOCK[0], y[:, None] + _BLOCK[1]
     reach = np.where(line.type == RoadType.LANE, LANE_REACH, car_reach) + 0.01
     half_x, half_y = (line.x1 - line.x0) / 2, (line.y1 - line.y0) / 2
-    # The first row and column are twice as wide: a point's cell is truncated toward zero.
-    size_x, size_y = (1 + (x == 0)) * CELL / 2, (1 + (y == 0)) * CELL / 2
-    gap_x = origin[0] + (x + 1) * CELL - size_x - (line.x0 + half_x)
-    gap_y = origin[1] + (y + 1) * CELL - size_y - (line.y0 + half_y)
+    # Half of a cell's sides. The first row and column are twice as wide: cells are truncated toward zero.
+    size_x, size_y = np.where(x == 0, CELL, CELL / 2), np.where(y == 0, CELL, CELL / 2)
+    gap_x = grid.origin[0] + (x + 1) * CELL - size_x - (line.x0 + half_x)
+    gap_y = grid.origin[1] + (y + 1) * CELL - size_y - (line.y0 + half_y)
     across = size_x * abs(half_y) + size_y * abs(half_x) + reach * np.hypot(half_x, half_y)
-    matters = (line.type != RoadType.LINE) & (x >= 0) & (x < shape[0]) & (y >= 0) & (y < shape[1])
-    matters &= (abs(gap_x) <= size_x + abs(half_x) + reach) & (abs(gap_y) <= size_y + abs(half_y) + reach)
-    matters &= abs(gap_x * half_y - gap_y * half_x) <= across
-    cells = (y * shape[0] + x)[matters]
+
+    is_in_grid = (x >= 0) & (x < grid.shape[0]) & (y >= 0) & (y < grid.shape[1])
+    meets_on_x = abs(gap_x) <= size_x + abs(half_x) + reach
+    meets_on_y = abs(gap_y) <= size_y + abs(half_y) + reach
+    meets_on_normal = abs(gap_x * half_y - gap_y * half_x) <= across
+    matters = (line.type != RoadType.LINE) & is_in_grid & meets_on_x & meets_on_y & meets_on_normal
+    cells = (y * grid.shape[0] + x)[matters]
     return matters.nonzero()[0][np.argsort(cells, kind="stable")], cells
 
 
 def _starts(cells: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """`int32[cell + 1]`: how many of `cells` are lower than each cell of the grid."""
     return np.bincount(cells + 1, minlength=shape.prod() + 1).cumsum(dtype=np.int32)

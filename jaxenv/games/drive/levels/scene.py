@@ -1,12 +1,14 @@
 """A scene as NumPy arrays on the host, whatever the options of the game."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from jaxenv.games.drive.config import (
+from jaxenv.games.drive.config.constants import (
     MAX_COORDINATE,
     MAX_OBJECTS,
     MAX_ROAD_POINTS,
@@ -16,9 +18,8 @@ from jaxenv.games.drive.config import (
     MIN_LENGTH,
     NOWHERE,
     SAMPLES,
-    ObjectType,
-    RoadType,
 )
+from jaxenv.games.drive.config.vocabulary import ObjectType, RoadType
 
 OBJECT = np.dtype(
     [
@@ -34,6 +35,8 @@ OBJECT = np.dtype(
         ("expert", "?"),  # only the control modes "wosac" and "sdc" take it over
     ]
 )
+"""The record of one logged object, in metres, seconds and radians. Tracks have 91 samples, 0.1 s apart."""
+
 ROAD = np.dtype([("type", "<i4"), ("num_points", "<i4")])  # a RoadType, and its share of `points`
 
 
@@ -41,11 +44,20 @@ ROAD = np.dtype([("type", "<i4"), ("num_points", "<i4")])  # a RoadType, and its
 class Scene:
     """Logged objects and roads. Making one checks it, and a ValueError names what is wrong."""
 
-    objects: np.ndarray  # OBJECT[object]
-    roads: np.ndarray  # ROAD[road]
-    points: np.ndarray  # float32[point, 2]; road after road
-    sdc: int = -1  # the recording car's index among the objects
-    centre: np.ndarray | None = field(default=None, kw_only=True)  # float32[2]; once it has been subtracted
+    objects: np.ndarray
+    """`OBJECT[object]`. The logs."""
+
+    roads: np.ndarray
+    """`ROAD[road]`. Each road's `RoadType`, and how many of `points` are its own."""
+
+    points: np.ndarray
+    """`float32[point, 2]`. The roads' polylines, road after road, in metres."""
+
+    sdc: int = -1
+    """The index among the objects of the self-driving car that made the recording, or -1."""
+
+    centre: np.ndarray | None = field(default=None, kw_only=True)
+    """`float32[2]`. What `centred` has subtracted from every position, or None before that."""
 
     def __post_init__(self) -> None:
         for name, dtype, tail in (("objects", OBJECT, ()), ("roads", ROAD, ()), ("points", np.float32, (2,))):
@@ -64,14 +76,20 @@ class Scene:
         return f"Scene({len(self.objects)} objects, {len(self.roads)} roads)"
 
     @classmethod
-    def build(cls, objects: np.ndarray, roads: list[tuple[int, Any]], sdc: int = -1) -> Self:
-        """From `OBJECT` records, and each road's type and `[point, 2]` polyline."""
+    def build(
+        cls,
+        objects: np.ndarray,
+        roads: Sequence[tuple[int, np.ndarray | Sequence[Sequence[float]]]],
+        sdc: int = -1,
+    ) -> Self:
+        """A scene from `OBJECT` records, and from each road's `RoadType` and `[point, 2]` polyline."""
         table = np.array([(kind, len(points)) for kind, points in roads], ROAD)
         points = np.concatenate([np.zeros((0, 2)), *(np.reshape(points, (-1, 2)) for _, points in roads)])
         return cls(objects, table, as_float32(points), sdc)
 
     @property
     def point_types(self) -> np.ndarray:
+        """`int32[point]`. The `RoadType` of each point's road."""
         return self.roads["type"].repeat(self.roads["num_points"])
 
     def centred(self) -> Self:
@@ -89,14 +107,14 @@ class Scene:
         return dataclasses.replace(self, objects=objects, points=self.points - centre, centre=centre)
 
 
-def as_float32(values: Any) -> np.ndarray:
-    """What does not fit becomes infinite, and the scene's checks then refuse it."""
+def as_float32(values: ArrayLike) -> np.ndarray:
+    """The values as float32. What does not fit becomes infinite, and a scene's checks then refuse it."""
     with np.errstate(over="ignore"):
         return np.asarray(values, np.float32)
 
 
 def _running_mean(values: np.ndarray) -> np.float32:
-    """It drifts metres from the true mean, which shows in what an agent observes from Nowhere."""
+    """The original's float32 mean. It drifts metres from the true one, which shows from NOWHERE."""
     mean = np.float32(0)
     for count, value in zip(np.arange(1, len(values) + 1, dtype=np.float32), values, strict=True):
         mean += (value - mean) / count
@@ -132,6 +150,7 @@ def _check_roads(roads: np.ndarray, points: np.ndarray) -> None:
     _refuse(~np.isin(roads["type"], list(RoadType)), "road {} has an unknown type")
     if not ((roads["type"] != RoadType.FEATURE) & (roads["num_points"] > 1)).any():
         raise ValueError("it has no road: no lane, line or edge with two points")
-    for point in np.flatnonzero(~(abs(points) <= MAX_COORDINATE).all(axis=1))[:1]:
-        road = np.searchsorted(roads["num_points"].cumsum(), point, side="right")
+    is_bad = ~(abs(points) <= MAX_COORDINATE).all(axis=1)  # NaN fails every comparison
+    if is_bad.any():
+        road = np.searchsorted(roads["num_points"].cumsum(), is_bad.argmax(), side="right")
         raise ValueError(f"a point of road {road} is NaN, infinite or over {MAX_COORDINATE:g}")

@@ -10,7 +10,8 @@ from jaxenv.games.drive.levels.json_scenes import parse_json
 from jaxenv.games.drive.levels.scene import Scene
 from jaxenv.kit import user_path
 
-MAX_BYTES = 64 * 2**20  # also once decompressed. A Waymo scene takes 1 to 4 MiB as JSON.
+MIB = 2**20
+MAX_BYTES = 64 * MIB  # also once decompressed. A Waymo scene takes 1 to 4 MiB as JSON.
 
 _PARSERS = {".json": parse_json, ".json.gz": parse_json, ".bin": parse_bin}
 
@@ -43,10 +44,11 @@ def _suffix(path: Path) -> str | None:
 
 
 def _read(path: Path) -> Scene:
-    size, suffix = path.stat().st_size, _suffix(path)
+    size = path.stat().st_size
+    suffix = _suffix(path)
     if suffix is None:
         raise ValueError(f"a scene's name must end in one of {', '.join(_PARSERS)}")
-    too_large = f"too large: a scene may take at most {MAX_BYTES >> 20} MiB, also when decompressed"
+    too_large = f"too large: a scene may take at most {MAX_BYTES // MIB} MiB, also when decompressed"
     if size > MAX_BYTES:
         raise ValueError(too_large)
     with gzip.open(path) if suffix.endswith(".gz") else path.open("rb") as file:

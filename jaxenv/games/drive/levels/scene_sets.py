@@ -8,27 +8,32 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Protocol, Self, TypeAlias
 
 import numpy as np
 
-from jaxenv.games.drive.config import RoadType
-from jaxenv.games.drive.levels import Casting, Level, generator
+from jaxenv.games.drive.config.vocabulary import ObjectType, RoadType
+from jaxenv.games.drive.levels import generator
+from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.levels.prepared import INDEX, PreparedScenes
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.levels.scene import OBJECT, Scene
 from jaxenv.games.drive.levels.scene_files import load_scene, scene_files_in
+from jaxenv.games.drive.levels.selection import ObjectSelection
 from jaxenv.kit import one_or_more, require_int, user_path
 
 SceneSource: TypeAlias = str | os.PathLike[str] | Scene
 
-DEFAULT_GENERATED, MAX_GENERATED = 128, 100_000
+DEFAULT_GENERATED = 128
+MAX_GENERATED = 100_000
 
 _GENERATED = re.compile(r"generated(?::(?:([0-9]{1,10})-)?([0-9]{1,10}))?")
 _BLANK = re.compile(r"blank:([0-9]{1,10}),([0-9]{1,10}),([0-9]{1,10})")
 
 
 class _Part(Protocol):
+    """Some scenes from one source. Its members are as SceneSet's, with indices of its own."""
+
     @property
     def digest(self) -> bytes: ...
 
@@ -43,7 +48,9 @@ class _Part(Protocol):
 
 
 @dataclass(frozen=True)
-class _One:
+class _Loaded:
+    """One scene that is in memory."""
+
     label: str
     centred: Scene
     capacity: Capacity
@@ -70,6 +77,8 @@ class _One:
 
 @dataclass(frozen=True)
 class _Generated:
+    """Generated scenes, each made when it is asked for."""
+
     seeds: range
 
     @property
@@ -121,12 +130,20 @@ class SceneSet:
     """Scenes that compare by content. Files are read at once; prepared and generated ones when asked for."""
 
     digest: bytes
+    """A hash of the contents, which is all that equality looks at."""
+
     sources: tuple[str, ...] = field(compare=False)
+    """The sources as the user gave them, for `repr`."""
+
     parts: tuple[_Part, ...] = field(compare=False)
-    has_scene_objects: bool = field(compare=False, default=False)  # whether a source was a Scene
+    """The scenes, source after source."""
+
+    has_scene_objects: bool = field(compare=False, default=False)
+    """Whether a source was a Scene, which no string can stand for."""
 
     @classmethod
-    def of(cls, option: Any) -> Self:
+    def of(cls, option: "SceneSource | Sequence[SceneSource] | SceneSet") -> Self:
+        """The set that a value of the option `scenes` names."""
         if isinstance(option, cls):
             return option
         sources = one_or_more("scenes", option, "scene")
@@ -154,18 +171,21 @@ class SceneSet:
 
     @cached_property
     def capacity(self) -> Capacity:
+        """The least capacity that every scene's roads fit."""
         return Capacity.holding([part.capacity for part in self.parts])
 
     def name(self, index: int) -> str:
+        """What an error message calls a scene."""
         part, within = self._locate(index)
         return part.name(within)
 
     def scene(self, index: int) -> Scene:
+        """One scene, which is read or generated now if it is not in memory."""
         part, within = self._locate(index)
         return part.scene(within)
 
     def seed(self, index: int) -> int | None:
-        """None unless the scene is generated."""
+        """The seed of a generated scene, and None for any other."""
         part, within = self._locate(index)
         return part.seeds[within] if isinstance(part, _Generated) else None
 
@@ -173,18 +193,20 @@ class SceneSet:
         """The room that a scene's roads are given. It is known without reading or generating the scene."""
         return self._alone(index).capacity
 
-    def check(self, casting: Casting) -> None:
+    def check(self, selection: ObjectSelection) -> None:
         """Raise if a scene that has been read has nobody to control."""
-        for part in (part for part in self.parts if isinstance(part, _One)):
+        loaded = [part for part in self.parts if isinstance(part, _Loaded)]
+        for part in loaded:
             try:
-                casting.cast(part.centred)
+                selection.select(part.centred)
             except ValueError as error:
                 raise ValueError(f"{part.label}: {error}") from None
 
-    def level(self, index: int, casting: Casting, padded: bool = True) -> Level:
+    def level(self, index: int, selection: ObjectSelection, padded: bool = True) -> Level:
+        """One scene as a Level. If it is `padded`, its roads have the set's `capacity`."""
         scene = self.scene(index)
         try:
-            return (casting.level if padded else casting.unpadded_level)(scene, self.capacity)
+            return (selection.level if padded else selection.unpadded_level)(scene, self.capacity)
         except ValueError as error:
             raise ValueError(f"{self.name(index)}: {error}") from None
 
@@ -193,6 +215,7 @@ class SceneSet:
         return list(itertools.accumulate(map(len, self.parts), initial=0))
 
     def _locate(self, index: int) -> tuple[_Part, int]:
+        """The part that holds a scene, and the scene's index within it."""
         part = bisect.bisect(self._starts, require_int("A scene's index", index, 0, len(self) - 1)) - 1
         return self.parts[part], index - self._starts[part]
 
@@ -209,8 +232,9 @@ def _digest_of(parts: Sequence[_Part]) -> bytes:
 
 
 def _resolve(source: SceneSource, index: int) -> list[_Part]:
+    """The parts that one source stands for. `index` is its place in the option, for error messages."""
     if isinstance(source, Scene):
-        return [_One.of(f"scenes[{index}]", source)]
+        return [_Loaded.of(f"scenes[{index}]", source)]
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f'A scene is a path, a Scene or "generated", not {source!r}')
     keyword = "".join(source.split()).lower() if isinstance(source, str) else ""
@@ -218,7 +242,8 @@ def _resolve(source: SceneSource, index: int) -> list[_Part]:
         first, last = seeds.groups()
         count = int(last or DEFAULT_GENERATED) if first is None else int(last) - int(first) + 1
         count = require_int("The number of generated scenes", count, 1, MAX_GENERATED)
-        return [_Generated(range(int(first or 0), int(first or 0) + count))]
+        start = int(first or 0)
+        return [_Generated(range(start, start + count))]
     if sizes := _BLANK.fullmatch(keyword):
         return [_blank(*map(int, sizes.groups()))]
     path = user_path(source)
@@ -229,14 +254,17 @@ def _resolve(source: SceneSource, index: int) -> list[_Part]:
         )
     if (path / INDEX).is_file():
         return [PreparedScenes.open(path)]
-    return [
-        _One.of(str(file), load_scene(file)) for file in (scene_files_in(path) if path.is_dir() else [path])
-    ]
+    files = scene_files_in(path) if path.is_dir() else [path]
+    return [_Loaded.of(str(file), load_scene(file)) for file in files]
 
 
-def _blank(*sizes: int) -> _One:
+def _blank(*sizes: int) -> _Loaded:
     """One car on a short line, padded to these sizes. It gives a replay's own scene a place to go."""
     capacity = Capacity(*map(require_int, Capacity._fields, sizes, (1, 1, 1), MOST_CAPACITY))
     car = np.zeros(1, OBJECT)
-    car["type"], car["valid"], car["length"], car["goal"] = 1, True, 1, 3
-    return _One("blank", Scene.build(car, [(RoadType.LINE, [(0, 0), (1, 0)])], sdc=0).centred(), capacity)
+    car["type"] = ObjectType.VEHICLE
+    car["valid"] = True
+    car["length"] = 1
+    car["goal"] = 3  # far enough off for the car to be controlled
+    scene = Scene.build(car, [(RoadType.LINE, [(0, 0), (1, 0)])], sdc=0)
+    return _Loaded("blank", scene.centred(), capacity)

@@ -1,48 +1,72 @@
 """The road segments that an agent sees: those of a square spiral of cells round its own, in that order."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.drive.config import VIEW_RADIUS
+from jaxenv.games.drive.config.constants import VIEW_RADIUS
 from jaxenv.games.drive.levels.pool import Cell, RoadPool
 from jaxenv.games.drive.levels.roads import Way
 from jaxenv.kit import materialize, take
 
 
-def _ring(r: int) -> list[tuple[int, int, int, int]]:
+class _Run(NamedTuple):
+    """A straight run of the spiral, in cells from the agent's own."""
+
+    way: Way
+    line: int  # the row that it lies on, or the column if it runs north or south
+    low: int  # its lowest place on that line
+    high: int  # and its highest
+
+
+def _ring(radius: int) -> list[_Run]:
+    """The four sides of one turn of the spiral."""
     return [
-        (Way.NORTH, r, 1 - r, r),
-        (Way.WEST, r, -r, r - 1),
-        (Way.SOUTH, -r, -r, r - 1),
-        (Way.EAST, -r, 1 - r, r),
+        _Run(Way.NORTH, radius, 1 - radius, radius),
+        _Run(Way.WEST, radius, -radius, radius - 1),
+        _Run(Way.SOUTH, -radius, -radius, radius - 1),
+        _Run(Way.EAST, -radius, 1 - radius, radius),
     ]
 
 
-# The spiral's straight runs, as offsets: each one's row or column, and its lowest and highest place on that.
-_RUNS = [(Way.EAST, 0, 0, 0), *(run for r in range(1, VIEW_RADIUS + 1) for run in _ring(r))]
-_WAY, _LINE, _LOW, _HIGH = np.array(_RUNS, np.int32).T[..., None]
+_RUNS = [_Run(Way.EAST, 0, 0, 0), *(run for radius in range(1, VIEW_RADIUS + 1) for run in _ring(radius))]
+_WAY, _LINE, _LOW, _HIGH = np.array(_RUNS, np.int32).T[..., None]  # each is [run, 1]
 
 
 def seen_segments(pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array, count: int) -> jax.Array:
-    """`[point, count]`, into the `rows` of each point's scene. Where no more are seen, it is 0."""
+    """The first `count` segments that are seen from each point. `scene`, `x` and `y` are `[point]`.
+
+    The result is `[point, count]`, and indexes the `rows` of the point's scene. Where no more are seen, it is
+    0, which is a row of zeros.
+    """
+    dtype = pool.tables.near.dtype
     own = Cell.of(pool, scene, x, y), take(pool.first.starts, scene), take(pool.roads.num_segments, scene)
-    (cell, table, segments), dtype = materialize(own), pool.tables.near.dtype
-    upright, backward = _WAY >= Way.NORTH, _WAY % 2 == 1
-    line = jnp.where(upright, cell.column, cell.row) + _LINE
-    num_lines = jnp.where(upright, cell.columns, cell.rows)
-    along, length = jnp.where(upright, cell.row, cell.column), jnp.where(upright, cell.rows, cell.columns)
+    cell, first_start, num_segments = materialize(own)
+
+    # Each run is one range of its Way's list. These arrays are [run, point].
+    is_upright = np.isin(_WAY, (Way.NORTH, Way.SOUTH))
+    is_backward = np.isin(_WAY, (Way.WEST, Way.SOUTH))
+    line = jnp.where(is_upright, cell.column, cell.row) + _LINE
+    num_lines = jnp.where(is_upright, cell.columns, cell.rows)
+    along = jnp.where(is_upright, cell.row, cell.column)
+    length = jnp.where(is_upright, cell.rows, cell.columns)
     length = jnp.where((line >= 0) & (line < num_lines), length, 0)
-    base = table + upright * (cell.columns * cell.rows + 1) + line * length
+    # In `starts`, the counts column by column follow those row by row.
+    base = first_start + is_upright * (cell.columns * cell.rows + 1) + line * length
     bounds = materialize([base + jnp.clip(along + offset, 0, length) for offset in (_LOW, _HIGH + 1)])
     first, last = materialize([take(pool.tables.starts, bound) for bound in bounds])
-    start = 1 + _WAY * segments + jnp.where(backward, segments - last, first)
+    start = 1 + _WAY * num_segments + jnp.where(is_backward, num_segments - last, first)
     start, lengths = materialize((start.astype(dtype), (last - first).astype(dtype)))
+    return _joined_ranges(start, lengths, count)
 
-    # Unrolled, so that it compiles to one pass over each point's entries.
-    entry: np.ndarray = np.arange(count, dtype=dtype)
-    shift = so_far = jnp.zeros((len(scene), 1), dtype)
-    for run in range(len(_RUNS)):
+
+def _joined_ranges(start: jax.Array, lengths: jax.Array, count: int) -> jax.Array:
+    """`[point, count]`: the indices of ranges that are given as `[run, point]`, in turn, and then zeros."""
+    entry: np.ndarray = np.arange(count, dtype=start.dtype)
+    shift = so_far = jnp.zeros((start.shape[1], 1), start.dtype)
+    for run in range(len(start)):  # unrolled, so that it compiles to one pass over each point's entries
         shift = jnp.where(entry >= so_far, start[run, :, None] - so_far, shift)
         so_far += lengths[run, :, None]
     return jnp.where(entry < so_far, entry + shift, 0)

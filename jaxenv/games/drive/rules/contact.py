@@ -1,21 +1,30 @@
 """The contact phase: collisions, going off-road, and what follows from them."""
 
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv.games.drive.config import NOWHERE, Contact, ContactBehavior, Rules
+from jaxenv.games.drive.config.constants import NOWHERE
+from jaxenv.games.drive.config.vocabulary import Contact, ContactBehavior, Rules
 from jaxenv.games.drive.levels.pool import RoadPool
 from jaxenv.games.drive.rules.road_contact import on_the_road
 from jaxenv.games.drive.state import Boxes, DriveState
 from jaxenv.kit import materialize, reduce_together, repeat_while, trees
 
-_FARTHEST_COLLISION = 15.0  # between centres
+_FARTHEST_COLLISION = 15.0  # metres between centres
 
 
+class _Removals(NamedTuple):
+    """What the collisions of a step have done so far."""
+
+    collided: jax.Array  # bool[player]; it pays for a collision
+    removed: jax.Array  # bool[object]
+
+
+@jax.named_scope("contacts")
 def resolve_contacts(
     state: DriveState,
     pool: RoadPool,
@@ -23,12 +32,13 @@ def resolve_contacts(
     on_offroad: ContactBehavior,
     rules: Rules,
 ) -> DriveState:
+    """The state with each player's `contact` and `lane_aligned`, and with cars stopped or removed."""
     players = len(state.stopped)
     overlaps = _overlaps(state)
     removed = jnp.zeros_like(state.removed)
     tested = state.driving
     if on_collision == "remove" and rules == "original":
-        collided, removed = _removed_in_slot_order(overlaps)
+        collided, removed = _remove_in_player_order(overlaps)
         tested &= collided | ~removed[:players]
     else:
         (collided,) = reduce_together([overlaps], False, lax.bitwise_or)
@@ -48,42 +58,48 @@ def resolve_contacts(
     if rules == "original":  # otherwise a removed agent's final observation is of the place of its crash
         x, y = (jnp.where(removed, NOWHERE, value) for value in (state.boxes.x, state.boxes.y))
         state = state.replace(boxes=state.boxes._replace(x=x, y=y))
-    return state.stopping(collided & (on_collision == "stop") | offroad & (on_offroad == "stop"))
+    stopped_by_collision = collided & (on_collision == "stop")
+    stopped_by_edge = offroad & (on_offroad == "stop")
+    return state.stopping(stopped_by_collision | stopped_by_edge)
 
 
 def _overlaps(state: DriveState) -> jax.Array:
-    """`bool[player, object]`, by separating axes."""
-    solid, players = state.solid, len(state.stopped)
+    """`bool[player, object]`: which objects each car hits.
+
+    Two boxes overlap unless an axis of one of them separates them. So each box in turn compares the offset
+    between the centres, in its own frame, with how far the two boxes reach along its axes.
+    """
+    solid = state.solid
     car: Boxes = trees.index(state.cars, (slice(None), None))
     other = state.boxes
     dx, dy = other.x - car.x, other.y - car.y
-    cos, sin = (abs(part) for part in car.local(other.cos, other.sin))
+    cos, sin = (abs(part) for part in car.local(other.cos, other.sin))  # of the angle between the two
 
     def within_reach(box: Boxes, other: Boxes) -> jax.Array:
         x, y = box.local(dx, dy)
-        return (2 * abs(x) <= box.length + other.length * cos + other.width * sin) & (
-            2 * abs(y) <= box.width + other.length * sin + other.width * cos
-        )
+        along = 2 * abs(x) <= box.length + other.length * cos + other.width * sin
+        across = 2 * abs(y) <= box.width + other.length * sin + other.width * cos
+        return along & across
 
-    touches = (
-        within_reach(car, other) & within_reach(other, car) & (dx * dx + dy * dy <= _FARTHEST_COLLISION**2)
-    )
-    is_other = np.arange(players)[:, None] != np.arange(len(solid))
-    return materialize(touches & is_other & (state.driving & ~state.respawned)[:, None] & solid)
+    is_near = dx * dx + dy * dy <= _FARTHEST_COLLISION**2
+    touches = within_reach(car, other) & within_reach(other, car) & is_near
+    is_other = np.arange(len(state.controlled))[:, None] != np.arange(len(solid))
+    can_collide = state.driving & ~state.respawned
+    return materialize(touches & is_other & can_collide[:, None] & solid)
 
 
-def _removed_in_slot_order(overlaps: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Who collides, and what is removed, when each agent in turn takes the first that it meets along."""
+def _remove_in_player_order(overlaps: jax.Array) -> _Removals:
+    """The original's removals: each player in turn is removed together with the first object that it hits."""
     players, objects = overlaps.shape
 
-    def remaining(carry: Any) -> jax.Array:
-        return overlaps & ~carry[1][:players, None] & ~carry[1]
+    def remaining(so_far: _Removals) -> jax.Array:
+        return overlaps & ~so_far.removed[:players, None] & ~so_far.removed
 
-    def remove_first_pair(carry: Any) -> Any:
-        pairs = remaining(carry)
+    def remove_first_pair(so_far: _Removals) -> _Removals:
+        pairs = remaining(so_far)
         player, other = jnp.divmod(pairs.argmax(), objects)
         is_player, is_other = (pairs.any() & (np.arange(objects) == index) for index in (player, other))
-        return carry[0] | is_player[:players], carry[1] | is_player | is_other
+        return _Removals(so_far.collided | is_player[:players], so_far.removed | is_player | is_other)
 
-    nothing = jnp.zeros(players, bool), jnp.zeros(objects, bool)
-    return repeat_while(lambda carry: remaining(carry).any(), remove_first_pair, nothing, overlaps)
+    nothing = _Removals(collided=jnp.zeros(players, bool), removed=jnp.zeros(objects, bool))
+    return repeat_while(lambda so_far: remaining(so_far).any(), remove_first_pair, nothing, overlaps)

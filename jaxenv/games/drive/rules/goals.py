@@ -1,14 +1,14 @@
 """Arriving at a goal: the reward, and the respawn, new goal or stop that follows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.drive.config import GoalBehavior, Rules
-from jaxenv.games.drive.levels import Level
-from jaxenv.games.drive.levels.pool import RoadPool
+from jaxenv.games.drive.config.vocabulary import GoalBehavior, Rules
+from jaxenv.games.drive.levels.level import Level
+from jaxenv.games.drive.levels.pool import RoadPool, scene_pool
 from jaxenv.games.drive.state import Boxes, DriveParams, DriveState
 from jaxenv.kit import across_slots, chunk_for, take, trees, update_slots
 
@@ -16,64 +16,97 @@ _CPU_CHUNK = 16
 
 
 class Arrival(NamedTuple):
-    """Each field is `[player]`."""
+    """Who has reached a goal on this step, and what that pays."""
 
-    arrived: jax.Array  # bool
-    counts: jax.Array  # bool; as a goal reached
-    reward: jax.Array  # float32
-    replaces: jax.Array  # bool; it takes the place of the step's other rewards
+    arrived: jax.Array
+    """`bool[player]`. The car is near enough and slow enough, and its goal is not spent."""
+
+    counts: jax.Array
+    """`bool[player]`. The arrival counts as a goal reached, which a ghost's does not."""
+
+    reward: jax.Array
+    """`float32[player]`. It is zero for those who have not arrived."""
+
+    replaces: jax.Array
+    """`bool[player]`. The reward takes the place of the step's other rewards."""
+
+
+class _GoalRequests(NamedTuple):
+    """What the search for new goals needs to know of each player."""
+
+    scene: jax.Array  # int32[player]
+    cars: Boxes
+    distance: jax.Array  # float32[player]; how far off the new goal should be
+    arrived: jax.Array  # bool[player]; it needs a new goal
+    goal: jax.Array  # float32[player, 2]; its goal unless the search finds one
 
 
 def arrival(state: DriveState, params: DriveParams, behavior: GoalBehavior, rules: Rules) -> Arrival:
-    arrived = (state.to_goal < params.goal_radius) & (abs(state.speed) <= params.goal_speed)
-    arrived &= ~state.goal_spent & state.driving
+    """The arrivals in a state as the contact phase left it."""
+    is_near = state.to_goal < params.goal_radius
+    is_slow = abs(state.speed) <= params.goal_speed
+    may_arrive = ~state.goal_spent & state.driving
+    arrived = is_near & is_slow & may_arrive
     counts = arrived & ~state.respawned
     reward = jnp.where(counts, params.reward_goal, jnp.where(arrived, params.reward_goal_post_respawn, 0))
-    return Arrival(arrived, counts, reward, counts & (rules == "original" and behavior != "new_goal"))
+    goals_replace_rewards = rules == "original" and behavior != "new_goal"
+    return Arrival(arrived, counts, reward, replaces=counts & goals_replace_rewards)
 
 
 def respawn(state: DriveState, start: DriveState, arrived: jax.Array) -> DriveState:
+    """The cars that have `arrived` go back to their `start`, as ghosts. A ghost's arrival spends its goal."""
     return state.replace(
         boxes=trees.select(state.widened(arrived), start.boxes, state.boxes),
         motion=trees.select(arrived, start.motion, state.motion),
         lane_aligned=state.lane_aligned & ~arrived,
         stopped=state.stopped & ~arrived,
         respawned=state.respawned | arrived,
-        goal_spent=state.goal_spent | arrived & state.respawned,
+        goal_spent=state.goal_spent | (arrived & state.respawned),
     )
 
 
-def give_new_goals(state: DriveState, level: Level, params: Any, arrived: jax.Array) -> DriveState:
-    """The lane point ahead whose distance is nearest to the target, or else another agent's first goal."""
-    cars, controlled = state.cars, state.controlled.sum()
-    anothers = level.goal[:, (level.object_index[: len(arrived)] + 1) % controlled]
-    fallback = jnp.where(controlled > 1, anothers, jnp.stack([cars.x, cars.y]))
-    target = jnp.broadcast_to(params.goal_target_distance, arrived.shape)
-    own = (
-        jnp.broadcast_to(state.level, arrived.shape),
-        cars,
-        target,
-        arrived,
-        jnp.where(arrived, fallback, state.goal).T,
+def stop(state: DriveState, arrived: jax.Array, rules: Rules) -> DriveState:
+    """The cars that have `arrived` stop. Under the original's rules they arrive again on every later step."""
+    newly_spent = arrived & (rules == "sound")
+    return state.stopping(arrived).replace(goal_spent=state.goal_spent | newly_spent)
+
+
+def give_new_goals(state: DriveState, level: Level, params: DriveParams, arrived: jax.Array) -> DriveState:
+    """Each car that has `arrived` gets the lane point ahead whose distance is nearest to the target.
+
+    With no lane ahead it gets another agent's first goal, or its own place if it is the only agent.
+    """
+    cars = state.cars
+    num_controlled = state.controlled.sum()
+    anothers_goal = level.goal[:, (level.object_index[: len(arrived)] + 1) % num_controlled]
+    fallback = jnp.where(num_controlled > 1, anothers_goal, jnp.stack([cars.x, cars.y]))
+    requests = _GoalRequests(
+        scene=jnp.broadcast_to(state.level, arrived.shape),
+        cars=cars,
+        distance=jnp.broadcast_to(params.goal_target_distance, arrived.shape),
+        arrived=arrived,
+        goal=jnp.where(arrived, fallback, state.goal).T,
     )
-    return state.replace(goal=across_slots(_on_lanes_ahead, own, RoadPool.of(params.levels)).T)
+    return state.replace(goal=across_slots(_on_lanes_ahead, requests, RoadPool.of(scene_pool(params))).T)
 
 
-def _on_lanes_ahead(own: Any, pool: RoadPool) -> jax.Array:
-    scene, cars, target, arrived, goal = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), own)
+def _on_lanes_ahead(requests: _GoalRequests, pool: RoadPool) -> jax.Array:
+    """The goals as `float32[slot, player, 2]`, for the requests of all slots."""
+    agents: _GoalRequests = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), requests)
 
     def choose(fallback: jax.Array, chosen: jax.Array) -> jax.Array:
-        car: Boxes = trees.index(cars, (chosen, None))
-        first, count = trees.index(
-            (pool.first.lane_points, pool.roads.num_lane_points), (scene[chosen], None)
-        )
+        car: Boxes = trees.index(agents.cars, (chosen, None))
+        scene = agents.scene[chosen]
+        first = pool.first.lane_points[scene, None]
+        count = jnp.asarray(pool.roads.num_lane_points)[scene, None]
         index = np.arange(pool.most_lane_points, dtype=np.int32)
         points = take(pool.tables.lane_points, first + index)
         dx, dy = points[..., 0] - car.x, points[..., 1] - car.y
-        is_ahead = (index < count) & (car.local(dx, dy)[0] > 0)
-        miss = jnp.where(is_ahead, abs(jnp.sqrt(dx * dx + dy * dy) - target[chosen, None]), jnp.inf)
+        ahead, _ = car.local(dx, dy)
+        is_ahead = (index < count) & (ahead > 0)
+        miss = jnp.where(is_ahead, abs(jnp.sqrt(dx * dx + dy * dy) - agents.distance[chosen, None]), jnp.inf)
         point = take(pool.tables.lane_points, first[:, 0] + miss.argmin(axis=1))
         return jnp.where(is_ahead.any(axis=1, keepdims=True), point, fallback)
 
-    chunk = chunk_for(len(scene), _CPU_CHUNK, one_in=64)
-    return update_slots(arrived, choose, goal, chunk).reshape(own[-1].shape)
+    chunk = chunk_for(len(agents.scene), _CPU_CHUNK, one_in=64)
+    return update_slots(agents.arrived, choose, agents.goal, chunk).reshape(requests.goal.shape)

@@ -1,34 +1,41 @@
-"""PufferDrive's figures of an episode, for each agent."""
+"""PufferDrive's metrics of an episode, for each agent."""
 
 import jax
 import jax.numpy as jnp
 
-from jaxenv.games.drive.config import Contact, GoalBehavior, Rules
+from jaxenv.games.drive.config.vocabulary import Contact, GoalBehavior, Rules
 from jaxenv.games.drive.rules.goals import Arrival
 from jaxenv.games.drive.state import DriveState, Record
 
 
 def blank_record(players: int) -> Record:
-    counts, values = jnp.zeros(players, jnp.int32), jnp.zeros(players, jnp.float32)
-    return Record(counts, counts, counts, counts, jnp.zeros(players, bool), values, values)
+    """The record at the start of an episode."""
+    counts = jnp.zeros(players, jnp.int32)
+    values = jnp.zeros(players, jnp.float32)
+    return Record(
+        goals_reached=counts,
+        collision_steps=counts,
+        offroad_steps=counts,
+        aligned_steps=counts,
+        blemished=jnp.zeros(players, bool),
+        speed_at_goal=values,
+        logged_return=values,
+    )
 
 
 def recorded(
     state: DriveState, arrival: Arrival, reward: jax.Array, behavior: GoalBehavior, rules: Rules
 ) -> Record:
     """The record after a step. `state` is as the contact phase left it."""
-    old, collided, offroad = (
-        state.record,
-        state.contact == Contact.COLLISION,
-        state.contact == Contact.OFFROAD,
-    )
+    old = state.record
+    collided = state.contact == Contact.COLLISION
+    offroad = state.contact == Contact.OFFROAD
     if rules == "sound":
-        blemished = old.blemished | (collided | offroad) & (
-            (old.goals_reached == 0) | (behavior == "new_goal")
-        )
-    elif behavior == "respawn":
+        is_on_its_way = (old.goals_reached == 0) | (behavior == "new_goal")
+        blemished = old.blemished | ((collided | offroad) & is_on_its_way)
+    elif behavior == "respawn":  # the original forgets every contact at a respawn
         blemished = (old.blemished | collided | offroad) & ~arrival.arrived
-    else:
+    else:  # and otherwise overlooks being off-road
         blemished = old.blemished | collided
     return Record(
         goals_reached=old.goals_reached + arrival.counts,
@@ -41,14 +48,16 @@ def recorded(
     )
 
 
+@jax.named_scope("metrics")
 def metrics(record: Record, steps: jax.Array, behavior: GoalBehavior, rules: Rules) -> dict[str, jax.Array]:
-    """Each is `float32[player]`, for an episode that ends after `steps`."""
+    """The metrics by name, each as `float32[player]`, for an episode that ends after `steps`."""
     reached = record.goals_reached
     sampled = 1 + reached * (behavior == "new_goal")
     # In tenths, so that a share that equals the threshold never exceeds it by rounding.
     threshold = jnp.where(sampled == 2, 5, jnp.where(sampled <= 4, 8, 9))
-    collided, offroad = record.collision_steps > 0, record.offroad_steps > 0
-    figures = {
+    collided = record.collision_steps > 0
+    offroad = record.offroad_steps > 0
+    values = {
         "score": (10 * reached > threshold * sampled) & ~record.blemished,
         "completion_rate": reached / sampled,
         "dnf_rate": ~collided & ~offroad & (reached < sampled),
@@ -63,4 +72,4 @@ def metrics(record: Record, steps: jax.Array, behavior: GoalBehavior, rules: Rul
         "episode_return": record.logged_return,
         "episode_length": jnp.broadcast_to(steps, reached.shape),
     }
-    return {name: value.astype(jnp.float32) for name, value in figures.items()}
+    return {name: value.astype(jnp.float32) for name, value in values.items()}

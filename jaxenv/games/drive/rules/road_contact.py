@@ -1,83 +1,114 @@
 """Whether a car straddles a road's edge, and whether it follows a lane."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.drive.config import RoadType
+from jaxenv.games.drive.config.vocabulary import RoadType
 from jaxenv.games.drive.levels.pool import Cell, RoadPool
 from jaxenv.games.drive.levels.roads import LANE_REACH, Line
 from jaxenv.games.drive.state import Boxes
 from jaxenv.kit import across_slots, materialize, repeat_while, take, trees, update_cheaply
 
 _LINES_PER_TURN = 8
-_CPU_CHUNK, _CPU_SEARCH_CHUNK = 2048, 256
+_CPU_CHUNK = 2048  # cars whose cells are looked up at once
+_CPU_SEARCH_CHUNK = 256  # cars whose lines are tested at once
 
-_ASKEW, _ASKEW_COST = np.float32(np.pi / 6), 3.0
-_ALIGNED = np.float32(np.pi / 12)
+# A car's lane is the nearest one, where one at more than this angle counts as so many metres further off.
+_ASKEW = np.float32(np.pi / 6)
+_ASKEW_COST = 3.0
+_ALIGNED = np.float32(np.pi / 12)  # a car is aligned with its lane below this angle
+
+
+class RoadContact(NamedTuple):
+    """How cars stand on the road. Both flags are false for a car that was not tested."""
+
+    offroad: jax.Array
+    """`bool[car]`. It straddles an edge."""
+
+    aligned: jax.Array
+    """`bool[car]`. It is near a lane, and points along it."""
+
+
+class _Query(NamedTuple):
+    """The cars to look round."""
+
+    scene: jax.Array  # int32[car]
+    cars: Boxes
+    tested: jax.Array  # bool[car]
 
 
 class _Search(NamedTuple):
-    """Of the segments round each car so far."""
+    """What the segments round each car have shown so far."""
 
     offroad: jax.Array  # bool[car]; the search ends at the first edge that it straddles
     cost: jax.Array  # float32[car]; of the best lane
     aligned: jax.Array  # bool[car]; with that lane
 
 
-def on_the_road(
-    pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    """`bool[player]` for who of the `tested` is off-road, and for who is aligned with a lane."""
-    return across_slots(_in_slots, (jnp.broadcast_to(scene, tested.shape), cars, tested), pool)
+class _Progress(NamedTuple):
+    """The carry of the loop over the lines that are near each car."""
+
+    lines_read: jax.Array  # int32[]; of each car's list
+    search: _Search
 
 
-def _in_slots(own: tuple[jax.Array, Boxes, jax.Array], pool: RoadPool) -> tuple[jax.Array, jax.Array]:
-    scene, cars, tested = jax.tree.map(jnp.ravel, own)
+@jax.named_scope("road_contact")
+def on_the_road(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array) -> RoadContact:
+    """How the cars that `tested`, a `bool[player]`, picks stand on the roads of the pool's entry `scene`."""
+    return across_slots(_in_all_slots, _Query(jnp.broadcast_to(scene, tested.shape), cars, tested), pool)
 
-    def look(_: Any, chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
+
+def _in_all_slots(query: _Query, pool: RoadPool) -> RoadContact:
+    """Leaves are `[slot, player]`. The cars of all slots form one list, so that padding is skipped."""
+    scene, cars, tested = jax.tree.map(jnp.ravel, query)
+
+    def look(_: RoadContact, chosen: jax.Array) -> RoadContact:
         return _look_round(pool, *materialize(trees.index((scene, cars, tested), chosen)))
 
     nobody = jnp.zeros_like(tested)
-    found = update_cheaply(tested, look, (nobody, nobody), _CPU_CHUNK)
-    return jax.tree.map(lambda flags: flags.reshape(own[0].shape), found)
+    found = update_cheaply(tested, look, RoadContact(nobody, nobody), _CPU_CHUNK)
+    return jax.tree.map(lambda flags: flags.reshape(query.scene.shape), found)
 
 
-def _look_round(
-    pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
-) -> tuple[jax.Array, jax.Array]:
+def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array) -> RoadContact:
+    """Go through the lines that each car's cell lists, a few at a time."""
     cell = Cell.of(pool, scene, cars.x, cars.y)
     place = take(pool.first.near_starts, scene) + cell.row * cell.columns + cell.column
     first, last = (take(pool.tables.near_starts, place + later) for later in (0, 1))
+    is_in_grid = cell.rows > 0
     first, count = materialize(
-        (take(pool.first.near, scene) + first, jnp.where(tested & (cell.rows > 0), last - first, 0))
+        (take(pool.first.near, scene) + first, jnp.where(tested & is_in_grid, last - first, 0))
     )
 
-    def unfinished(carry: tuple[jax.Array, _Search]) -> jax.Array:
-        return (carry[0] < count) & ~carry[1].offroad
+    def unfinished(progress: _Progress) -> jax.Array:
+        return (progress.lines_read < count) & ~progress.search.offroad
 
-    def turn(carry: tuple[jax.Array, _Search]) -> tuple[jax.Array, _Search]:
+    def turn(progress: _Progress) -> _Progress:
         """Most cars have few lines near them, so each turn takes only those that have more."""
-        entries = carry[0] + np.arange(_LINES_PER_TURN, dtype=np.int32)[:, None]
+        entries = progress.lines_read + np.arange(_LINES_PER_TURN, dtype=np.int32)[:, None]
 
         def search(so_far: _Search, chosen: jax.Array) -> _Search:
             own = trees.index((cars, scene, first, count), chosen)
             so_far, (car, own_scene, own_first, own_count) = materialize((so_far, own))
             return _searched(so_far, car, _lines(pool, own_scene, own_first + entries), entries < own_count)
 
-        return carry[0] + _LINES_PER_TURN, update_cheaply(
-            unfinished(carry), search, carry[1], _CPU_SEARCH_CHUNK
+        return _Progress(
+            lines_read=progress.lines_read + _LINES_PER_TURN,
+            search=update_cheaply(unfinished(progress), search, progress.search, _CPU_SEARCH_CHUNK),
         )
 
     nobody = jnp.zeros(len(scene), bool)
-    nothing = jnp.int32(0), _Search(nobody, jnp.full_like(cars.x, jnp.inf), nobody)
-    found = repeat_while(lambda carry: unfinished(carry).any(), turn, nothing, cars)[1]
-    return found.offroad, found.aligned & (found.cost <= LANE_REACH)
+    nothing = _Search(offroad=nobody, cost=jnp.full_like(cars.x, jnp.inf), aligned=nobody)
+    start = _Progress(jnp.int32(0), nothing)
+    found = repeat_while(lambda progress: unfinished(progress).any(), turn, start, cars).search
+    return RoadContact(found.offroad, found.aligned & (found.cost <= LANE_REACH))
 
 
 def _lines(pool: RoadPool, scene: jax.Array, entries: jax.Array) -> Line:
+    """The lines that these entries of `near` stand for, with fields of `[line, car]`."""
     index = materialize(materialize(take(pool.first.lines, scene)) + take(pool.tables.near, entries))
     return Line(*materialize(jnp.moveaxis(materialize(take(pool.tables.lines, index)), -1, 0)))
 
@@ -94,19 +125,23 @@ def _searched(found: _Search, cars: Boxes, lines: Line, exists: jax.Array) -> _S
 
 
 def _straddles(car: Boxes, line: Line) -> jax.Array:
-    """Whether a segment meets a side of the box: it overlaps the box, and does not lie wholly inside."""
+    """Whether a segment meets a side of the box: it overlaps the box, and does not lie wholly inside.
+
+    They overlap unless one of three axes separates them: the box's two, and the segment's normal.
+    """
+    # The segment's midpoint, and the way from there to its end, in the car's frame.
     x, y = car.local((line.x0 - car.x + (line.x1 - car.x)) / 2, (line.y0 - car.y + (line.y1 - car.y)) / 2)
     reach_x, reach_y = car.local((line.x1 - line.x0) / 2, (line.y1 - line.y0) / 2)
-    ahead, aside = car.length / 2, car.width / 2
-    overlaps = (
-        (abs(x) <= ahead + abs(reach_x))
-        & (abs(y) <= aside + abs(reach_y))
-        & (abs(x * reach_y - y * reach_x) <= ahead * abs(reach_y) + aside * abs(reach_x))
-    )
-    return overlaps & ((abs(x) + abs(reach_x) >= ahead) | (abs(y) + abs(reach_y) >= aside))
+    half_length, half_width = car.length / 2, car.width / 2
+    meets_along = abs(x) <= half_length + abs(reach_x)
+    meets_across = abs(y) <= half_width + abs(reach_y)
+    meets_on_normal = abs(x * reach_y - y * reach_x) <= half_length * abs(reach_y) + half_width * abs(reach_x)
+    sticks_out = (abs(x) + abs(reach_x) >= half_length) | (abs(y) + abs(reach_y) >= half_width)
+    return meets_along & meets_across & meets_on_normal & sticks_out
 
 
 def _lane_cost(car: Boxes, line: Line) -> jax.Array:
+    """The distance from the car's centre to the segment, plus a penalty if the two are askew."""
     dx, dy = line.x1 - line.x0, line.y1 - line.y0
     along = ((car.x - line.x0) * dx + (car.y - line.y0) * dy) / jnp.maximum(dx * dx + dy * dy, 1e-12)
     along = jnp.clip(along, 0, 1)
@@ -114,7 +149,7 @@ def _lane_cost(car: Boxes, line: Line) -> jax.Array:
     return jnp.sqrt(x * x + y * y) + _ASKEW_COST * (_angle_between(car.heading, line.angle) > _ASKEW)
 
 
-def _angle_between(a: Any, b: Any) -> jax.Array:
+def _angle_between(a: jax.Array, b: jax.Array | np.ndarray) -> jax.Array:
     """As the original has it: negative, and so small, once a heading has wound more than a full turn."""
     difference = jnp.abs(a - b)
     return jnp.where(difference > np.pi, 2 * np.pi - difference, difference)

@@ -20,6 +20,7 @@ def sin_cos_as_in_c(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 def sin_cos(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """XLA's own sine and cosine."""
     return jnp.sin(angle), jnp.cos(angle)
 
 

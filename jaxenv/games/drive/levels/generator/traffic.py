@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from jaxenv.games.drive.config import SAMPLE_SECONDS, SAMPLES, ObjectType
+from jaxenv.games.drive.config.constants import SAMPLE_SECONDS, SAMPLES
+from jaxenv.games.drive.config.vocabulary import ObjectType
 from jaxenv.games.drive.levels.generator.layouts import Layout
 from jaxenv.games.drive.levels.polylines import distances_along, headings_along, unit
 from jaxenv.games.drive.levels.scene import OBJECT
 
-_ACCELERATION, _LATERAL_ACCELERATION = 1.5, 2.0
-_GAP_AHEAD, _GAP_ASIDE = 2.0, 0.3
+_ACCELERATION = 1.5  # m/s², at which a driver speeds up and brakes
+_LATERAL_ACCELERATION = 2.0  # m/s², the most in a bend
+_GAP_AHEAD = 2.0  # metres between two boxes
+_GAP_ASIDE = 0.3
 _TRIES_PER_DRIVER = 3
 
 
@@ -31,26 +34,36 @@ def traffic(rng: np.random.Generator, layout: Layout) -> np.ndarray:
 
 
 def _bystander(rng: np.random.Generator, strip: np.ndarray, kind: ObjectType) -> np.ndarray:
+    """A pedestrian who walks along a strip, or a car that is parked on it."""
     walks = kind == ObjectType.PEDESTRIAN
     start = rng.uniform(5, distances_along(strip)[-1] - 20)
-    record = _following(
-        rng, strip, start + walks * rng.uniform(0.8, 1.6) * SAMPLE_SECONDS * np.arange(SAMPLES)
-    )
+    walking_speed = rng.uniform(0.8, 1.6)  # drawn for a car too, or every seed's scene would change
+    speed = walking_speed if walks else 0.0
+    record = _following(rng, strip, start + speed * SAMPLE_SECONDS * np.arange(SAMPLES))
     if walks:
-        record["type"], record["length"], record["width"], record["expert"] = kind, 0.8, 0.8, True
+        record["type"] = kind
+        record["length"] = record["width"] = 0.8
+        record["expert"] = True
     return record
 
 
 def _driver(rng: np.random.Generator, route: np.ndarray, speed_limit: float) -> np.ndarray:
-    """It slows for bends, and stops short of the route's end."""
+    """A car that drives along a route. It slows for bends, and stops short of the route's end."""
     along = distances_along(route)
-    bend = np.abs(np.gradient(headings_along(route), along)) + 1e-6
-    cruise, first = speed_limit * rng.uniform(0.55, 1), rng.integers(2, int(0.45 * len(route)))
-    along, squared = along[first:-3], np.minimum(cruise**2, _LATERAL_ACCELERATION / bend)[first:-3]
-    squared[0], squared[-1] = min(squared[0], (cruise * rng.uniform(0.2, 1.3)) ** 2), 0.25
+    curvature = np.abs(np.gradient(headings_along(route), along)) + 1e-6
+    cruise = speed_limit * rng.uniform(0.55, 1)
+    driven = slice(rng.integers(2, int(0.45 * len(route))), -3)
+    along = along[driven]
+
+    # The highest squared speed at each point. At a steady acceleration it is linear in the distance, so a
+    # running minimum forward limits the speeding up, and one backward the braking.
+    squared = np.minimum(cruise**2, _LATERAL_ACCELERATION / curvature)[driven]
+    squared[0] = min(squared[0], (cruise * rng.uniform(0.2, 1.3)) ** 2)
+    squared[-1] = 0.25
     gain = 2 * _ACCELERATION * along
     squared = np.minimum.accumulate(squared - gain) + gain
     speed = np.sqrt(np.minimum.accumulate((squared + gain)[::-1])[::-1] - gain)
+
     seconds = np.append(0, (2 * np.diff(along) / (speed[1:] + speed[:-1])).cumsum())
     speeds = np.interp(SAMPLE_SECONDS * np.arange(SAMPLES), seconds, speed, right=0)
     return _following(rng, route, along[0] + SAMPLE_SECONDS * (speeds.cumsum() - speeds[0]))
@@ -58,27 +71,30 @@ def _driver(rng: np.random.Generator, route: np.ndarray, speed_limit: float) -> 
 
 def _following(rng: np.random.Generator, route: np.ndarray, travelled: np.ndarray) -> np.ndarray:
     """A car that is so far along a route at each sample."""
-    record, along = np.zeros((), OBJECT), distances_along(route)
+    along = distances_along(route)
     x, y, heading = (np.interp(travelled, along, column) for column in (*route.T, headings_along(route)))
-    record["type"], record["valid"], record["position"] = ObjectType.VEHICLE, True, np.column_stack([x, y])
-    record["heading"], record["goal"] = (heading + np.pi) % (2 * np.pi) - np.pi, (x[-1], y[-1])
-    record["velocity"] = np.gradient(travelled, SAMPLE_SECONDS)[:, None] * unit(heading)
     size = rng.random() ** 2
-    record["length"], record["width"] = 4.2 + 1.8 * size, 1.85 + 0.35 * size
+    record = np.zeros((), OBJECT)
+    record["type"] = ObjectType.VEHICLE
+    record["valid"] = True
+    record["position"] = np.column_stack([x, y])
+    record["heading"] = (heading + np.pi) % (2 * np.pi) - np.pi
+    record["velocity"] = np.gradient(travelled, SAMPLE_SECONDS)[:, None] * unit(heading)
+    record["goal"] = x[-1], y[-1]
+    record["length"] = 4.2 + 1.8 * size
+    record["width"] = 1.85 + 0.35 * size
     return record
 
 
 def _with_room_for(record: np.ndarray, objects: np.ndarray) -> np.ndarray:
-    """`objects` and `record`, unless some other box comes too near to its box, in its own frame."""
-    offset, (cos, sin) = objects["position"] - record["position"], unit(record["heading"]).T
-    ahead, aside = offset[..., 0] * cos + offset[..., 1] * sin, offset[..., 1] * cos - offset[..., 0] * sin
-    turn, length, width = (
-        objects["heading"] - record["heading"],
-        objects["length"][:, None],
-        objects["width"][:, None],
-    )
+    """`objects` and `record`, unless some other box ever comes too near to its box, in its own frame."""
+    offset = objects["position"] - record["position"]
+    cos, sin = unit(record["heading"]).T
+    ahead = offset[..., 0] * cos + offset[..., 1] * sin
+    aside = offset[..., 1] * cos - offset[..., 0] * sin
+    turn = objects["heading"] - record["heading"]
     along, across = abs(np.cos(turn)), abs(np.sin(turn))
-    too_near = (abs(ahead) < (record["length"] + length * along + width * across) / 2 + _GAP_AHEAD) & (
-        abs(aside) < (record["width"] + length * across + width * along) / 2 + _GAP_ASIDE
-    )
-    return objects if too_near.any() else np.append(objects, record)
+    length, width = objects["length"][:, None], objects["width"][:, None]
+    is_near_ahead = abs(ahead) < (record["length"] + length * along + width * across) / 2 + _GAP_AHEAD
+    is_near_aside = abs(aside) < (record["width"] + length * across + width * along) / 2 + _GAP_ASIDE
+    return objects if (is_near_ahead & is_near_aside).any() else np.append(objects, record)
