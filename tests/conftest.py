@@ -42,7 +42,10 @@ def folder_for_stable_baselines(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def room_for_compiled_code():
-    """Every compiled kernel holds memory mappings, and a process that passes Linux's 65,530 crashes."""
+    """The test modules keep their games as constants, and so keep all their code for the whole run.
+
+    Every kernel holds memory mappings, and a process that passes Linux's 65,530 crashes.
+    """
     mappings = Path("/proc/self/maps")
     if mappings.exists() and mappings.read_bytes().count(b"\n") > 25_000:
         jax.clear_caches()

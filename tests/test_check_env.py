@@ -138,7 +138,10 @@ class IgnoresTheLimit(Drift):
 
 
 @fails_with("A flag must mark just the step")
+@dataclass(frozen=True, kw_only=True)
 class FlagsStayOn(Fuses):
+    levels: tuple = ((2, 3),)
+
     def advance(self, key, state, action, params):
         after, feedback = super().advance(key, state, action, params)
         return after, feedback.replace(terminated=after.done)

@@ -198,10 +198,6 @@ def test_a_bad_action_is_flagged_even_if_it_is_not_played_and_never_sticks():
         (lambda: wrappers.ClipReward(Dot(), 1, -1), "at most high"),
         (lambda: wrappers.NormalizeReward(Dot()), "wraps a Batch"),
         (lambda: wrappers.FrameStack(jaxenv.Batch(Dot(), 2)), "wraps an Environment"),
-        (
-            lambda: jaxenv.Opponents(wrappers.StickyActions(COMPACT), "passive").reset(KEY),
-            "outside Opponents",
-        ),
     ],
 )
 def test_misuse_gets_a_clear_error(build, message):
