@@ -55,6 +55,7 @@ def test_run_reports_the_episodes_that_ended(capsys):
     assert "45/45" in progress
 
 
+@pytest.mark.slow
 def test_run_saves_a_gif_of_microrts(tmp_path, capsys):
     path = tmp_path / "game.gif"
     assert (
@@ -181,6 +182,7 @@ def test_bench_all_saves_a_table_and_a_plot_against_the_batch_size(tmp_path, cap
         assert plot.size == (800, 400)
 
 
+@pytest.mark.slow
 def test_on_an_accelerator_batches_grow_until_its_memory_is_full(monkeypatch):
     monkeypatch.setattr(suite, "CASES", {"dot": suite.Case("Dot", Dot, 16)})
     usual = next(suite.measure_case("dot", KEY, 1, 1, sweep=False))

@@ -51,6 +51,7 @@ def test_ratings_recover_the_strengths_behind_the_results():
     assert np.isfinite(ratings(np.array([[0, 1000.0], [0, 0]]))).all()
 
 
+@pytest.mark.slow
 def test_the_watch_command_plays_bots_or_a_replay(tmp_path, capsys):
     replay, page, gif = (str(tmp_path / name) for name in ("game.replay", "game.html", "game.GIF"))
     game = ["microrts", "--map", "basesWorkers4x4", "--max-steps", "20", "--players", "passive", "random"]

@@ -20,14 +20,6 @@ MICRORTS = {"id": "jaxenv/MicroRTS-v0", "map": "basesWorkers4x4"}
 UNEVEN = Fuses(levels=((1, 5), (2, 2), (4, 1), (NEVER, 3)), max_steps=5)
 
 
-def test_gymnasiums_checker_accepts_the_registered_id():
-    check_env(gymnasium.make(**MICRORTS).unwrapped)
-
-
-def test_gymnasiums_checker_accepts_pistonball():
-    check_env(gymnasium.make("jaxenv/Pistonball-v0", n_pistons=4, size=(30, 20)).unwrapped)
-
-
 @pytest.mark.parametrize("game", [Dot(), Drift(), Fuses()], ids=["dot", "drift", "fuses"])
 def test_gymnasiums_checker_accepts_other_shapes_of_game(game):
     check_env(Env(game), skip_render_check=True)

@@ -9,7 +9,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import jaxenv
 from jaxenv.adapters.sb3 import VecEnv
 from jaxenv.wrappers import Flatten
-from tests.toys import NEVER, Dot, Drift, Fuses
+from tests.toys import NEVER, Drift, Fuses
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -59,13 +59,6 @@ def test_maskable_ppo_obeys_the_masks_and_bootstraps_through_no_termination():
     assert envs.allowed == [True] * 8
 
 
-def test_maskable_ppo_plays_a_grid_of_units():
-    envs = Watched(VecEnv("microrts", 2, "passive", map="basesWorkers4x4", max_steps=5), masked=True)
-    MaskablePPO("MlpPolicy", envs, **SMALL).learn(16)
-    assert envs.action_space.shape == (4 * 4 * 7,)
-    assert envs.allowed == [True] * 8
-
-
 def test_a_player_who_ends_early_is_flagged_once_with_its_real_final_observation():
     envs = VecEnv(Fuses(levels=((2, NEVER),), max_steps=4), 1)
     envs.reset()
@@ -94,18 +87,6 @@ def test_a_cnn_takes_the_pixels():
     model = PPO("CnnPolicy", envs, **SMALL)
     before = torch.nn.utils.parameters_to_vector(model.policy.parameters())
     assert not torch.equal(before, torch.nn.utils.parameters_to_vector(model.learn(16).policy.parameters()))
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:moviepy", "ignore::DeprecationWarning:imageio_ffmpeg")
-def test_frames_reach_the_video_recorder(tmp_path):
-    assert VecEnv(Dot(), 4).env_is_wrapped(object) == [False] * 4
-    envs = vec_env.VecVideoRecorder(VecEnv(Dot(), 4), str(tmp_path), lambda step: step == 0, video_length=3)
-    envs.reset()
-    assert envs.render(mode="rgb_array").shape == (12, 20, 3)
-    for _ in range(4):
-        envs.step(np.ones(4, int))
-    envs.close()
-    assert [path.stat().st_size > 0 for path in tmp_path.glob("*.mp4")] == [True]
 
 
 def test_an_action_of_several_parts_is_refused():

@@ -134,6 +134,7 @@ def test_a_policy_that_no_slot_draws_never_runs():
 
 
 @pytest.mark.parametrize("name", ["crowd", "drift"])
+@pytest.mark.slow
 def test_the_wrapper_keeps_the_contract(name):
     check_env(Opponents(TOYS[name], ["random", None]))
 

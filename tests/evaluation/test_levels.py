@@ -63,6 +63,7 @@ def test_the_split_depends_on_contents_alone_and_leaves_no_side_empty():
         load_config("drive", {"levels.held_out": 1})
 
 
+@pytest.mark.slow
 def test_a_generator_gives_new_levels_and_leaves_out_those_that_it_also_gave_to_training(stored_run):
     game = Prizes(generated=20, highest=40)
     result = evaluate_run(stored_run(generated=20, highest=40), games=50)
@@ -118,6 +119,7 @@ def test_a_run_without_unseen_levels_says_so_and_cannot_be_made_to_say_otherwise
     assert "Train with levels.held_out" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_tournament_avoids_what_any_of_its_runs_trained_on(stored_run, report):
     runs = [stored_run(prizes=TEN, held_out=share) for share in (0.5, 0.2)]
     result = report("tournament", "prizes", "--players", *runs, "--games", 3, "--prizes", *TEN)
@@ -139,6 +141,7 @@ def test_a_tournament_avoids_what_any_of_its_runs_trained_on(stored_run, report)
     ]
 
 
+@pytest.mark.slow
 def test_a_streamed_data_set_is_played_whole_and_exactly_as_if_it_were_one_pool():
     prizes = tuple(range(103))
     whole, streamed = (

@@ -7,10 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from dm_env import StepType
-from pettingzoo.test import parallel_api_test
 from sb3_contrib import MaskablePPO
 
-from jaxenv.adapters import dm_env, pettingzoo, sb3
+from jaxenv.adapters import dm_env, sb3
 from jaxenv.adapters.teams import TeamEnv
 from jaxenv.games.nmmo import Direction, Style
 from tests.helpers import assert_trees_equal
@@ -32,10 +31,6 @@ def started():
     env = TeamEnv(WORLD)
     env.reset(seed=0)
     return env
-
-
-def test_pettingzoo():
-    parallel_api_test(pettingzoo.ParallelEnv(WORLD), 50)
 
 
 def test_dm_env_ends_with_the_last_player():

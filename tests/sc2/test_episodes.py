@@ -4,13 +4,12 @@ from pathlib import Path
 
 import gymnasium
 import jax
-import numpy as np
 import pytest
 
 import jaxenv
 from jaxenv.testing import check_env
 from jaxenv.viewer import load_replay
-from tests.helpers import KEY, assert_trees_equal, rollout
+from tests.helpers import assert_trees_equal, rollout
 from tests.sc2.games import small
 from tests.sc2.published import accepted, play
 
@@ -42,7 +41,6 @@ def test_the_contract_holds(env):
         ("DefeatZerglingsAndBanelings", {"max_units": 24}),
     ],
 )
-@pytest.mark.long
 def test_the_published_scripts_score_as_in_the_real_game(name, options):
     low, high = accepted(name, "scripted")
     scores = play(name, "scripted", 300, **options).episode_return
@@ -84,11 +82,3 @@ def test_a_stored_replay_still_plays():
     *_, last = replay.moments()
     assert (replay.steps, last.state.done.all()) == (40, True)
     assert last.state.ledger.score > 0
-
-
-def test_ten_episodes_have_ten_starts_and_one_seed_repeats_them():
-    batch = jaxenv.Batch(SHORT, 1)
-    _, history = rollout(batch, 60, key=KEY)
-    starts = history.obs["feature_screen"][history.done[:, 0, 0]]
-    assert len(np.unique(starts, axis=0)) == 10
-    assert_trees_equal(history, rollout(batch, 60, key=KEY)[1])

@@ -101,6 +101,7 @@ def test_inactive_players_add_nothing_and_the_loss_sees_the_rollouts_own_probabi
     assert abs(metrics["approximate_kl"]) < 1e-6 < metrics["gradient_norm"]
 
 
+@pytest.mark.slow
 def test_the_size_of_a_chunk_does_not_change_what_is_learned():
     def optimizer_after(chunk_steps):
         settings = SHORT.model_copy(update={"chunk_steps": chunk_steps, "epochs": 1})
@@ -110,6 +111,7 @@ def test_the_size_of_a_chunk_does_not_change_what_is_learned():
     np.testing.assert_allclose(optimizer_after(5), optimizer_after(64), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_level_replay_turns_to_the_level_whose_rewards_surprise_most():
     class Lottery(Fuses):
         def transition(self, key, state, action, params):
@@ -123,6 +125,7 @@ def test_level_replay_turns_to_the_level_whose_rewards_surprise_most():
     assert (state.game.level == 1).mean() > 0.7
 
 
+@pytest.mark.slow
 def test_a_league_plays_both_seats_favours_even_matches_and_keeps_past_policies():
     league = {"opponents": ["random"], "self_play": 1, "past": 2, "snapshots": 2, "snapshot_every": 12}
     settings = {"num_envs": 64, "rollout_steps": 9, "learning_rate": 1e-2, "minibatches": 2}

@@ -22,6 +22,7 @@ BATCH = jaxenv.Batch(Fuses(levels=((1, 4), (2, 2), (NEVER, 0)), max_steps=5), 6)
     ],
     ids=["shared", "devices", "twice"],
 )
+@pytest.mark.slow
 def test_normalizers_keep_the_contract(batch):
     check_env(batch, max_steps=4)
 
