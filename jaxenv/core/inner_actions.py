@@ -33,6 +33,9 @@ class HasInnerActions(Protocol):
     def split_action(self, action: Any, *env_axes: int) -> MixedAction:
         """The inverse, for either form of action. It raises if the inner part has the wrong shapes."""
 
+    def as_labels(self, bot: Any) -> Any:
+        """A bot that `acts_inner`, as a Policy that acts in `action_spec` and so can be cloned."""
+
 
 def split_action(game: Any, action: Any, *env_axes: int) -> MixedAction:
     """The parts of whatever the game's `transition` takes."""

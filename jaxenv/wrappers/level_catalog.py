@@ -79,6 +79,17 @@ class LevelCatalog:
             ids = range(_SAMPLED_LEVELS) if self.sample is None else self.sample
         return [self.digest(level) for level in self.read(ids)]
 
+    def inventory(self) -> list[tuple[str, bytes]]:
+        """A name and a digest for each level of a data set, by which a resumed run knows it unchanged."""
+        store = self.game.level_store
+        if store is not None:
+            return [(f"level {index}", digest_of(store.load(index))) for index in range(store.count)]
+        pool = self.game.make_params().levels
+        if not isinstance(pool, LevelPool):
+            return []
+        levels = (trees.index(pool.stacked, index) for index in range(pool.count))
+        return [(f"level {index}", digest_of(level)) for index, level in enumerate(levels)]
+
     @cached_property
     def digest_set(self) -> frozenset[bytes]:
         """`digests`, worked out once for all comparisons."""

@@ -150,6 +150,8 @@ class Drive(Environment[DriveState, DriveParams]):
     lazy_start: ClassVar[bool] = True
     view_options: ClassVar[tuple[str, ...]] = ("observation", "half_precision", "road_rows")
     params_options: ClassVar[tuple[str, ...]] = ("max_steps", "scenes", "pool_size", *_NUMBERS)
+    # The words that stand for built-in levels, and so are never taken for a file's name.
+    level_keywords: ClassVar[str] = r"generated(:.*)?|blank:.*"
 
     def __post_init__(self) -> None:
         super().__post_init__()

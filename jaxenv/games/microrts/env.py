@@ -12,7 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import Environment, Feedback, Mirror, MixedAction, Policy, RandomPolicy, specs
+from jaxenv.games.microrts.bots.labels import GridLabels
 from jaxenv.games.microrts.bots.roster import bots_for
+from jaxenv.games.microrts.bots.scene import Bot
 from jaxenv.games.microrts.config.options import Contested, Fog, Impl, Observation
 from jaxenv.games.microrts.config.units import (
     ACTION_SIZES,
@@ -88,6 +90,8 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     view_options: ClassVar[tuple[str, ...]] = ("observation",)
     speed_options: ClassVar[tuple[str, ...]] = ("impl",)
     params_options: ClassVar[tuple[str, ...]] = ("max_steps", "reward_weight", "contested")
+    # The words that stand for built-in levels, and so are never taken for a file's name.
+    level_keywords: ClassVar[str] = r"(basesWorkers|random|empty)\d+x\d+(:.*)?"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -294,6 +298,10 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
             return MixedAction(action, None, None)
         action.check_shapes(self.map_set.shape, env_axes)
         return MixedAction(action.action, action.orders, action.seats)
+
+    def as_labels(self, bot: Bot) -> Policy:
+        """A bot that gives lists of orders, as one that gives the same choices in `action_spec`."""
+        return GridLabels(bot)
 
     def sanitize_action(
         self, state: MicroRTSState, action: jax.Array | InnerAction

@@ -84,6 +84,8 @@ class NMMO(Options, Environment[NMMOState, NMMOParams]):
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
     view_options: ClassVar[tuple[str, ...]] = ("observation", "observe_fog")
+    # The words that stand for built-in levels, and so are never taken for a file's name.
+    level_keywords: ClassVar[str] = r"generated(:.*)?"
 
     def __post_init__(self) -> None:
         super().__post_init__()

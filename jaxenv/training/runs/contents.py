@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from jaxenv.core.environment import Environment
-from jaxenv.core.levels import LevelPool
-from jaxenv.kit import folder_contents, trees
+from jaxenv.kit import folder_contents
 from jaxenv.training.config import Config
 from jaxenv.training.runs.checkpoint_items import file_digest
 from jaxenv.training.runs.config_paths import paths_in
-from jaxenv.wrappers.level_catalog import catalog_of, digest_of
+from jaxenv.wrappers.level_catalog import catalog_of
 
 _LEVELS = "levels"
 
@@ -39,7 +38,7 @@ class Contents(NamedTuple):
         paths = {name: list(map(Path, paths_in(value))) for name, value in config.game.options.items()}
         if not any(paths.values()):
             return cls({})
-        levels = _levels_of(game)
+        levels = [_Entry(*level) for level in catalog_of(game).inventory()]
         groups = {_LEVELS: levels} if levels else {}
         for name in paths.keys() - (catalog_of(game).options if levels else ()):
             # A game with levels is taken to read them from its folders, which may hold anything else too.
@@ -60,22 +59,6 @@ class Contents(NamedTuple):
             if _notes_of(entries)["digest"] != stored["digest"]:
                 return f"its {group} have changed: {_describe_change(entries, stored)}"
         return None
-
-
-def _levels_of(game: Environment) -> list[_Entry]:
-    """Every level of the data set, and not only those that its pool holds now."""
-    scenes = getattr(game, "scene_set", None)
-    if scenes is not None:  # Drive's, which knows a prepared or generated scene without reading it
-        return [_Entry(scenes.name(index), scenes.only([index]).digest) for index in range(len(scenes))]
-    store = game.level_store
-    if store is not None:
-        return [_Entry(f"level {index}", digest_of(store.load(index))) for index in range(store.count)]
-    pool = game.make_params().levels
-    if not isinstance(pool, LevelPool):
-        return []
-    return [
-        _Entry(f"level {index}", digest_of(trees.index(pool.stacked, index))) for index in range(pool.count)
-    ]
 
 
 def _files_at(path: Path) -> Iterator[_Entry]:

@@ -10,13 +10,6 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from jaxenv.core import registry
 
-# The words that stand for built-in levels where a built-in game also takes a path, by the game's class.
-_LEVEL_KEYWORDS = {
-    "Drive": r"generated(:.*)?|blank:.*",
-    "MicroRTS": r"(basesWorkers|random|empty)\d+x\d+(:.*)?",
-    "NMMO": r"generated(:.*)?",
-}
-
 _PLAIN_TYPES = {
     "str": str,
     "int": int,
@@ -88,8 +81,8 @@ def game_option_types(game: Any) -> dict[str, OptionType]:
         signature = inspect.signature(factory, eval_str=True)
     except (NameError, AttributeError, TypeError):  # an annotation makes sense only to a type checker
         signature = inspect.signature(factory)
-    classes = getattr(getattr(factory, "func", factory), "__mro__", ())
-    level_keywords = [_LEVEL_KEYWORDS[each.__name__] for each in classes if each.__name__ in _LEVEL_KEYWORDS]
+    game_class = getattr(factory, "func", factory)  # it may be a partial
+    level_keywords = [game_class.level_keywords] if hasattr(game_class, "level_keywords") else []
     return {name: _type_of(option, level_keywords) for name, option in signature.parameters.items()}
 
 

@@ -20,6 +20,10 @@ class SceneCatalog(LevelCatalog):
         """A generated scene is known by its seed, because making it is slow."""
         return [self._digest_at(index) for index in range(self.count)]
 
+    def inventory(self) -> list[tuple[str, bytes]]:
+        """A prepared or generated scene is known without reading it."""
+        return [(self._scenes.name(index), self._scenes.only([index]).digest) for index in range(self.count)]
+
     def shared_with(self, other: Self) -> np.ndarray:
         if self._scenes.has_scene_objects or other._scenes.has_scene_objects:
             # Such a scene may have come from the generator, so seeds do not settle it.
