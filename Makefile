@@ -9,7 +9,7 @@ NEWEST_JAX := 0.12
 NEWER_PYTHON ?= python3.13
 WITH_NEWEST_JAX := .venv-newest/.installed
 # That environment stays light, and leaves out the test files that import one of these libraries.
-HEAVY := gym|nbclient|playwright|sb3_contrib|stable_baselines3|supersuit|torch|warp
+HEAVY := gym|nbclient|playwright|sb3_contrib|stable_baselines3|supersuit|torch|wandb|warp
 NEEDS_HEAVY = $(shell grep -rlE --include='test_*.py' '^(from|import) ($(HEAVY))\b' tests) tests/test_public_names.py
 
 WORKERS ?= auto

@@ -97,7 +97,7 @@ def _is_whole(cells: list[str], names: list[str]) -> bool:
 class MetricsLog:
     """Appends to a run's files, which it first cuts back to the update at which the run starts."""
 
-    def __init__(self, run: Path, update: int, tensorboard: bool) -> None:
+    def __init__(self, run: Path, update: int, tensorboard: bool = False) -> None:
         self.rows = [row for row in read_metrics(run, update) if row.get("update", math.inf) <= update]
         self._path = run / METRICS_FILE
         if self.rows:
@@ -115,7 +115,8 @@ class MetricsLog:
             self._write_anew([row])
         self.rows.append(row)
         if self._board:
-            self._board.add(row)
+            measured = {name: value for name, value in row.items() if not math.isnan(value)}
+            self._board.log(int(row["steps"]), measured)
 
     def sync(self) -> None:
         """Wait until every row of `metrics.csv` is on the disk."""

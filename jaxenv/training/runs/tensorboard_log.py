@@ -1,10 +1,12 @@
-"""A run's figures for TensorBoard."""
+"""A run's metrics for TensorBoard."""
 
-import math
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from jaxenv.kit.files import errors_naming
+
+TENSORBOARD_FOLDER = "tensorboard"  # in a run's folder
 
 
 def require_tensorboard() -> None:
@@ -30,17 +32,18 @@ class TensorBoardLog:
         start = SessionLog(status=SessionLog.START)
         self._writer.write_event(Event(wall_time=time.time(), step=first_step, session_log=start))
 
-    def add(self, row: dict[str, float]) -> None:
+    def log(self, steps: int, values: Mapping[str, float]) -> None:
+        """Record `values`, by their names, as those after `steps` steps of training."""
         from tensorboardX.proto.event_pb2 import Event
         from tensorboardX.summary import scalar
 
         with errors_naming(self._folder):
-            for name, value in row.items():
-                if not math.isnan(value):
-                    event = Event(wall_time=time.time(), step=int(row["steps"]), summary=scalar(name, value))
-                    self._writer.write_event(event)
+            for name, value in values.items():
+                event = Event(wall_time=time.time(), step=steps, summary=scalar(name, value))
+                self._writer.write_event(event)
             self._writer.flush()
 
     def close(self) -> None:
+        """Close the sitting's file."""
         with errors_naming(self._folder):
             self._writer.close()
