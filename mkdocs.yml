@@ -45,6 +45,7 @@ nav:
       - teams.md
       - training.md
       - evaluation.md
+      - reporting.md
       - replays.md
       - cli.md
       - gpu.md

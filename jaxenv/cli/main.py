@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Sequence
 
 import jaxenv
-from jaxenv.cli import bench, check, convert, describe, evaluate, run, tournament, train, watch
+from jaxenv.cli import bench, check, convert, describe, evaluate, plot, run, tournament, train, watch
 from jaxenv.cli.imports import import_user_code
 from jaxenv.cli.options import game_options, use_all_cores
 from jaxenv.kit import user_path
@@ -17,7 +17,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="jaxenv", description=jaxenv.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=jaxenv.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (describe, run, bench, check, train, evaluate, watch, tournament, convert):
+    for module in (describe, run, bench, check, train, evaluate, plot, watch, tournament, convert):
         module.add_commands(commands)
     for each in (parser, *commands.choices.values()):
         _add_common_arguments(each)  # for --help alone, since `main` has taken them off the line
