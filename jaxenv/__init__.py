@@ -6,7 +6,7 @@ from jaxenv.built_in import BUILT_IN as _BUILT_IN
 from jaxenv.core.actions import masked_logits
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment, Mirror
-from jaxenv.core.final import final_observation
+from jaxenv.core.final import Shared, final_observation
 from jaxenv.core.inner_actions import MixedAction
 from jaxenv.core.layout import flatten_players, unflatten_players
 from jaxenv.core.levels import LevelGenerator, LevelPool
@@ -21,6 +21,7 @@ from jaxenv.kit import workers as _workers  # noqa: F401 - importing it lets wor
 from jaxenv.testing.mock import mock
 from jaxenv.wrappers.base import StatefulWrapper, Wrapper, WrapperState
 from jaxenv.wrappers.opponents import Opponents
+from jaxenv.wrappers.registry import register_wrapper
 from jaxenv.wrappers.skip import FrameSkip, SkipToDecision
 
 __version__ = "0.1.0"
@@ -41,6 +42,7 @@ __all__ = [
     "Params",
     "Policy",
     "RandomPolicy",
+    "Shared",
     "SkipToDecision",
     "State",
     "StateView",
@@ -58,6 +60,7 @@ __all__ = [
     "mock",
     "register",
     "register_bot",
+    "register_wrapper",
     "registered",
     "samplers",
     "specs",

@@ -21,6 +21,7 @@ from jaxenv.cli.options import (
 from jaxenv.cli.training_timing import measure_training
 from jaxenv.core.sharding import devices_for
 from jaxenv.kit import user_path
+from jaxenv.training.algorithms.registry import BUILT_IN_ALGORITHMS
 from jaxenv.training.runs.assembly import make_trainer
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.snapshots import load_snapshot
@@ -117,9 +118,12 @@ def _bench_training(args: argparse.Namespace) -> None:
     if args.options or args.opponent or args.reset_cost or args.no_last_obs:
         raise ValueError("A run fixes its own game and opponents, and takes only --runs and --json")
     checkpoint = Checkpoint.open(args.game)
-    ppo = make_trainer(checkpoint.config, devices_for(checkpoint.config.ppo.num_envs))
-    state, params, *_ = load_snapshot(checkpoint, ppo)
-    result = measure_training(ppo, state, params, args.runs)
+    config = checkpoint.config.model_copy(update={"init": None})
+    if config.algorithm not in BUILT_IN_ALGORITHMS:
+        raise ValueError("bench takes apart only ppo and clone; this run's speed is in its metrics.csv")
+    ppo = make_trainer(config, devices_for(config.ppo.num_envs))
+    snapshot = load_snapshot(checkpoint, ppo)
+    result = measure_training(ppo, snapshot.state, snapshot.params, args.runs)
     if args.json:
         print(json.dumps({"run": args.game, **_machine(ppo.batch), **result._asdict()}, indent=2))
         return

@@ -1,4 +1,4 @@
-"""`--import`: running a user's file or module, so that it can register games and bots."""
+"""`--import`: running a user's file or module, so that it can register what it defines."""
 
 import hashlib
 import importlib

@@ -32,7 +32,7 @@ def _add_common_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         dest="imports",
         metavar="FILE_OR_MODULE",
-        help="first run this code, which registers games and bots; may be repeated",
+        help="first run this code, which registers your own games, bots and so on; may be repeated",
     )
     common.add_argument("--debug", action="store_true", help="show an error's traceback")
 

@@ -8,10 +8,12 @@ import jax
 import numpy as np
 
 from jaxenv.kit import jit_with_env
-from jaxenv.training.algorithms.ppo import PPO, TrainState
+from jaxenv.training.algorithms.on_policy import OnPolicy, TrainState
 
 
 class TrainingMeasurement(NamedTuple):
+    """The speed of training, and how an update's time is shared."""
+
     steps_per_second: float
     ticks_per_second: float
     environment_share: float  # of an update: the game, opponents, skipping and auto-reset
@@ -19,11 +21,13 @@ class TrainingMeasurement(NamedTuple):
     learning_share: float
 
 
-def measure_training(ppo: PPO, state: TrainState, params: Any, runs: int) -> TrainingMeasurement:
+def measure_training(ppo: OnPolicy, state: TrainState, params: Any, runs: int) -> TrainingMeasurement:
     """Times an update, its rollout alone, and the same steps from recorded actions with no network."""
-    seconds, ticks = np.zeros((1 + runs, 3)), np.zeros(1 + runs)
+    seconds = np.zeros((1 + runs, 3))
+    ticks = np.zeros(1 + runs)
     for run in range(1 + runs):
-        key, game_params = jax.random.key(run), ppo.game_params(state, params)
+        key = jax.random.key(run)
+        game_params = ppo.game_params(state, params)
         actions = jax.block_until_ready(_record_actions(ppo, state, key, game_params))
         calls = (
             partial(_replay, ppo, state, actions, game_params),
@@ -34,27 +38,29 @@ def measure_training(ppo: PPO, state: TrainState, params: Any, runs: int) -> Tra
             started = time.perf_counter()
             result = jax.block_until_ready(call())
             seconds[run, index] = time.perf_counter() - started
-        state, ticks[run] = result[0], result[1]["ticks"]
+        state, metrics = result  # of the update, which is called last
+        ticks[run] = metrics["ticks"]
     environment, rollout, update = np.median(seconds[1:], axis=0).tolist()  # the first run compiles
     shares = np.diff([0, environment, rollout, update]) / update
     return TrainingMeasurement(ppo.steps_per_update / update, ticks[1:].mean() / update, *shares.tolist())
 
 
 @jit_with_env(static_argnums=0)
-def _collect(ppo: PPO, state: TrainState, key: jax.Array, params: Any) -> Any:
-    return ppo.collector.collect(state.weights, state.position, key, ppo.config.rollout_steps, params)
+def _collect(ppo: OnPolicy, state: TrainState, key: jax.Array, params: Any) -> Any:
+    return ppo.collector.collect(ppo.actors(state), state.position, key, ppo.config.rollout_steps, params)
 
 
 @jit_with_env(static_argnums=0)
-def _record_actions(ppo: PPO, state: TrainState, key: jax.Array, params: Any) -> Any:
+def _record_actions(ppo: OnPolicy, state: TrainState, key: jax.Array, params: Any) -> Any:
     def step(position: Any, key: jax.Array) -> Any:
-        return ppo.collector.step(state.weights, position, key, params)[::2]
+        played = ppo.collector.step(ppo.actors(state), position, key, params)
+        return played.position, played.action
 
     return jax.lax.scan(step, state.position, jax.random.split(key, ppo.config.rollout_steps))[1]
 
 
 @jit_with_env(static_argnums=0)
-def _replay(ppo: PPO, state: TrainState, actions: Any, params: Any) -> Any:
+def _replay(ppo: OnPolicy, state: TrainState, actions: Any, params: Any) -> Any:
     def step(position: Any, action: Any) -> Any:
         batch, ts = ppo.batch.step(position.batch, action, params=params)
         # Each step's observation and mask are returned, or XLA would leave out what nobody reads.

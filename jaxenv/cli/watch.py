@@ -86,5 +86,5 @@ def _replay(args: argparse.Namespace) -> viewer.Replay:
         if len(names) > 1 or len(set(env.teams)) == 1:
             raise ValueError("--opponent needs a game with several teams, and at most one of --players")
         names = [*names, *[args.opponent] * (len(set(env.teams)) - 1)]
-    players = {name: find_player(env, name) for name in names}
-    return viewer.record(env, [players[name] for name in names], args.seed or 0, names=names)
+    players = {name: find_player(env.unwrapped, name) for name in names}
+    return viewer.record(env.unwrapped, [players[name] for name in names], args.seed or 0, names=names)

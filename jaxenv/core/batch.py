@@ -15,6 +15,7 @@ from jaxenv.core.environment import Environment
 from jaxenv.core.episodes import no_feedback
 from jaxenv.core.final import OnEnd, call_on_end, no_final
 from jaxenv.core.inner_actions import checked_action
+from jaxenv.core.last_obs import Observed
 from jaxenv.core.levels import LevelGenerator, checked_ids, count_levels
 from jaxenv.core.pool_check import is_wrong_pool, require_own_pool
 from jaxenv.core.rollout import WithRollout
@@ -29,12 +30,23 @@ from jaxenv.kit.code_paths import for_own_devices
 class BatchState(struct.PyTreeNode):
     """Everything that a Batch needs to go on, so a copy is a full snapshot."""
 
-    game: Any  # the environment's State, with leaves [env, ...]
-    key: jax.Array  # uint32[env, 2]; the raw key of each slot's episode
-    episode_return: jax.Array  # float32[env, player]
-    episode_length: jax.Array  # int32[env]
+    game: Any
+    """The environment's State, with leaves `[env, ...]`."""
+
+    key: jax.Array
+    """`uint32[env, 2]`. The raw key of each slot's episode."""
+
+    episode_return: jax.Array
+    """`float32[env, player]`. Of each slot's episode so far."""
+
+    episode_length: jax.Array
+    """`int32[env]`. Likewise, in steps."""
+
     sampler: PyTree
+    """The sampler's state, which you may replace between steps."""
+
     num_levels: int = struct.field(pytree_node=False)
+    """How many levels `params` had at the reset."""
 
     def _repr_png_(self) -> bytes | None:
         return self.game._repr_png_()
@@ -48,17 +60,29 @@ class Batch(WithRollout):
     """
 
     env: Environment
+    """What every slot plays."""
+
     num_envs: int
+    """The number of slots."""
+
     _: KW_ONLY
+
     sampler: Sampler = field(default_factory=Uniform)
+    """It chooses each new episode's level."""
+
     auto_reset: bool = True
-    devices: Sequence[Any] | None = None  # slots are split evenly over them
-    reset_chunk: int | None = None  # slots per turn of the loops for `on_end` and for lazy starts
+    """Without it, a slot whose episode has ended stays frozen."""
+
+    devices: Sequence[Any] | None = None
+    """The slots are split evenly over them. By default all are on JAX's default device."""
+
+    reset_chunk: int | None = None
+    """The slots of one turn of the loops for `on_end` and for lazy starts. It changes no result."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.env, Environment):
             raise TypeError(f"Batch needs an Environment, as from jaxenv.make, not {self.env!r}")
-        if isinstance(self.sampler, type) or not hasattr(self.sampler, "sample"):
+        if not isinstance(self.sampler, Sampler):
             raise TypeError(f"sampler must be an instance such as samplers.Uniform(), not {self.sampler!r}")
         object.__setattr__(self, "num_envs", require_int("num_envs", self.num_envs, 1))
         if self.reset_chunk is not None:
@@ -91,10 +115,15 @@ class Batch(WithRollout):
         end_args: PyTree = None,
         params: Any = None,
     ) -> tuple[BatchState, TimeStep]:
-        """Start every slot. `key` is one key, or one for each slot. `level_ids` overrides the sampler.
+        """Start every slot.
 
-        With the `on_end` and `end_args` that `step` will get, `info["final"]` is zeros in the form that
-        `step` gives, so that the TimeStep can be a loop's carry.
+        Args:
+            key: One key, or one for each slot.
+            level_ids: One id, or `int[env]`, in place of the sampler's choice.
+            on_end: The one that `step` will get. `info["final"]` is then zeros in the form that `step`
+                gives, so that the TimeStep can be a loop's carry.
+            end_args: Likewise.
+            params: By default `self.params`.
         """
         params = self._params(params)
         state, timestep = self._reset(key, self._checked_ids(level_ids, params), params)
@@ -113,13 +142,17 @@ class Batch(WithRollout):
         last_obs: PyTree = None,
         params: Any = None,
     ) -> tuple[BatchState, TimeStep]:
-        """Play one step in every slot, with `action` as `[player, env, ...]`.
+        """Play one step in every slot.
 
-        `on_end(obs, global_obs, args)` gets the final observations of one slot that ends now, with its slice
-        of `end_args`. Its results are `info["final"]`, and zero for the other slots.
-
-        `last_obs` is the `obs` that came with `state`, unchanged. It changes no result: in a loop's carry it
-        saves writing the rows of padding and of the dead again. `rollout` sees to that by itself.
+        Args:
+            state: From `reset` or the last step.
+            action: Its leaves are `[player, env, ...]`.
+            on_end: `on_end(obs, global_obs, args)` gets the final observations of one slot that ends now,
+                and its slice of `end_args`. Its results are `info["final"]`, and zero for the other slots.
+            end_args: Its leaves are `[player, env, ...]`, or else `[env, ...]`; see `Shared`.
+            last_obs: The `obs` that came with `state`, unchanged. It changes no result: in a loop's carry it
+                saves writing the rows of padding and of the dead again. `rollout` sees to that by itself.
+            params: By default `self.params`.
         """
         if on_end is None and end_args is not None:
             raise ValueError("end_args is only of use with on_end")
@@ -134,7 +167,8 @@ class Batch(WithRollout):
         self, state: BatchState, mask: Any, *, level_ids: Any = None, params: Any = None
     ) -> tuple[BatchState, TimeStep]:
         """Restart the slots in `mask`, a `bool[env]`. Their episodes get no flag, no reward and no score."""
-        mask, params = jnp.asarray(mask), self._params(params, state)
+        mask = jnp.asarray(mask)
+        params = self._params(params, state)
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise ValueError(f"mask must be bool[{self.num_envs}], not {mask.dtype}{list(mask.shape)}")
         require_own_pool(self.env.unwrap(state.game), params.levels, restarting=mask)
@@ -154,6 +188,12 @@ class Batch(WithRollout):
         """`env.render` of one slot."""
         slot = require_int("slot", slot, 0, self.num_envs - 1)
         return self.env.render(trees.index(state.game, slot), **options)
+
+    def env_axes(self, state: BatchState) -> BatchState:
+        """The axis that `devices` split in each leaf of a state, or None where each has a copy."""
+        sampler_axis = 0 if self.sampler.per_slot else None
+        axes = jax.tree.map(lambda _: 0, state)
+        return axes.replace(sampler=jax.tree.map(lambda _: sampler_axis, state.sampler))
 
     @property
     def _shows_own_obs(self) -> bool:
@@ -180,12 +220,12 @@ class Batch(WithRollout):
         return params
 
     def _check_last_obs(self, obs: PyTree) -> None:
-        expected = specs.abstract(self.env.observation_spec, self.env.num_players, self.num_envs)
-        forms = [
-            jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", each) for each in (expected, obs)
-        ]
-        if forms[0] != forms[1]:
-            raise ValueError(f"last_obs must be this batch's obs, {forms[0]}, not {forms[1]}")
+        def described(tree: PyTree) -> PyTree:
+            return jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", tree)
+
+        expected = described(specs.abstract(self.env.observation_spec, self.env.num_players, self.num_envs))
+        if described(obs) != expected:
+            raise ValueError(f"last_obs must be this batch's obs, {expected}, not {described(obs)}")
 
     def _checked_ids(self, level_ids: Any, params: Any) -> jax.Array | None:
         if level_ids is None:
@@ -238,17 +278,18 @@ class Batch(WithRollout):
         last_obs: PyTree,
         params: Any,
     ) -> tuple[BatchState, TimeStep]:
-        was_running, last = ~state.game.done.all(axis=1), None if last_obs is None else (state.game, last_obs)
+        was_running = ~state.game.done.all(axis=1)
+        last = None if last_obs is None else Observed(state.game, last_obs)
         # With auto-reset no slot starts a step finished, which saves a pass over the whole state.
         advance = self.env.advance if self.auto_reset else self.env.advance_or_freeze
 
+        @jax.named_scope("advance")
         def play(raw_keys: jax.Array, game: Any, action: PyTree, params: Any) -> Any:
             return jax.vmap(advance, (0, 0, 1, None))(keys.typed(raw_keys), game, action, params)
 
         slot_keys = keys.derive(state.key, state.episode_length)
-        game, feedback = self._sharding.map(play, (0, 0, 1, None), 0)(
-            slot_keys.step, state.game, action, params
-        )
+        play_on_devices = self._sharding.map(play, (0, 0, 1, None), 0)
+        game, feedback = play_on_devices(slot_keys.step, state.game, action, params)
         finished = game.done.all(axis=1)
         ended = finished & was_running
         played = state.replace(
@@ -276,13 +317,15 @@ class Batch(WithRollout):
         return jax.vmap(self.env.begin, (0, 0, None))(keys.typed(raw_keys), level_ids, params)
 
     def _update_sampler(self, state: BatchState, ended: jax.Array) -> BatchState:
-        figures = state.game.level, state.episode_return.T, state.episode_length
-        return state.replace(sampler=self.sampler.update(state.sampler, *figures, ended))
+        returns = state.episode_return.T
+        sampler = self.sampler.update(state.sampler, state.game.level, returns, state.episode_length, ended)
+        return state.replace(sampler=sampler)
 
     def _sample_levels(self, sampler: PyTree, slot_keys: keys.SlotKeys, mask: jax.Array) -> Any:
         ids, sampler = self.sampler.sample(sampler, keys.typed(slot_keys.next_level), mask)
         return jnp.broadcast_to(jnp.asarray(ids, jnp.int32), self.num_envs), trees.strongly_typed(sampler)
 
+    @jax.named_scope("auto_reset")
     def _restart(
         self, state: BatchState, slot_keys: keys.SlotKeys, mask: jax.Array, level_ids: Any, params: Any
     ) -> BatchState:
@@ -314,27 +357,33 @@ class Batch(WithRollout):
         return jax.vmap(partial(no_feedback, self.env), (0, None))(state.game, params)
 
     def _report(
-        self, played: BatchState, state: BatchState, feedback: Feedback, params: Any, last: Any = None
+        self,
+        played: BatchState,
+        state: BatchState,
+        feedback: Feedback,
+        params: Any,
+        last: Observed | None = None,
     ) -> tuple[BatchState, TimeStep]:
         """The TimeStep: results from `played`, and what to act on from `state`, which has the restarts."""
 
-        def look(game: Any, params: Any, last: Any) -> tuple[PyTree, PyTree]:
-            obs = (
-                self.env.reobserve_batch(game, params, *last)
-                if last
-                else self.env.observe_batch(game, params)
-            )
+        @jax.named_scope("observe")
+        def look(game: Any, params: Any, last: Observed | None) -> tuple[PyTree, PyTree]:
+            if last is None:
+                obs = self.env.observe_batch(game, params)
+            else:
+                obs = self.env.reobserve_batch(game, params, last.game, last.obs)
             return trees.strongly_typed(obs), self.env.action_mask_batch(game, params)
 
         obs_axes = layout.env_axes_of_spec(self.env.observation_spec)
-        look_on_devices = self._sharding.map(look, (0, None, last and (0, obs_axes)), (obs_axes, 1))
+        last_axes = None if last is None else Observed(0, obs_axes)
+        look_on_devices = self._sharding.map(look, (0, None, last_axes), (obs_axes, 1))
         obs, action_mask = look_on_devices(state.game, params, last)
         episode = {
             "episode_return": played.episode_return,
             "episode_length": played.episode_length,
             "level": played.game.level,
         }
-        figures = TimeStep(
+        timestep = TimeStep(
             obs=None,
             action_mask=None,
             reward=feedback.reward,
@@ -345,7 +394,6 @@ class Batch(WithRollout):
             first=jnp.broadcast_to(state.episode_length[:, None] == 0, state.game.done.shape),
             info={**feedback.info, **episode},
         )
-        figures = self._sharding.constrain(layout.player_first(figures), layout.env_axis_of_figure)
-        sampler = self._sharding.constrain(state.sampler, partial(layout.env_axis_of_sampler, self.num_envs))
-        state = self._sharding.constrain(state.replace(sampler=None), lambda _: 0).replace(sampler=sampler)
-        return state, figures.replace(obs=obs, action_mask=action_mask)
+        timestep = self._sharding.constrain(layout.player_first(timestep), layout.env_axis_of_figure)
+        state = self._sharding.place(state, self.env_axes(state))
+        return state, timestep.replace(obs=obs, action_mask=action_mask)

@@ -18,7 +18,7 @@ def flatten_players(tree: T) -> T:
 
 
 def unflatten_players(tree: T, num_players: int) -> T:
-    """The inverse of `flatten_players`."""
+    """The inverse of `flatten_players`: `[env * player, ...]` as `[player, env, ...]`."""
     return jax.tree.map(lambda leaf: leaf.reshape(-1, num_players, *leaf.shape[1:]).swapaxes(0, 1), tree)
 
 
@@ -35,11 +35,6 @@ def env_axes_of_spec(specs: PyTree) -> PyTree:
 def env_axis_of_figure(leaf: Any) -> int:
     """The env axis of a batched reward, flag or `info` leaf, which is per player unless it is a scalar."""
     return min(leaf.ndim - 1, 1)
-
-
-def env_axis_of_sampler(num_envs: int, leaf: Any) -> int | None:
-    """The env axis of a leaf of a sampler's state, if it has one."""
-    return 0 if leaf.shape[:1] == (num_envs,) else None
 
 
 def player_first(figures: T) -> T:

@@ -1,4 +1,4 @@
-"""Loading the installed packages that register games and bots."""
+"""Loading the installed packages that register games, bots, wrappers, networks and algorithms."""
 
 import importlib.metadata
 import warnings
@@ -18,8 +18,8 @@ def load_plugins() -> None:
 
 
 def how_to_register(what: str) -> str:
-    """The end of the message for an unknown name. `what` is "game" or "bot"."""
-    advice = f"For a {what} of your own, import the code that registers it, or pass --import to the command."
+    """The end of the message for an unknown name. `what` is such as "game" or "bot"."""
+    advice = f"For your own {what}, import the code that registers it, or pass --import to the command."
     return " ".join([advice, *(f"The plugin {name!r} failed to load." for name in _broken)])
 
 

@@ -48,6 +48,14 @@ class Policy(abc.ABC):
         """If not None, policies with equal families differ only in small `params`, and compile as one."""
         return None
 
+    @property
+    def wrapped(self) -> Any:
+        """None, or the game inside wrappers that this policy plays through wherever it is seated.
+
+        Its view is then of that environment, a StateView's state included, and so is its action.
+        """
+        return None
+
     def init(self, key: jax.Array) -> PyTree:
         """The memory at the start of an episode."""
         return None
@@ -80,6 +88,7 @@ class GameBot(Policy):
     """Marks a policy that was made for a bare game, so that no wrapper changes its TimeSteps or actions."""
 
     policy: Policy
+    """The one that plays."""
 
     @property
     def params(self) -> PyTree:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, get_args
 
 from jaxenv.core.bots import BotFactory, add_bot, import_path, require_name_free
 from jaxenv.core.environment import Environment
+from jaxenv.core.named import hashable
 from jaxenv.core.plugins import how_to_register, load_plugins
 from jaxenv.kit import unknown
 
@@ -17,7 +18,12 @@ _games: dict[str, Factory | str] = {}
 
 
 def register(name: str, factory: Factory | str) -> None:
-    """Add a game. `factory` takes its options; as a "module:name" string it is imported at first use."""
+    """Add a game.
+
+    Args:
+        name: What `make`, a config and the command call it.
+        factory: Takes the game's options as keywords. As a "module:name" string it is imported at first use.
+    """
     if name in _games and import_path(_games[name]) != import_path(factory):
         raise ValueError(f"The name {name!r} is taken by {import_path(_games[name])}")
     _games[name] = factory
@@ -76,7 +82,12 @@ def name_of(env: Environment) -> str:
 
 
 def make(name: str, /, **options: Any) -> Environment:
-    """Build a game. Nothing is compiled or put on a device."""
+    """Build a game. Nothing is compiled or put on a device.
+
+    Args:
+        name: One of `registered()`.
+        options: The game's own, which `jaxenv spec NAME` lists.
+    """
     factory = factory_of(name)
     accepted = inspect.signature(factory).parameters
     if not any(option.kind is option.VAR_KEYWORD for option in accepted.values()):
@@ -98,13 +109,8 @@ def as_environment(env: Environment | str, options: Mapping[str, Any]) -> Enviro
 
 
 def make_from_plain(name: str, options: Mapping[str, Any]) -> Environment:
-    """`make` for options from a file. Lists become tuples, so that the game can be hashed, and a keyword may
-    be in any letter case.
-    """
+    """`make` for options from a file, in which a list is a tuple and a keyword may be in any letter case."""
     accepted = inspect.signature(factory_of(name)).parameters
-
-    def hashable(value: Any) -> Any:
-        return tuple(map(hashable, value)) if isinstance(value, list) else value
 
     def as_declared(option: str, value: Any) -> Any:
         keywords = get_args(accepted[option].annotation) if option in accepted else ()

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxenv.core.environment import Environment
-from jaxenv.core.final import OnEnd
+from jaxenv.core.final import OnEnd, Shared
 from jaxenv.core.inner_actions import checked_action
 from jaxenv.core.last_obs import Observed, scan_over_last_obs
 from jaxenv.core.pool_check import require_own_pool
@@ -23,9 +23,14 @@ from jaxenv.kit.code_paths import for_own_devices
 class Carry(NamedTuple):
     """Where a rollout starts or stops."""
 
-    state: Any  # the batch's
-    timestep: TimeStep  # the one that came with `state`, unchanged
-    memory: PyTree = None  # the policy's
+    state: Any
+    """The batch's."""
+
+    timestep: TimeStep
+    """The one that came with `state`, unchanged."""
+
+    memory: PyTree = None
+    """The policy's."""
 
 
 class Transition(NamedTuple):
@@ -34,29 +39,48 @@ class Transition(NamedTuple):
     The fields are a TimeStep's, so their leaves are `[player, env, ...]`, after the step axis of a rollout.
     """
 
-    # From the TimeStep that the policy acted on.
     obs: PyTree
+    """What the policy acted on."""
+
     action_mask: PyTree
-    active: jax.Array  # bool; the action counted, so this is the loss mask
-    first: jax.Array  # bool; `obs` opens an episode
+    """What it was allowed."""
 
-    # From the policy.
+    active: jax.Array
+    """`bool`. The action counted, so this is the loss mask."""
+
+    first: jax.Array
+    """`bool`. `obs` opens an episode."""
+
     action: PyTree
-    extras: PyTree
+    """What the policy played."""
 
-    # From the TimeStep that the action led to. They belong to the same episode as `obs`.
-    reward: jax.Array  # float32
-    terminated: jax.Array  # bool
-    truncated: jax.Array  # bool
-    done: jax.Array  # bool
+    extras: PyTree
+    """What else it returned."""
+
+    reward: jax.Array
+    """`float32`. It and the fields below followed from the action, and belong to the episode of `obs`."""
+
+    terminated: jax.Array
+    """`bool`. The game ended the player's episode with this step."""
+
+    truncated: jax.Array
+    """`bool`. A limit did."""
+
+    done: jax.Array
+    """`bool`. The player is out after this step."""
+
     info: dict[str, Any]
+    """The step's own, with `final` if there is an `on_end`."""
 
 
 class EndArgs(NamedTuple):
     """The `args` of `on_end` in a rollout."""
 
     weights: PyTree
-    memory: PyTree  # the slot's own, as the policy left it on this step
+    """The rollout's."""
+
+    memory: PyTree
+    """The slot's own, as the policy left it on this step."""
 
 
 PolicyFunction: TypeAlias = Callable[[PyTree, PyTree, jax.Array, TimeStep], tuple[PyTree, PyTree, PyTree]]
@@ -99,6 +123,7 @@ class WithRollout:
         weights: PyTree = None,
         keep: Sequence[str] | Keep | None = None,
         on_end: OnEnd | None = None,
+        memory_axes: PyTree = 1,
         params: Any = None,
     ) -> tuple[Carry, Any]:
         """Let `policy` play `num_steps` steps in every slot, in one compiled loop.
@@ -114,8 +139,10 @@ class WithRollout:
             weights: What `policy` and `on_end` read. New values compile nothing.
             keep: The names of the Transition's fields to stack, which leaves the others None; or a function
                 from a Transition to what is stacked. By default all is kept.
-            on_end: As in `step`. Its `args` has `weights` and `memory`, of which it gets its slot's slice of
-                each leaf that is `[player, env, ...]` or `[env, ...]`, and any other leaf whole.
+            on_end: As in `step`. Its `args` has `weights`, and its slot's slice of `memory`.
+            memory_axes: The env axis of the memory's leaves, as `vmap` takes axes: 1 for `[player, env,
+                ...]`, 0 for `[env, ...]`, None for what all slots share, or a tree of those. Devices split
+                that axis. A scalar is always shared.
             params: As in `step`.
 
         Returns:
@@ -123,10 +150,11 @@ class WithRollout:
 
         The functions are part of the compiled program, so pass the same ones each time.
         """
-        loop = _Loop(self, _checked_policy(policy), _as_function(keep), on_end)
         num_steps = require_int("num_steps", num_steps, 0)
         params = self.params if params is None else params
         start = _checked_start(start)
+        axes = _axis_of_each_leaf(memory_axes, start.memory, self.num_envs)
+        loop = _Loop(self, _checked_policy(policy), _as_function(keep), on_end, axes)
         require_own_pool(self.env.unwrap(start.state.game), params.levels)
         return loop.run(num_steps, key, loop.settled(start), weights, params)
 
@@ -139,6 +167,7 @@ class _Loop:
     policy: PolicyFunction
     keep: Keep
     on_end: OnEnd | None
+    memory_axes: tuple[int | None, ...]  # the env axis of each leaf of the memory
 
     @property
     def devices(self) -> Sequence[Any] | None:
@@ -146,8 +175,9 @@ class _Loop:
 
     def settled(self, carry: Carry) -> Carry:
         """With the types and the placement that a rollout returns, so that going on compiles nothing."""
-        memory = SlotSharding(self.devices).constrain(trees.strongly_typed(carry.memory), self._split_axis)
-        return Carry(carry.state, _without_final(carry.timestep), memory)
+        leaves, structure = jax.tree.flatten(trees.strongly_typed(carry.memory))
+        placed = SlotSharding(self.devices).place(tuple(leaves), self.memory_axes)
+        return Carry(carry.state, _without_final(carry.timestep), jax.tree.unflatten(structure, placed))
 
     @jit_with_env(static_argnums=(0, 1))
     @for_own_devices
@@ -209,23 +239,33 @@ class _Loop:
         if (on_end := self.on_end) is None:
             return None, None
 
-        def with_args(obs: PyTree, global_obs: PyTree, sliced: PyTree) -> PyTree:
-            own = jax.tree.map(lambda whole, part: whole if part is None else part, memory, sliced)
-            return on_end(obs, global_obs, EndArgs(weights, own))
+        leaves, structure = jax.tree.flatten(memory)
+        to_slice = [
+            None if axis is None else Shared(jnp.moveaxis(leaf, axis, 0))
+            for leaf, axis in zip(leaves, self.memory_axes, strict=True)
+        ]
 
-        return with_args, jax.tree.map(lambda leaf: None if self._env_axis(leaf) is None else leaf, memory)
+        def with_args(obs: PyTree, global_obs: PyTree, sliced: list[jax.Array | None]) -> PyTree:
+            own = [whole if part is None else part for whole, part in zip(leaves, sliced, strict=True)]
+            return on_end(obs, global_obs, EndArgs(weights, jax.tree.unflatten(structure, own)))
 
-    def _env_axis(self, leaf: jax.Array) -> int | None:
-        """The env axis of a leaf of the memory, if it has one."""
-        if leaf.shape[:2] == (self.batch.env.num_players, self.batch.num_envs):
-            return 1
-        return 0 if leaf.shape[:1] == (self.batch.num_envs,) else None
+        return with_args, to_slice
 
-    def _split_axis(self, leaf: jax.Array) -> int | None:
-        """The axis that devices split: the env axis, or else the rows that `flatten_players` makes."""
-        is_flattened = leaf.shape[:1] == (self.batch.num_envs * self.batch.env.num_players,)
-        env_axis = self._env_axis(leaf)
-        return 0 if env_axis is None and is_flattened else env_axis
+
+def _axis_of_each_leaf(memory_axes: PyTree, memory: PyTree, num_envs: int) -> tuple[int | None, ...]:
+    found: list[int | None] = []
+
+    def add(axis: int | None, part: PyTree) -> None:
+        for shape in map(jnp.shape, jax.tree.leaves(part)):
+            if shape and axis is not None and shape[axis : axis + 1] != (num_envs,):
+                raise ValueError(
+                    f"A leaf of the memory has shape {shape}, so its axis {axis} is not the batch's "
+                    f"{num_envs} envs. Say which is with memory_axes, or give None for one that has none."
+                )
+            found.append(axis if shape else None)
+
+    jax.tree.map(add, memory_axes, memory, is_leaf=lambda axis: axis is None)
+    return tuple(found)
 
 
 @dataclass(frozen=True)

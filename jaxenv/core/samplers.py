@@ -7,7 +7,7 @@ and which the user may replace between steps.
 import abc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -25,8 +25,11 @@ _NEGLIGIBLE_SCORE = 1e-25  # a billionth of it is still a normal float32
 class Sampler(abc.ABC):
     """On every step Batch calls `update` and then `sample`, and uses the ids of the slots that `ended`."""
 
+    per_slot: ClassVar[bool] = False
+    """Whether every leaf of its state is `[env, ...]`. Devices then split it, and else each has a copy."""
+
     def init(self, num_levels: int, num_envs: int) -> PyTree:
-        """The first state."""
+        """The first state, for a pool of `num_levels` and a batch of `num_envs` slots."""
         return None
 
     def update(
@@ -37,16 +40,33 @@ class Sampler(abc.ABC):
         lengths: jax.Array,
         ended: jax.Array,
     ) -> PyTree:
-        """Learn from the episodes that `ended`. `returns` is `[player, env]`, and the others `[env]`."""
+        """The next state, which has learnt from the episodes that ended.
+
+        Args:
+            sampler_state: The present state.
+            level_ids: `int32[env]`. The level that each slot has just played a step of.
+            returns: `float32[player, env]`. Of each episode so far.
+            lengths: `int32[env]`. Likewise, in steps.
+            ended: `bool[env]`. Whose episode that step ended.
+        """
         return sampler_state
 
     @abc.abstractmethod
     def sample(self, sampler_state: Any, keys: jax.Array, ended: jax.Array) -> tuple[jax.Array, PyTree]:
-        """A level id for every slot, from one key per slot, and the next state."""
+        """A level id for every slot, as `int32[env]`, and the next state.
+
+        Args:
+            sampler_state: The present state.
+            keys: One for each slot.
+            ended: `bool[env]`. The slots whose ids will be used.
+        """
 
 
 class UniformState(struct.PyTreeNode):
-    num_levels: jax.Array  # int32[]; lower it to draw from the first levels only
+    """The state of `Uniform`."""
+
+    num_levels: jax.Array
+    """`int32[]`. Lower it to draw from the first levels only."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +85,13 @@ class Uniform(Sampler):
 
 
 class FixedState(struct.PyTreeNode):
-    level_ids: jax.Array  # int32[env]; each slot's next level, or -1 to stay on the current one
-    current: jax.Array  # int32[env]
+    """The state of `Fixed`."""
+
+    level_ids: jax.Array
+    """`int32[env]`. Each slot's next level, or -1 to stay on the current one."""
+
+    current: jax.Array
+    """`int32[env]`. The level that each slot is on."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +103,9 @@ class Fixed(Sampler):
     """
 
     level_ids: int | Sequence[int] | None = None
+    """One id for all slots, or one for each."""
+
+    per_slot: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         _freeze(self, "level_ids")
@@ -106,9 +134,16 @@ class Fixed(Sampler):
 
 
 class CyclicState(struct.PyTreeNode):
-    cursor: jax.Array  # int32[]; the place in the cycle that is dealt next
-    length: jax.Array  # int32[]
-    order: jax.Array | None  # int32[length], or None for every level in turn
+    """The state of `Cyclic`."""
+
+    cursor: jax.Array
+    """`int32[]`. The place in the cycle that is dealt next."""
+
+    length: jax.Array
+    """`int32[]`. Of the cycle."""
+
+    order: jax.Array | None
+    """`int32[length]`, or None for every level in turn."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +151,7 @@ class Cyclic(Sampler):
     """One endless cycle over `order`, or over all levels. Slots that end together are dealt in slot order."""
 
     order: Sequence[int] | None = None
+    """Level ids, which may repeat."""
 
     def __post_init__(self) -> None:
         _freeze(self, "order")
@@ -128,7 +164,8 @@ class Cyclic(Sampler):
         self, sampler_state: CyclicState, keys: jax.Array, ended: jax.Array
     ) -> tuple[jax.Array, PyTree]:
         # Unsigned, because a generator's cycle is as long as an int32 allows.
-        cursor, length = (jnp.asarray(x, jnp.uint32) for x in (sampler_state.cursor, sampler_state.length))
+        cursor = jnp.asarray(sampler_state.cursor, jnp.uint32)
+        length = jnp.asarray(sampler_state.length, jnp.uint32)
         dealt = cursor + jnp.cumsum(ended, dtype=jnp.uint32)
         places = ((dealt - ended) % length).astype(jnp.int32)
         ids = places if sampler_state.order is None else sampler_state.order[places]
@@ -136,7 +173,10 @@ class Cyclic(Sampler):
 
 
 class WeightedState(struct.PyTreeNode):
-    weights: jax.Array  # float32[level]; a level of weight zero is never drawn
+    """The state of `Weighted`."""
+
+    weights: jax.Array
+    """`float32[level]`. A level of weight zero is never drawn."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +184,7 @@ class Weighted(Sampler):
     """Levels in proportion to `weights`, which are equal by default."""
 
     weights: Sequence[float] | None = None
+    """One for each level. They need not add up to 1."""
 
     def __post_init__(self) -> None:
         _freeze(self, "weights")
@@ -165,10 +206,19 @@ class Weighted(Sampler):
 
 
 class PrioritizedState(struct.PyTreeNode):
-    scores: jax.Array  # float32[level]; higher is replayed more
-    seen: jax.Array  # bool[level]; an episode on it has ended
-    staleness: jax.Array  # float32[level]; episodes dealt since its last one
-    weights: jax.Array  # float32[level]; multiplies its chance, so zero retires it
+    """The state of `Prioritized`."""
+
+    scores: jax.Array
+    """`float32[level]`. A level with a higher score is replayed more."""
+
+    seen: jax.Array
+    """`bool[level]`. An episode on it has ended."""
+
+    staleness: jax.Array
+    """`float32[level]`. The episodes that have been dealt since its last one."""
+
+    weights: jax.Array
+    """`float32[level]`. It multiplies the level's chance, so zero retires it."""
 
     def forget(self, level_id: jax.Array | int) -> Self:
         """Treat a level as new and in use, after its entry in the pool was overwritten."""
@@ -194,8 +244,13 @@ class Prioritized(Sampler):
     """
 
     temperature: float = 0.1
+    """The lower it is, the more the highest ranks are favoured."""
+
     staleness_weight: float = 0.1
+    """The share of replays that go to the levels which have waited longest."""
+
     score: Callable[[jax.Array, jax.Array], jax.Array] | None = low_return
+    """From `returns[player, env]` and `lengths[env]` to `float32[env]`."""
 
     def __post_init__(self) -> None:
         if not (self.temperature > 0 and 0 <= self.staleness_weight <= 1):
@@ -203,8 +258,12 @@ class Prioritized(Sampler):
 
     def init(self, num_levels: int, num_envs: int) -> PrioritizedState:
         _require_trackable(self, num_levels)
-        scores, staleness = jnp.zeros(num_levels, jnp.float32), jnp.zeros(num_levels, jnp.float32)
-        return PrioritizedState(scores, jnp.zeros(num_levels, bool), staleness, jnp.ones_like(scores))
+        return PrioritizedState(
+            scores=jnp.zeros(num_levels, jnp.float32),
+            seen=jnp.zeros(num_levels, bool),
+            staleness=jnp.zeros(num_levels, jnp.float32),
+            weights=jnp.ones(num_levels, jnp.float32),
+        )
 
     def update(
         self,
@@ -214,10 +273,11 @@ class Prioritized(Sampler):
         lengths: jax.Array,
         ended: jax.Array,
     ) -> PyTree:
-        scores, seen = sampler_state.scores, sampler_state.seen
+        scores = sampler_state.scores
         if self.score is not None:
             scores = with_mean_scores(scores, level_ids, self.score(returns, lengths), ended)
-        return sampler_state.replace(scores=scores, seen=seen | (_count(level_ids, ended, len(seen)) > 0))
+        has_ended = _count(level_ids, ended, len(scores)) > 0
+        return sampler_state.replace(scores=scores, seen=sampler_state.seen | has_ended)
 
     def probabilities(self, sampler_state: PrioritizedState) -> jax.Array:
         """Each level's chance of being drawn next."""

@@ -64,6 +64,21 @@ class SlotSharding:
         shardings = jax.tree.map(lambda leaf: self.placement(axis_of(leaf)), tree)
         return jax.lax.with_sharding_constraint(tree, shardings)
 
+    def placements(self, env_axes: PyTree, tree: PyTree) -> PyTree:
+        """Where each leaf of `tree` belongs. `env_axes` is a prefix of it, as `vmap` takes one."""
+        return jax.tree.map(
+            lambda axis, part: jax.tree.map(lambda _: self.placement(axis), part),
+            env_axes,
+            tree,
+            is_leaf=lambda axis: axis is None,
+        )
+
+    def place(self, tree: T, env_axes: PyTree) -> T:
+        """As `constrain`, with the axes as a prefix of `tree`."""
+        if self.devices is None:
+            return tree
+        return jax.lax.with_sharding_constraint(tree, self.placements(env_axes, tree))
+
     def replicate(self, tree: T) -> T:
         if self.devices is None:
             return tree

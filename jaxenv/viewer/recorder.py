@@ -30,7 +30,15 @@ def record(
     names: Sequence[str] | None = None,
     level: int | None = None,
 ) -> Replay:
-    """Play one episode. `players` has a Policy or a bot's name for each player, for each team, or for all."""
+    """Play one episode.
+
+    Args:
+        env: The game itself, without wrappers. A trained policy brings its own.
+        players: A Policy or a bot's name for each player, for each team, or for all.
+        seed: It decides every random draw.
+        names: What the replay calls each of `players`.
+        level: An id. By default a random one.
+    """
     if env is not env.unwrapped:
         raise ValueError("record takes the game itself, without wrappers")
     played, seat_names = _seated(env, players, names)
@@ -51,7 +59,7 @@ def record(
         moment = moment.after(played.unwrap(state), feedback)
         writer.append(moment_leaves(moment))
         entries.append(
-            [Sparse.of_step(leaf, len(entries)) for leaf in jax.tree.leaves(feedback.info["action"])]
+            [Sparse.of_step(leaf, len(entries)) for leaf in jax.tree.leaves(feedback.info["played"])]
         )
     return Replay(
         env=env,
@@ -115,5 +123,5 @@ class _Tap(Wrapper):
         if hasattr(self.env, "essential_action"):  # zeros for what is not read keep a file small
             action = self.env.essential_action(state.inner, action)
         inner, feedback = simulation.advance(self.env, state.key, state.inner, action, params)
-        info = {"action": action, "outcome": feedback.info.get("outcome", jnp.int32(0))}
-        return _TapState.around(inner, key=state.key), feedback.replace(info=info)
+        outcome = feedback.info.get("outcome", jnp.int32(0))
+        return _TapState.around(inner, key=state.key), feedback.with_info(played=action, outcome=outcome)

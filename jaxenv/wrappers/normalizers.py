@@ -1,7 +1,6 @@
 """Wrappers of a Batch, which keep running statistics over all its slots and episodes."""
 
 import abc
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
@@ -10,16 +9,14 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxenv.core.batch import Batch
-from jaxenv.core.environment import Environment
 from jaxenv.core.final import OnEnd, Viewed
 from jaxenv.core.inner_actions import checked_action
 from jaxenv.core.pool_check import require_own_pool
-from jaxenv.core.rollout import WithRollout
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import Box, PyTree, Spec
 from jaxenv.core.timestep import TimeStep
 from jaxenv.kit import jit_with_env, require_bool, require_number
+from jaxenv.wrappers.batch_wrapper import BatchWrapper, BatchWrapperState
 from jaxenv.wrappers.observations import require_unpacked
 from jaxenv.wrappers.rewards import map_rewards
 
@@ -27,77 +24,84 @@ _EPSILON = 1e-8
 
 
 class Moments(struct.PyTreeNode):
-    count: jax.Array  # float32[]
-    mean: jax.Array  # float32[...]
-    variance: jax.Array  # float32[...]
+    """The running mean and variance of each entry of an array."""
+
+    count: jax.Array
+    """`float32[]`. How many arrays have been counted."""
+
+    mean: jax.Array
+    """`float32[...]`, in the shape of one of them."""
+
+    variance: jax.Array
+    """`float32[...]`, likewise."""
 
     @classmethod
     def of_nothing(cls, shape: tuple[int, ...]) -> Self:
+        """The moments before any array of this shape has been counted."""
         return cls(jnp.float32(0), jnp.zeros(shape, jnp.float32), jnp.ones(shape, jnp.float32))
 
     def including(self, values: jax.Array, counted: jax.Array) -> Self:
         """With those of `values` that `counted` picks on the leading axes, by Chan's parallel formula."""
-        axes, added = tuple(range(counted.ndim)), counted.sum(dtype=jnp.float32)
+        leading_axes = tuple(range(counted.ndim))
+        num_added = counted.sum(dtype=jnp.float32)
         counted = jnp.expand_dims(counted, tuple(range(counted.ndim, values.ndim)))
 
         def average(values: jax.Array) -> jax.Array:
-            return jnp.where(counted, values, 0).sum(axes) / jnp.maximum(added, 1)
+            return jnp.where(counted, values, 0).sum(leading_axes) / jnp.maximum(num_added, 1)
 
         values = values.astype(jnp.float32)
-        mean, share = average(values), added / jnp.maximum(self.count + added, 1)
+        mean = average(values)
+        share = num_added / jnp.maximum(self.count + num_added, 1)
         shift = mean - self.mean
         variance = (1 - share) * (self.variance + share * shift**2) + share * average((values - mean) ** 2)
-        return type(self)(self.count + added, self.mean + share * shift, variance)
+        return type(self)(self.count + num_added, self.mean + share * shift, variance)
 
 
-class NormalizerState(struct.PyTreeNode):
-    inner: Any  # the wrapped batch's state
-    moments: PyTree  # Moments; replace them to go on from those of another run
-    returns: jax.Array | None = None  # float32[player, env]; NormalizeReward's discounted sums
+def no_moments(observation_spec: PyTree) -> PyTree:
+    """Blank Moments for each Box of an observation, and None for its other leaves."""
+    return jax.tree.map(
+        lambda spec: Moments.of_nothing(spec.shape) if isinstance(spec, Box) else None, observation_spec
+    )
 
-    @property
-    def game(self) -> Any:
-        return self.inner.game
+
+def normalized(observation_spec: PyTree, moments: PyTree, obs: PyTree, clip: float) -> PyTree:
+    """`obs`, with any leading axes, in standard deviations from the mean and within `clip`."""
+
+    def of_leaf(_: Spec, moments: Moments | None, leaf: jax.Array) -> jax.Array:
+        if moments is None:
+            return leaf
+        scores = (leaf.astype(jnp.float32) - moments.mean) / jnp.sqrt(moments.variance + _EPSILON)
+        return jnp.clip(scores, -clip, clip)
+
+    return jax.tree.map(of_leaf, observation_spec, moments, obs)
+
+
+class NormalizerState(BatchWrapperState):
+    """The state of a normaliser."""
+
+    moments: PyTree
+    """Moments, for each Box of the observation or for the returns. Replace them to go on from others."""
+
+    returns: jax.Array | None = None
+    """`float32[player, env]`. NormalizeReward's discounted sums."""
 
 
 @dataclass(frozen=True)
-class Normalizer(WithRollout, abc.ABC):
-    """Has the methods of a Batch. Only active rows count, and with `frozen` none do."""
+class Normalizer(BatchWrapper, abc.ABC):
+    """Has the methods of a Batch. Only active rows count towards its statistics."""
 
-    batch: "Batch | Normalizer"
     _: KW_ONLY
+
     clip: float = 10.0
+    """The largest size of a result."""
+
     frozen: bool = False
+    """Whether the statistics stay as they are, as they should in an evaluation."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.batch, Batch | Normalizer):
-            raise TypeError(f"{type(self).__name__} wraps a Batch, not a {type(self.batch).__name__}")
+        super().__post_init__()
         require_number("clip", self.clip, 0)
         require_bool("frozen", self.frozen)
-
-    @property
-    def unwrapped(self) -> Batch:
-        return self.batch.unwrapped if isinstance(self.batch, Normalizer) else self.batch
-
-    @property
-    def env(self) -> Environment:
-        return self.batch.env
-
-    @property
-    def num_envs(self) -> int:
-        return self.batch.num_envs
-
-    @property
-    def devices(self) -> Sequence[Any] | None:
-        return self.batch.devices
-
-    @property
-    def params(self) -> Any:
-        return self.batch.params
-
-    @property
-    def observation_spec(self) -> PyTree:
-        return self.batch.observation_spec
 
     def reset(
         self, key: jax.Array, *, moments: PyTree = None, **options: Any
@@ -106,12 +110,12 @@ class Normalizer(WithRollout, abc.ABC):
         if options.get("on_end") is not None:
             options["on_end"] = self._seeing_as_shown(options["on_end"])
         inner, ts = self.batch.reset(key, **options)
-        state, ts = self._started(self._blank(inner, ts, moments), ts, jnp.ones(self.num_envs, bool))
-        return state, ts
+        return self._started(self._blank(inner, ts, moments), ts, jnp.ones(self.num_envs, bool))
 
     def reset_where(
         self, state: NormalizerState, mask: Any, **options: Any
     ) -> tuple[NormalizerState, TimeStep]:
+        """`Batch.reset_where`. The statistics stay."""
         inner, ts = self.batch.reset_where(state.inner, mask, **options)
         return self._started(state.replace(inner=inner), ts, jnp.asarray(mask))
 
@@ -135,19 +139,6 @@ class Normalizer(WithRollout, abc.ABC):
             "params": params,
         }
         return self._step(on_end, state, action, inputs)
-
-    def sample_action(self, key: jax.Array, timestep: TimeStep) -> PyTree:
-        return self.batch.sample_action(key, timestep)
-
-    def levels_in_use(self, state: NormalizerState) -> jax.Array:
-        return self.batch.levels_in_use(state.inner)
-
-    def render(self, state: NormalizerState, slot: int = 0, **options: Any) -> Any:
-        return self.batch.render(state.inner, slot, **options)
-
-    @property
-    def _shows_own_obs(self) -> bool:
-        return self.batch._shows_own_obs
 
     def _seeing_as_shown(self, on_end: OnEnd) -> OnEnd:
         """`on_end` for the wrapped batch's reset, which reads only the types of its results."""
@@ -181,39 +172,26 @@ class NormalizeObservation(Normalizer):
 
     @property
     def observation_spec(self) -> PyTree:
-        def normalized(spec: Spec) -> Spec:
-            return (
-                Box(-self.clip, self.clip, spec.shape, shared=spec.shared) if isinstance(spec, Box) else spec
-            )
+        def shown(spec: Spec) -> Spec:
+            if not isinstance(spec, Box):
+                return spec
+            return Box(-self.clip, self.clip, spec.shape, shared=spec.shared)
 
-        return jax.tree.map(normalized, self.batch.observation_spec)
+        return jax.tree.map(shown, self.batch.observation_spec)
 
     def normalize(self, moments: PyTree, obs: PyTree) -> PyTree:
         """`obs`, with any leading axes, as it is shown under those `moments`."""
-
-        def normalized(_: Spec, moments: Moments | None, leaf: jax.Array) -> jax.Array:
-            if moments is None:
-                return leaf
-            scores = (leaf.astype(jnp.float32) - moments.mean) / jnp.sqrt(moments.variance + _EPSILON)
-            return jnp.clip(scores, -self.clip, self.clip)
-
-        return jax.tree.map(normalized, self.batch.observation_spec, moments, obs)
+        return normalized(self.batch.observation_spec, moments, obs, self.clip)
 
     @property
     def _shows_own_obs(self) -> bool:
         return False
 
     def _seeing_as_shown(self, on_end: OnEnd) -> OnEnd:
-        return Viewed.of(partial(self.normalize, self._no_moments()), on_end)
+        return Viewed.of(partial(self.normalize, no_moments(self.batch.observation_spec)), on_end)
 
     def _blank(self, inner: Any, ts: TimeStep, moments: PyTree) -> NormalizerState:
-        return NormalizerState(inner, self._no_moments() if moments is None else moments)
-
-    def _no_moments(self) -> PyTree:
-        def blank(spec: Spec) -> Moments | None:
-            return Moments.of_nothing(spec.shape) if isinstance(spec, Box) else None
-
-        return jax.tree.map(blank, self.batch.observation_spec)
+        return NormalizerState(inner, no_moments(self.batch.observation_spec) if moments is None else moments)
 
     @jit_with_env(static_argnums=0)
     def _started(self, state: NormalizerState, ts: TimeStep, mask: jax.Array) -> Any:
@@ -225,13 +203,14 @@ class NormalizeObservation(Normalizer):
         view = partial(self.normalize, state.moments)
         on_end = on_end and Viewed.of(view, on_end)
         inner, ts = self.batch.step(state.inner, action, on_end=on_end, **inputs)
-        return NormalizerState(inner, self._after(state.moments, ts.obs, ts.active)), ts.replace(
-            obs=view(ts.obs)
-        )
+        moments = self._after(state.moments, ts.obs, ts.active)
+        return NormalizerState(inner, moments), ts.replace(obs=view(ts.obs))
 
     def _after(self, moments: PyTree, obs: PyTree, counted: jax.Array) -> PyTree:
         def after(spec: Spec, moments: Moments | None, leaf: jax.Array) -> Moments | None:
-            return moments and self._including(moments, leaf, counted.any(axis=0) if spec.shared else counted)
+            if moments is None:
+                return None
+            return self._including(moments, leaf, counted.any(axis=0) if spec.shared else counted)
 
         return jax.tree.map(after, self.batch.observation_spec, moments, obs)
 
@@ -244,6 +223,7 @@ class NormalizeReward(Normalizer):
     """
 
     discount: float = 0.99
+    """For each tick."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -79,12 +79,12 @@ class Opponents(StatefulWrapper):
         game_key, lineup_key, memory_key = jax.random.split(key, 3)
         lineup = draw_weighted(lineup_key[None], opponent_params_at(params, self._depth).weights)[0]
         inner = self._wrapped.begin(game_key, level, params, self._handed_over(lineup))
-        state = _first_state(self._outer_seating, self._depth, memory_key, inner)
+        state = self._outer_seating.first_state(self._wrapped, memory_key, inner, self._depth, params)
         return _with_lineup_at(self._depth, state, lineup)
 
     def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
         params = params_or_default(self, params)
-        after, feedback = _play(self._outer_seating, self._wrapped, key, state, action, params)
+        after, feedback = self._outer_seating.play(self._wrapped, key, state, action, params)
         return after, feedback.with_info(lineup=state.lineup)
 
     def with_lineup(self, state: OpponentsState, lineup: Any) -> OpponentsState:
@@ -161,16 +161,18 @@ class _Bots(StatefulWrapper):
 
     def start(self, key: jax.Array, level: Any, params: Any = None) -> OpponentsState:
         game_key, memory_key = jax.random.split(key)
-        return _first_state(self.seating, self.depth, memory_key, super().start(game_key, level, params))
+        inner = super().start(game_key, level, params)
+        return self.seating.first_state(self.env, memory_key, inner, self.depth, params)
 
     def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
-        return _play(self.seating, self.env, key, state, action, params)
+        return self.seating.play(self.env, key, state, action, params)
 
 
 def _plays_the_game_itself(policy: Policy | None) -> bool:
     if isinstance(policy, RandomPolicy):
         return not isinstance(policy.env, Wrapper)
-    return isinstance(policy, GameBot) or getattr(policy, "views_state", False)
+    brings_its_wrappers = getattr(policy, "wrapped", None) is not None
+    return isinstance(policy, GameBot) or getattr(policy, "views_state", False) or brings_its_wrappers
 
 
 def _changes_callers_actions(env: Environment) -> bool:
@@ -186,37 +188,30 @@ def _with_bots_inside(env: Environment, seating: Seating, depth: int) -> Environ
     return rebuilt
 
 
-def _first_state(seating: Seating, depth: int, key: jax.Array, inner: Any) -> OpponentsState:
-    return OpponentsState.around(
-        inner,
-        lineup=jnp.int32(0),
-        memories=seating.first_memories(key),
-        last_reward=jnp.zeros(inner.done.shape, jnp.float32),
-        depth=depth,
-    )
-
-
-def _play(
-    seating: Seating, env: Environment, key: jax.Array, state: OpponentsState, action: Any, params: Any
-) -> tuple[OpponentsState, Feedback]:
-    """One step of `env`, in which the policies of `seating` play their seats."""
-    keys = jax.random.split(key, 1 + len(seating.policies))
-    action, memories = seating.act(env, keys[1:], state, action, params)
-    inner, feedback = env.advance(keys[0], state.inner, action, params)
-    return state.with_inner(inner).replace(memories=memories, last_reward=feedback.reward), feedback
-
-
 def _with_lineup_at(depth: int, state: Any, lineup: jax.Array) -> Any:
     """`state` with that lineup for the Opponents of that depth, and for its bots further inside."""
     if not isinstance(state, WrapperState):
         return state
     state = state.replace(inner=_with_lineup_at(depth, state.inner, lineup))
-    return (
-        state.replace(lineup=lineup) if isinstance(state, OpponentsState) and state.depth == depth else state
-    )
+    is_of_that_depth = isinstance(state, OpponentsState) and state.depth == depth
+    return state.replace(lineup=lineup) if is_of_that_depth else state
 
 
 def _lineup_at(depth: int, state: Any) -> jax.Array:
     while not (isinstance(state, OpponentsState) and state.depth == depth):
+        state = state.inner
+    return state.lineup
+
+
+def without_opponents(state: Any) -> Any:
+    """A state as it would be if no Opponents were among its wrappers."""
+    if isinstance(state, OpponentsState):
+        return without_opponents(state.inner)
+    return state.replace(inner=without_opponents(state.inner)) if isinstance(state, WrapperState) else state
+
+
+def outermost_lineup(state: Any) -> jax.Array:
+    """The `lineup` of the outermost Opponents, within the state of any wrappers round it."""
+    while not isinstance(state, OpponentsState):
         state = state.inner
     return state.lineup

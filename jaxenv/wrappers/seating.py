@@ -14,8 +14,9 @@ from jaxenv.core.inner_actions import MixedAction, join_actions, split_action
 from jaxenv.core.layout import seen_by
 from jaxenv.core.policies import GameBot, Policy, StateView
 from jaxenv.core.specs import PyTree
-from jaxenv.core.timestep import TimeStep
+from jaxenv.core.timestep import Feedback, TimeStep
 from jaxenv.kit import rarely, trees
+from jaxenv.wrappers.following import Follower
 from jaxenv.wrappers.opponent_params import OpponentsState, opponent_params_at
 
 CALLER = -1  # in a lineup, a seat that is not handed over
@@ -31,6 +32,20 @@ class _Choice(NamedTuple):
     memory: PyTree
 
 
+class _Following(NamedTuple):
+    """The memory of a policy that brings its own wrappers."""
+
+    seats: PyTree  # the policy's, with leaves [its seats, ...]
+    wrappers: PyTree  # the Follower's
+
+
+class _Turn(NamedTuple):
+    """A family's part in one step."""
+
+    action: PyTree  # leaves are [its seats, ...]
+    memory_after: Callable[[Any, Feedback], PyTree]  # given the state after the step, and its feedback
+
+
 @dataclass(frozen=True)
 class Seating:
     """Lineups of policies, of which those in `playing` are this object's to run."""
@@ -42,36 +57,84 @@ class Seating:
 
     params_options: ClassVar[tuple[str, ...]] = ("weights",)
 
-    def first_memories(self, key: jax.Array) -> tuple[PyTree, ...]:
-        """Each family's memory at the start of an episode."""
+    def first_state(
+        self, env: Environment, key: jax.Array, inner: Any, depth: int, params: Any
+    ) -> OpponentsState:
+        """The state round `inner`, which is the first of `env`, with each family's first memory."""
         memories = []
         for family in self._families:
-            num_seats = self._seats_of(family).shape[1]
-            keys = jax.random.split(jax.random.fold_in(key, family[0]), num_seats)
-            memories.append(trees.strongly_typed(jax.vmap(self.policies[family[0]].init)(keys)))
-        return tuple(memories)
+            family_key = jax.random.fold_in(key, family[0])
+            seat_keys = jax.random.split(family_key, self._seats_of(family).shape[1])
+            memory = jax.vmap(self.policies[family[0]].init)(seat_keys)
+            if follower := self._follower(env, family):
+                memory = _Following(memory, follower.first_memory(family_key, inner, params))
+            memories.append(trees.strongly_typed(memory))
+        return OpponentsState.around(
+            inner,
+            lineup=jnp.int32(0),
+            memories=tuple(memories),
+            last_reward=jnp.zeros(inner.done.shape, jnp.float32),
+            depth=depth,
+        )
 
-    def act(
-        self, env: Environment, keys: jax.Array, state: OpponentsState, action: Any, params: Any
-    ) -> tuple[Any, tuple[PyTree, ...]]:
-        """The caller's `action` with the policies' own in their seats, and the policies' next memories.
+    def play(
+        self, env: Environment, key: jax.Array, state: OpponentsState, action: Any, params: Any
+    ) -> tuple[OpponentsState, Feedback]:
+        """One step of `env`, in which the policies play their seats.
 
         Args:
             env: What the policies play, whose state is `state.inner`.
-            keys: One for each of `policies`.
+            key: For the step and for the policies.
             state: The wrapper's state before the step.
             action: What the caller sent, `[player, ...]`.
             params: The params of the whole environment.
         """
+        keys = jax.random.split(key, 1 + len(self.policies))
         mixed = split_action(env.unwrapped, action)
-        memories = []
+        turns = []
         for family, memory in zip(self._families, state.memories, strict=True):
             seats = jnp.asarray(self._seats_of(family))[state.lineup]
-            choice = self._choose(env, family, keys[family[0]], state, memory, seats, params)
+            turn = self._take_turn(env, family, keys[1 + family[0]], state, memory, seats, params)
             acts_inner = getattr(self.policies[family[0]], "acts_inner", False)
-            mixed = (_with_inner_rows if acts_inner else _with_rows)(env, mixed, seats, choice.action)
-            memories.append(choice.memory)
-        return join_actions(env.unwrapped, mixed), tuple(memories)
+            mixed = (_with_inner_rows if acts_inner else _with_rows)(env, mixed, seats, turn.action)
+            turns.append(turn)
+        inner, feedback = env.advance(keys[0], state.inner, join_actions(env.unwrapped, mixed), params)
+        memories = tuple(turn.memory_after(inner, feedback) for turn in turns)
+        return state.with_inner(inner).replace(memories=memories, last_reward=feedback.reward), feedback
+
+    def _follower(self, env: Environment, family: list[int]) -> Follower | None:
+        wrapped = getattr(self.policies[family[0]], "wrapped", None)
+        return None if wrapped is None else Follower(wrapped, env)
+
+    @jax.named_scope("opponents")
+    def _take_turn(
+        self,
+        env: Environment,
+        family: list[int],
+        key: jax.Array,
+        state: OpponentsState,
+        memory: PyTree,
+        seats: jax.Array,
+        params: Any,
+    ) -> _Turn:
+        """What a family plays in `env`, after any wrappers of its own."""
+        follower = self._follower(env, family)
+        if follower is None:
+            choice = self._choose(env, family, key, state, memory, seats, params)
+            return _Turn(choice.action, lambda _inner, _feedback: choice.memory)
+
+        choice_key, wrappers_key = jax.random.split(key)
+        seen = state.replace(inner=follower.state_of(memory.wrappers, state.inner))
+        choice = self._choose(follower.wrapped, family, choice_key, seen, memory.seats, seats, params)
+        noop = actions.noop_action(follower.wrapped.action_spec, env.num_players)
+        action = _put_rows(env.num_players, noop, seats, choice.action)
+        step = wrappers_key, memory.wrappers, state.inner, action
+
+        def memory_after(inner: Any, feedback: Feedback) -> _Following:
+            return _Following(choice.memory, follower.next_memory(*step, inner, feedback, params))
+
+        played = follower.played_action(*step, params)
+        return _Turn(trees.index(played, jnp.minimum(seats, env.num_players - 1)), memory_after)
 
     @property
     def _table(self) -> np.ndarray:
@@ -111,10 +174,10 @@ class Seating:
                 memory, seat = row
                 player = jnp.minimum(seat, env.num_players - 1)
                 weights = self._weights_in_seat(family, state, player, params)
-                view = _view(env, policy, state, player, params)
+                view = view_of(env, policy, state.inner, state.last_reward, player, params)
                 return _Choice(*policy.act(weights, memory, jax.random.fold_in(key, seat), view))
 
-            return trees.strongly_typed(_for_each_seat(in_seat, (last.memory, seats), len(seats)))
+            return trees.strongly_typed(for_each_seat(in_seat, (last.memory, seats), len(seats)))
 
         inputs = key, state.replace(memories=()), seats, params
         unplayed = _Choice(None, memory)
@@ -141,17 +204,20 @@ class Seating:
         return weights
 
 
-def _view(env: Environment, policy: Policy, state: OpponentsState, seat: jax.Array, params: Any) -> Any:
-    inner = state.inner
+def view_of(
+    env: Environment, policy: Policy, inner: Any, last_reward: jax.Array, seat: jax.Array, params: Any
+) -> StateView | TimeStep:
+    """What `policy` is shown in a seat of `env`, whose state is `inner`. `last_reward` is `[player]`."""
     if getattr(policy, "views_state", False):
-        return StateView(env.unwrap(inner), seat, params)
+        brings_its_wrappers = getattr(policy, "wrapped", None) is not None
+        return StateView(inner if brings_its_wrappers else env.unwrap(inner), seat, params)
     if isinstance(policy, GameBot):
         env, inner = env.unwrapped, env.unwrap(inner)
     never = jnp.bool_(False)
     return TimeStep(
         obs=seen_by(seat, env.observation_spec, env.observe(inner, params)),
         action_mask=trees.index(env.action_mask(inner, params), seat),
-        reward=state.last_reward[seat],
+        reward=last_reward[seat],
         terminated=never,
         truncated=never,
         done=inner.done[seat],
@@ -161,7 +227,7 @@ def _view(env: Environment, policy: Policy, state: OpponentsState, seat: jax.Arr
     )
 
 
-def _for_each_seat(function: Callable[[Any], Any], rows: Any, num_seats: int) -> Any:
+def for_each_seat(function: Callable[[Any], Any], rows: Any, num_seats: int) -> Any:
     """Few seats take turns, because `rarely` inside a policy picks slots only along the innermost `vmap`."""
     if num_seats == 1:
         return trees.index(function(trees.index(rows, 0)), None)

@@ -138,6 +138,18 @@ def test_on_end_gets_the_final_observation_and_its_slice_of_the_arguments():
     assert ts.obs["total"].tolist() == [[0, 1, 0], [0, 1, 0]]
 
 
+def test_shared_says_that_an_argument_or_a_result_has_no_player_axis():
+    batch = Batch(STAIRS, 2)  # as many slots as players
+    state, _ = batch.reset(KEY, level_ids=0)
+    table = jnp.array([[1, 2], [3, 4]])
+
+    def both(obs, global_obs, args):
+        return {"of_slot": jaxenv.Shared(args[0]), "of_players": args[1]}
+
+    _, ts = batch.step(state, noop(batch), on_end=both, end_args=(jaxenv.Shared(table), table))
+    assert ts.info["final"]["of_slot"].tolist() == ts.info["final"]["of_players"].tolist() == table.tolist()
+
+
 def test_a_final_observation_keeps_the_layout_of_obs():
     # The shared leaf is as long as the player axis, so its shape alone cannot tell them apart.
     batch = Batch(STAIRS, 5)

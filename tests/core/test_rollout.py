@@ -15,18 +15,19 @@ from tests.toys import Blanks, Drift, Fuses, LeavesStaleRows
 SLOTS, STEPS = 4, 6
 BATCH = Batch(Blanks(), SLOTS)
 WEIGHTS = {"gain": np.int32(3)}
+AXES = {"seen": 1, "rows": 0, "calls": None}
 
 
 def recurrent(weights, memory, key, ts):
     """Its action depends on each of its inputs, and its memory has each kind of leaf."""
     seen = jnp.where(ts.first, 0, memory["seen"]) + (ts.obs["fuse"] > 0) + ts.active
     action = (weights["gain"] * seen + jax.random.randint(key, seen.shape, 0, 4)) % 4
-    memory = {"seen": seen, "rows": jaxenv.flatten_players(seen), "calls": memory["calls"] + 1}
+    memory = {"seen": seen, "rows": seen.T, "calls": memory["calls"] + 1}
     return action, memory, {"value": 2 * seen}
 
 
 def started(batch, key=KEY):
-    memory = {"seen": np.zeros((2, SLOTS), np.int32), "rows": np.zeros(2 * SLOTS, np.int32), "calls": 0}
+    memory = {"seen": np.zeros((2, SLOTS), np.int32), "rows": np.zeros((SLOTS, 2), np.int32), "calls": 0}
     return Carry(*batch.reset(key), memory)
 
 
@@ -53,7 +54,8 @@ def by_hand(batch, start, keys, params=None):
 
 
 def play(batch, start, key=KEY, **options):
-    return batch.rollout(key, recurrent, start, STEPS, **{"weights": WEIGHTS, "on_end": critic, **options})
+    usual = {"weights": WEIGHTS, "on_end": critic, "memory_axes": AXES}
+    return batch.rollout(key, recurrent, start, STEPS, **(usual | options))
 
 
 def assert_trees_close(first, second):
@@ -107,6 +109,27 @@ def test_going_on_with_new_weights_and_params_compiles_nothing(devices, caplog):
         later = play(batch, carry, weights=weights, params=params)[1]
     assert not re.search(r"Compiling \S*run\b", caplog.text)
     assert (later.action != steps.action).any()
+
+
+def test_the_memorys_env_axis_is_stated_and_not_guessed():
+    batch = Batch(Fuses(levels=((1, 1),)), 2)  # as many slots as players
+    memory = np.int32([[1, 2], [3, 4]])
+
+    def idle(weights, memory, key, ts):
+        return jnp.zeros((2, 2), int), memory, None
+
+    def own_memory(obs, global_obs, args):
+        return jaxenv.Shared(args.memory)
+
+    def finals(axis):
+        start = Carry(*batch.reset(KEY), memory)
+        return batch.rollout(KEY, idle, start, 1, on_end=own_memory, memory_axes=axis)[1].info["final"][0]
+
+    assert finals(0).tolist() == memory.tolist()
+    assert finals(1).tolist() == memory.T.tolist()
+    assert finals(None).tolist() == [memory.tolist()] * 2
+    with pytest.raises(ValueError, match=r"shape \(4, 2\), so its axis 1 is not .* memory_axes"):
+        play(BATCH, started(BATCH), memory_axes=1)
 
 
 def test_keep_takes_names_or_a_function():

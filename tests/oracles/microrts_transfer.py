@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from jaxenv.training import evaluate, load_policy
-from jaxenv.training.networks.agent import Agent, Sight
+from jaxenv.training.networks.agent import Agent, AgentInput
 from tests.oracles.microrts_lockstep import original_python
 from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 
@@ -37,7 +37,7 @@ def play_in_java(policy, bot, games, seed):
     @jax.jit
     @jax.vmap
     def act(key, planes, mask, seat):
-        return agent.act(policy.params, None, key, Sight(planes, seat, False), mask)[0]
+        return agent.act(policy.params, None, key, AgentInput(planes, seat, False), mask)[0]
 
     pipe, theirs = multiprocessing.Pipe()
     settings = (

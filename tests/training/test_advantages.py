@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxenv.training.algorithms.advantages import Outcomes, advantages
-from jaxenv.training.algorithms.level_replay import Surprise, score_levels
+from jaxenv.training.algorithms.level_replay import EpisodeScores, score_levels
 
 estimate = jax.jit(advantages, static_argnums=4)
 
@@ -84,7 +84,7 @@ def test_random_episodes_agree_with_a_plain_loop(seed):
 def test_a_level_is_scored_by_its_own_episodes_across_rollouts():
     advantage = np.float32([1, -3, 10, 20]).reshape(4, 1, 1)
     ended, level = np.array([[False], [True], [False], [False]]), np.int32([[2], [2], [0], [0]])
-    earlier = Surprise(np.float32([5]), np.float32([1]))
+    earlier = EpisodeScores(np.float32([5]), np.float32([1]))
     scores, rest = score_levels(np.float32([7, 7, 7]), earlier, advantage, advantage != 0, ended, level)
     assert scores.tolist() == [7, 7, (5 + 1 + 3) / 3]
     assert (rest.total, rest.steps) == (30, 2)

@@ -4,7 +4,7 @@ import pytest
 
 from jaxenv import Batch
 from jaxenv.training import PPO, NetworkConfig, PPOConfig, TrainedPolicy, evaluate
-from jaxenv.training.algorithms import ppo
+from jaxenv.training.algorithms import value_heads
 from jaxenv.training.networks.agent import Agent
 from tests.helpers import KEY
 from tests.toys import Dot
@@ -32,8 +32,8 @@ def test_every_seed_under_vmap_learns_to_name_the_cue():
 
 
 def test_with_the_advantages_sign_flipped_it_learns_to_miss(monkeypatch):
-    true = ppo.advantages
-    monkeypatch.setattr(ppo, "advantages", lambda *args, **options: -true(*args, **options))
+    true = value_heads.advantages
+    monkeypatch.setattr(value_heads, "advantages", lambda *args, **options: -true(*args, **options))
     # Other settings, so that no compiled update is shared with an honest test.
     assert final_return(trainer(Cues(), width=17).train(KEY)[1]) < 0.5
 

@@ -7,9 +7,18 @@ import pytest
 
 import jaxenv
 from jaxenv import Batch, specs
-from jaxenv.training import PPO, Config, NetworkConfig, PPOConfig, make_trainer
-from jaxenv.training.networks.agent import Agent, Sight
-from jaxenv.training.networks.distributions import Choices, Gaussian
+from jaxenv.training import (
+    PPO,
+    Config,
+    DiagonalNormal,
+    MaskedCategorical,
+    NetworkConfig,
+    PPOConfig,
+    make_trainer,
+)
+from jaxenv.training.algorithms.collector import Actors
+from jaxenv.training.networks.action_leaves import ContinuousLeaf, DiscreteLeaf
+from jaxenv.training.networks.agent import Agent, AgentInput
 from tests.helpers import KEY, assert_trees_equal
 from tests.toys import NEVER, Fuses
 from tests.training.games import Board, Cues
@@ -26,9 +35,9 @@ def random_weights(agent):
 
 def collect(ppo, weights, steps, change=lambda position: position):
     position = change(jax.jit(ppo.collector.start)(KEY, ppo.batch.params))
-    return jax.jit(ppo.collector.collect, static_argnums=3)(weights, position, KEY, steps, ppo.batch.params)[
-        1
-    ]
+    return jax.jit(ppo.collector.collect, static_argnums=3)(
+        Actors(weights), position, KEY, steps, ppo.batch.params
+    )[1]
 
 
 def test_a_truncation_is_valued_on_the_real_final_observation_and_skipped_ticks_are_discounted():
@@ -43,20 +52,20 @@ def test_a_truncation_is_valued_on_the_real_final_observation_and_skipped_ticks_
     assert played.ticks[:, 0].tolist() == [3, 2, 3]
 
     actions = np.asarray(rollout.decisions.choices[0])[:, 0, :, 0, 0]
-    assert played.reward[0].tolist() == ((1 + actions[0]) * [1.75, 1.5]).tolist()
+    assert played.reward[0, :, 0].tolist() == ((1 + actions[0]) * [1.75, 1.5]).tolist()
     final = {
         "step": np.int32([5, 5]),
         "fuse": np.int32([NEVER, 2]),
         "total": np.int32([3 * actions[0, 0] + 2 * actions[1, 0], 2 * actions[0, 1]]),
-        "luck": rollout.sights.obs["luck"][0, 0],
+        "luck": rollout.inputs.obs["luck"][0, 0],
     }
     own = {name: leaf if name == "luck" else leaf[0] for name, leaf in final.items()}
     value = jax.jit(ppo.agent.value)
-    expected = value(weights, None, Sight(own, 0, False, final))
+    expected = value(weights, None, AgentInput(own, 0, False, final))
     np.testing.assert_allclose(played.final_value[1, 0], expected, rtol=1e-5)
     assert abs(expected - played.value[2, 0]) > 0.01, "the next episode's first observation would not do"
     others_differ = final | {"total": final["total"] + np.int32([0, 9])}
-    assert abs(expected - value(weights, None, Sight(own, 0, False, others_differ))) > 0.01
+    assert abs(expected - value(weights, None, AgentInput(own, 0, False, others_differ))) > 0.01
 
 
 def test_an_episode_does_not_depend_on_the_memory_of_the_one_before():
@@ -159,32 +168,36 @@ def test_a_snapshot_is_not_replaced_while_a_game_is_played_against_it():
 
 
 def test_masked_choices_are_drawn_as_their_log_probability_says():
-    choices = Choices(specs.MultiDiscrete((3, 2), reads=[[1, 0], [1, 1], [1, 1]]))
-    logits, offer = jnp.log(jnp.array([[1, 3, 50, 1, 4.0]])), choices.offer(KEY, jnp.arange(5) != 2)
-    drawn = jax.vmap(choices.sample, (0, None, None))(jax.random.split(KEY, 4000), logits, offer)
-    log_prob, entropy = jax.vmap(choices.log_prob_and_entropy, (None, None, 0))(logits, offer, drawn)
+    spec = specs.MultiDiscrete((3, 2), reads=[[1, 0], [1, 1], [1, 1]])
+    logits = jnp.log(jnp.array([1, 3, 50, 1, 4.0]))
+    distribution = MaskedCategorical(logits, jnp.arange(5) != 2, spec.sizes, spec.reads)
+    drawn = jax.vmap(distribution.sample)(jax.random.split(KEY, 4000))
+    log_prob, entropy = distribution.log_prob(drawn), distribution.entropy()
+    assert distribution.mode().tolist() == [1, 1]
+    assert distribution.allows(jnp.array([[0, 1], [2, 0]])).tolist() == [True, False]
     chances = np.array([1 / 4, 3 / 20, 12 / 20])  # the first kind reads no argument
-    kinds = np.where(drawn[:, 0, 0] == 0, 0, drawn[:, 0].sum(axis=1))
+    kinds = np.where(drawn[:, 0] == 0, 0, drawn.sum(axis=1))
     np.testing.assert_allclose(np.bincount(kinds) / 4000, chances, atol=0.02)
     np.testing.assert_allclose(np.exp(log_prob), chances[kinds], rtol=1e-5)
     np.testing.assert_allclose(entropy, -(chances * np.log(chances)).sum(), rtol=1e-5)
 
 
 def test_units_past_the_limit_are_counted_and_each_gets_its_turn():
-    choices = Choices(specs.MultiDiscrete((3,), (2, 3)), max_units=2)
+    choices = DiscreteLeaf(specs.MultiDiscrete((3,), (2, 3)), max_units=2)
     mask = jnp.array([[1, 1, 0], [1, 0, 0], [0, 0, 0], [1, 0, 1], [1, 1, 1], [0, 0, 0]], bool)
-    offers = jax.vmap(choices.offer, (0, None))(jax.random.split(KEY, 50), mask)
+    offers = jax.vmap(choices.select_units, (0, None))(jax.random.split(KEY, 50), mask)
     assert (offers.deferred == 1).all()
     assert {tuple(sorted(cells)) for cells in offers.cells.tolist()} == {(0, 3), (0, 4), (3, 4)}
-    lone = choices.offer(KEY, mask.at[:4].set(False))
+    lone = choices.select_units(KEY, mask.at[:4].set(False))
     assert choices.to_action(lone, jnp.array([[2], [1]])).ravel().tolist() == [0, 0, 0, 0, 2, 0]
 
 
 def test_a_continuous_choice_is_scaled_to_its_bounds_and_clipped_only_for_the_game():
-    gaussian = Gaussian(specs.Box(np.array([10, 10, -np.inf]), np.array([20, 20, np.inf]), (3,)))
+    gaussian = ContinuousLeaf(specs.Box(np.array([10, 10, -np.inf]), np.array([20, 20, np.inf]), (3,)))
     choice = jnp.array([0.5, 3, -7])
     assert gaussian.to_action(None, choice).tolist() == [17.5, 20, -7]
-    log_prob, _ = gaussian.log_prob_and_entropy(jnp.zeros((2, 3)), None, choice)
+    assert gaussian.to_choice(None, jnp.array([17.5, 20, -7])).tolist() == [0.5, 1, -7]
+    log_prob = DiagonalNormal(jnp.zeros(3), jnp.zeros(3)).log_prob(choice)
     assert log_prob == pytest.approx(-(0.25 + 9 + 49) / 2 - 1.5 * np.log(2 * np.pi))
 
 

@@ -54,7 +54,7 @@ def make_project(folder):
 @pytest.fixture(scope="module", autouse=True)
 def no_plots():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("jaxenv.training.runs.run.plot_curves", lambda rows, path: None)
+        patch.setattr("jaxenv.training.runner.records.plot_curves", lambda rows, path: None)
         yield
 
 

@@ -15,11 +15,11 @@ import jaxenv
 from jaxenv.cli.main import main
 from jaxenv.kit import code_path
 from jaxenv.training import Config, evaluate, load_config, load_policy, make_trainer, read_metrics, train
-from jaxenv.training.networks.agent import Sight
-from jaxenv.training.runs import signals
+from jaxenv.training.networks.agent import AgentInput
+from jaxenv.training.runner import signals
+from jaxenv.training.runner.run import _headline
 from jaxenv.training.runs.checkpoints import Checkpoint, saved_checkpoints
 from jaxenv.training.runs.metrics import MetricsLog
-from jaxenv.training.runs.run import _headline
 from jaxenv.training.runs.snapshots import load_snapshot
 from tests.helpers import assert_trees_equal
 from tests.toys import Fuses
@@ -142,8 +142,10 @@ def test_a_run_goes_on_with_another_value_of_a_speed_option(config, copy, unbrok
 
 def precision_of(policy):
     act = jax.make_jaxpr(policy.agent.value)
-    sight = Sight(jax.numpy.zeros(3), jax.numpy.int32(0), True)
-    return "bfloat16" if "bf16" in str(act(policy.params, policy.agent.blank_memory(), sight)) else "float32"
+    sight = AgentInput(jax.numpy.zeros(3), jax.numpy.int32(0), True)
+    return (
+        "bfloat16" if "bf16" in str(act(policy.params, policy.agent.initial_memory(), sight)) else "float32"
+    )
 
 
 def test_a_run_from_a_cpu_keeps_float32_on_an_accelerator(config, copy):

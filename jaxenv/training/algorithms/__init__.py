@@ -1,1 +1,1 @@
-"""PPO: its rollouts, its loss, its league and its choice of levels."""
+"""The trainers: PPO, cloning, and what runs one that a user wrote."""

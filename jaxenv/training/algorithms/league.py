@@ -21,10 +21,18 @@ SELF, PAST = "self", "past"
 
 
 class LeagueState(NamedTuple):
+    """What a league has learnt of its opponents, and its past policies."""
+
     score: jax.Array  # float32[lineup]; the learner's recent mean result, from 0 to 1
     snapshots: tuple[PyTree, ...]  # past weights
     oldest: jax.Array  # int32[]; the snapshot to be replaced next
     waited: jax.Array  # int32[]; updates since one was
+
+
+class _Entry(NamedTuple):
+    opponent: str
+    weight: float
+    lineup: list[int]
 
 
 @dataclass(frozen=True)
@@ -45,23 +53,25 @@ class League:
         weights = [*(config.weights or [1.0] * len(opponents)), *[config.past / config.snapshots] * snapshots]
         names = [*config.opponents, *[PAST] * snapshots]
         entries = [
-            (name, weight / len(teams), [CALLER if each == team else index for each in game.teams])
+            _Entry(name, weight / len(teams), [CALLER if each == team else index for each in game.teams])
             for index, (name, weight) in enumerate(zip(names, weights, strict=True))
             for team in teams
         ]
         if config.self_play:
-            entries.append((SELF, config.self_play, [CALLER] * game.num_players))
+            entries.append(_Entry(SELF, config.self_play, [CALLER] * game.num_players))
         lineup_names, lineup_weights, lineups = zip(*entries, strict=True)
         policies = [*opponents, *[past] * snapshots]
         return cls(config, Opponents(game, policies, weights=lineup_weights, lineups=lineups), lineup_names)
 
     def init(self, weights: PyTree) -> LeagueState:
+        """The state in which every snapshot has these weights."""
         snapshots = (weights,) * (len(self.env.policies) - len(self.config.opponents))
         return LeagueState(jnp.full(len(self.names), 0.5, jnp.float32), snapshots, jnp.int32(0), jnp.int32(0))
 
     def params(self, state: LeagueState, params: Any) -> Any:
         """`params` with the present chances of the lineups, and with the snapshots' weights."""
-        evenness, bias = 4 * state.score * (1 - state.score), self.config.even_matches
+        evenness = 4 * state.score * (1 - state.score)  # 1 for an even match, and 0 for a certain result
+        bias = self.config.even_matches
         chances = params.opponents.weights * jnp.maximum(1 - bias + bias * evenness, 1e-6)
         policies = (*params.opponents.policies[: len(self.config.opponents)], *state.snapshots)
         chances = jnp.where(self._retiring(state), 0, chances)

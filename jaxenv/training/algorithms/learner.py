@@ -1,10 +1,11 @@
-"""PPO's loss (Schulman et al., 2017) and its epochs, as each device runs them on its own slots.
+"""The epochs of an update, as each device runs them on its own slots.
 
 A sample is a sequence of one row's steps: one step, or `sequence_steps` with a memory. Each slot deals its
 samples into the minibatches, so a minibatch is the same on any number of devices. Its gradient is summed over
 chunks of the samples that hold an active step, so players who are out cost no time.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,35 +18,67 @@ from jaxenv.core import keys
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import on_accelerator, trees
-from jaxenv.training.algorithms.rollout import Collector, Rollout
+from jaxenv.training.algorithms.collector import Collector, Rollout
 from jaxenv.training.config import PPOConfig
-from jaxenv.training.networks.agent import Decision, Sight
+from jaxenv.training.networks.agent import AgentInput, Decision, Review
 
 _CPU_CHUNK, _ACCELERATOR_CHUNK = 256, 16_384
+
+LOSS = "loss"  # among what an Objective gives, the one that is minimised
 
 
 class Samples(NamedTuple):
     """Leaves are `[step, sequence, ...]`."""
 
-    sights: Sight
+    inputs: AgentInput
     decisions: Decision
+    labels: list[jax.Array] | None  # a teacher's
     advantage: jax.Array  # float32; normalised
-    target: jax.Array  # float32; for the value
+    target: jax.Array  # float32[..., head]; for the value
     active: jax.Array  # bool
 
 
-class Losses(NamedTuple):
-    policy_loss: jax.Array
-    value_loss: jax.Array
-    entropy: jax.Array
-    approximate_kl: jax.Array
-    clipped_share: jax.Array
+class Optimized(NamedTuple):
+    """What a gradient step changes."""
+
+    weights: PyTree
+    optimizer: PyTree
+
+
+class Lesson(NamedTuple):
+    """What one update learns from."""
+
+    rollout: Rollout
+    advantage: jax.Array  # float32[step, env, row]; of all heads together
+    target: jax.Array  # float32[step, env, row, head]
+
+
+# From the present weights' Review of some samples, and the steps played so far, to named `[step, sequence]`.
+Objective = Callable[[Review, Samples, jax.Array], dict[str, jax.Array]]
+
+
+class _Span(NamedTuple):
+    """A minibatch, as places in the order of the sequences."""
+
+    start: jax.Array  # int32[]
+    end: jax.Array  # int32[]
+
+
+class _Sums(NamedTuple):
+    """Over the active steps of some samples."""
+
+    gradient: PyTree
+    losses: dict[str, jax.Array]
+    count: jax.Array  # float32[]
 
 
 @dataclass(frozen=True)
 class Learner:
+    """Minimises an objective over a rollout, with Adam."""
+
     collector: Collector
     config: PPOConfig
+    objective: Objective
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
@@ -55,76 +88,70 @@ class Learner:
 
     @property
     def sequence_steps(self) -> int:
-        return 1 if self.collector.agent.config.memory == "none" else self.config.sequence_steps
+        """Of one sample."""
+        has_memory = jax.tree.leaves(jax.eval_shape(self.collector.agent.initial_memory))
+        return self.config.sequence_steps if has_memory else 1
 
+    @jax.named_scope("learn")
     def learn(
         self,
-        weights: PyTree,
-        optimizer_state: PyTree,
+        start: Optimized,
         learning_rate: jax.Array,
+        steps: jax.Array,
         raw_keys: jax.Array,
-        rollout: Rollout,
-        advantage: jax.Array,
-    ) -> tuple[PyTree, PyTree, dict[str, jax.Array]]:
-        """All epochs on one rollout, with a key for each slot. The figures are means over the minibatches."""
-        active = rollout.outcomes.active
-        target = advantage + rollout.outcomes.value
-        mean, variance = self._moments(advantage, active)
-        samples = Samples(
-            rollout.sights,
-            rollout.decisions,
-            (advantage - mean) * jax.lax.rsqrt(variance + 1e-12),
-            target,
-            active,
-        )
+        lesson: Lesson,
+    ) -> tuple[Optimized, dict[str, jax.Array]]:
+        """All epochs on one rollout, and the means of their losses.
 
-        def minibatch(carry: tuple[PyTree, PyTree], part: Any) -> Any:
-            weights, optimizer_state = carry
-            gradient, losses = self._gradient(weights, samples, rollout.memories, *part)
-            direction, optimizer_state = self.optimizer.update(gradient, optimizer_state)
-            weights = jax.tree.map(lambda old, change: old - learning_rate * change, weights, direction)
-            return (weights, optimizer_state), {
-                **losses._asdict(),
-                "gradient_norm": optax.tree.norm(gradient),
-            }
+        Args:
+            start: The weights and the optimiser's state.
+            learning_rate: `float32[]`.
+            steps: `float32[]`. How many the run has played, for the objective's schedules.
+            raw_keys: `uint32[env, 2]`. They deal each slot's samples.
+            lesson: The rollout, and what was estimated from it.
+        """
+        rollout, active = lesson.rollout, lesson.rollout.outcomes.active
+        mean, variance = self._moments(lesson.advantage, active)
+        advantage = (lesson.advantage - mean) * jax.lax.rsqrt(variance + 1e-12)
+        samples = Samples(rollout.inputs, rollout.decisions, rollout.labels, advantage, lesson.target, active)
 
-        def epoch(carry: tuple[PyTree, PyTree], number: jax.Array) -> Any:
-            order, starts, ends = self._deal(raw_keys, number, active)
-            return jax.lax.scan(lambda carry, span: minibatch(carry, (order, *span)), carry, (starts, ends))
+        def epoch(start: Optimized, number: jax.Array) -> tuple[Optimized, dict[str, jax.Array]]:
+            order, spans = self._deal(raw_keys, number, active)
 
-        epochs = jnp.arange(self.config.epochs)
-        (weights, optimizer_state), figures = jax.lax.scan(epoch, (weights, optimizer_state), epochs)
-        explained = 1 - variance / jnp.maximum(self._moments(target, active)[1], 1e-12)
-        return weights, optimizer_state, {**jax.tree.map(jnp.mean, figures), "explained_variance": explained}
+            def minibatch(before: Optimized, span: _Span) -> tuple[Optimized, dict[str, jax.Array]]:
+                means = self._gradient(before.weights, samples, rollout.memories, order, span, steps)
+                direction, optimizer = self.optimizer.update(means.gradient, before.optimizer)
+                weights = jax.tree.map(
+                    lambda old, step: old - learning_rate * step, before.weights, direction
+                )
+                norm = optax.tree.norm(means.gradient)
+                return Optimized(weights, optimizer), means.losses | {"gradient_norm": norm}
 
-    def loss(self, weights: PyTree, memory: PyTree, samples: Samples) -> tuple[jax.Array, Losses]:
+            return jax.lax.scan(minibatch, start, spans)
+
+        end, losses = jax.lax.scan(epoch, start, jnp.arange(self.config.epochs))
+        explained = self._explained_variance(rollout.outcomes.value[..., 0], lesson.target[..., 0], active)
+        return end, jax.tree.map(jnp.mean, losses) | {"explained_variance": explained}
+
+    def loss(
+        self, weights: PyTree, memory: PyTree, samples: Samples, steps: jax.Array
+    ) -> tuple[jax.Array, dict[str, jax.Array]]:
         """Summed over the active steps of some sequences, each of which begins with its `memory`."""
-        review = jax.vmap(self.collector.agent.review, (None, 0, 0, 0))
+        review_rows = jax.vmap(self.collector.agent.review, (None, 0, 0, 0, 0))
+        is_recurrent = self.sequence_steps > 1
 
-        def step(memory: PyTree, now: Samples) -> tuple[PyTree, Any]:
+        def step(memory: PyTree, now: Samples) -> tuple[PyTree, Review]:
             # What an inactive player sees or remembers may be anything, and a NaN would reach the gradient.
-            sights = now.sights
-            if self.sequence_steps > 1:
-                inputs = sights, memory
-                sights, memory = trees.select(now.active, inputs, trees.zeros_like(inputs))
-            memory, *scores = review(weights, memory, sights, now.decisions)
-            return memory, scores
+            given = memory, now.inputs
+            if is_recurrent:
+                given = trees.select(now.active, given, trees.zeros_like(given))
+            review = review_rows(weights, *given, now.decisions, now.labels)
+            return review.memory, review._replace(memory=None)
 
-        log_prob, entropy, value = jax.lax.scan(step, memory, samples, unroll=self.sequence_steps == 1)[1]
-        log_ratio = jnp.where(samples.active, log_prob - samples.decisions.log_prob, 0)
-        ratio, clip = jnp.exp(log_ratio), self.config.clip
-        each = Losses(
-            policy_loss=-jnp.minimum(
-                ratio * samples.advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * samples.advantage
-            ),
-            value_loss=jnp.where(samples.active, value - samples.target, 0) ** 2 / 2,
-            entropy=entropy,
-            approximate_kl=ratio - 1 - log_ratio,
-            clipped_share=(jnp.abs(ratio - 1) > clip).astype(jnp.float32),
-        )
-        sums = jax.tree.map(lambda losses: jnp.where(samples.active, losses, 0).sum(), each)
-        total = sums.policy_loss + self.config.value_weight * sums.value_loss
-        return total - self.config.entropy_weight * sums.entropy, sums
+        _, reviews = jax.lax.scan(step, memory, samples, unroll=not is_recurrent)
+        of_each_step = self.objective(reviews, samples, steps)
+        sums = jax.tree.map(lambda losses: jnp.where(samples.active, losses, 0).sum(), of_each_step)
+        return sums.pop(LOSS), sums
 
     def _sum_over_devices(self, tree: PyTree) -> PyTree:
         return SlotSharding(self.collector.batch.devices).total(tree)
@@ -134,13 +161,16 @@ class Learner:
         mean = total / jnp.maximum(count, 1)
         return mean, self._sum_over_devices(((values - mean) ** 2).sum(where=active)) / jnp.maximum(count, 1)
 
-    def _deal(self, raw_keys: jax.Array, epoch: jax.Array, active: jax.Array) -> tuple[jax.Array, ...]:
-        """The sequences in order of minibatch, and where in that order each minibatch starts and ends."""
+    def _explained_variance(self, value: jax.Array, target: jax.Array, active: jax.Array) -> jax.Array:
+        _, of_errors = self._moments(target - value, active)
+        _, of_targets = self._moments(target, active)
+        return 1 - of_errors / jnp.maximum(of_targets, 1e-12)
+
+    def _deal(self, raw_keys: jax.Array, epoch: jax.Array, active: jax.Array) -> tuple[jax.Array, _Span]:
+        """The sequences in order of minibatch, and each minibatch's span of that order."""
         _, envs, rows = active.shape
-        count, in_use = (
-            self.config.minibatches,
-            active.reshape(-1, self.sequence_steps, envs, rows).any(axis=1),
-        )
+        count = self.config.minibatches
+        in_use = active.reshape(-1, self.sequence_steps, envs, rows).any(axis=1)
 
         def deal_slot(raw_key: jax.Array) -> jax.Array:
             order_key, first_key = jax.random.split(jax.random.fold_in(keys.typed(raw_key), epoch))
@@ -149,38 +179,39 @@ class Learner:
 
         minibatch = jnp.where(in_use, jax.vmap(deal_slot, out_axes=1)(raw_keys), count).ravel()
         sizes = jnp.bincount(minibatch, length=count + 1)[:count]
-        return jnp.argsort(minibatch), sizes.cumsum() - sizes, sizes.cumsum()
+        return jnp.argsort(minibatch), _Span(sizes.cumsum() - sizes, sizes.cumsum())
 
     def _gradient(
-        self, weights: PyTree, samples: Samples, memories: PyTree, order: jax.Array, start: Any, end: Any
-    ) -> tuple[PyTree, Losses]:
-        """Of the mean loss over `order[start:end]` on all devices."""
+        self, weights: PyTree, samples: Samples, memories: PyTree, order: jax.Array, span: _Span, steps: Any
+    ) -> _Sums:
+        """The means over one minibatch, on all devices."""
         default = _ACCELERATOR_CHUNK if on_accelerator() else _CPU_CHUNK
         chunk = max(1, (self.config.chunk_steps or default) // self.sequence_steps)
         chunk = min(chunk, -(-len(order) // self.config.minibatches))
 
-        def of_chunk(start: jax.Array) -> tuple[PyTree, Losses, jax.Array]:
-            places = start + np.arange(chunk, dtype=np.int32)
-            memory, chosen = self._take(samples, memories, order[jnp.minimum(places, end - 1)])
-            chosen = chosen._replace(active=chosen.active & (places < end))
-            gradient, losses = jax.grad(self.loss, has_aux=True)(weights, memory, chosen)
-            return gradient, losses, chosen.active.sum(dtype=jnp.float32)
+        def of_chunk(number: jax.Array) -> _Sums:
+            places = span.start + number * chunk + np.arange(chunk, dtype=np.int32)
+            memory, chosen = self._take(samples, memories, order[jnp.minimum(places, span.end - 1)])
+            chosen = chosen._replace(active=chosen.active & (places < span.end))
+            gradient, losses = jax.grad(self.loss, has_aux=True)(weights, memory, chosen, steps)
+            return _Sums(gradient, losses, chosen.active.sum(dtype=jnp.float32))
 
-        def add_chunk(carry: Any) -> Any:
-            return carry[0] + chunk, jax.tree.map(jnp.add, carry[1], of_chunk(carry[0]))
-
-        zero = jnp.float32(0)
-        nothing = trees.zeros_like(weights), Losses(*[zero] * len(Losses._fields)), zero
-        _, sums = jax.lax.while_loop(lambda carry: carry[0] < end, add_chunk, (start, nothing))
-        gradient, losses, count = self._sum_over_devices(sums)
-        return jax.tree.map(lambda total: total / jnp.maximum(count, 1), (gradient, losses))
+        of_chunk = jax.jit(of_chunk)  # so that it is traced once, for its shapes and for the loop
+        nothing = trees.zeros_like(jax.eval_shape(of_chunk, span.start))
+        num_chunks = -((span.start - span.end) // chunk)
+        sums = jax.lax.fori_loop(
+            jnp.zeros_like(num_chunks),
+            num_chunks,
+            lambda i, sums: jax.tree.map(jnp.add, sums, of_chunk(i)),
+            nothing,
+        )
+        sums = self._sum_over_devices(sums)
+        return jax.tree.map(lambda total: total / jnp.maximum(sums.count, 1), sums)
 
     def _take(self, samples: Samples, memories: PyTree, sequences: jax.Array) -> tuple[PyTree, Samples]:
-        _, envs, rows = samples.active.shape
-        part, env, row = jnp.unravel_index(
-            sequences, (len(samples.active) // self.sequence_steps, envs, rows)
-        )
+        num_steps, envs, rows = samples.active.shape
+        part, env, row = jnp.unravel_index(sequences, (num_steps // self.sequence_steps, envs, rows))
         step = part * self.sequence_steps + np.arange(self.sequence_steps)[:, None]
-        sights = self.collector.sights_at(samples.sights, step, env, row)
-        chosen = trees.index(samples._replace(sights=None), (step, env, row))  # type: ignore[arg-type]
-        return trees.index(memories, (step[0], env, row)), chosen._replace(sights=sights)
+        inputs = self.collector.inputs_at(samples.inputs, step, env, row)
+        chosen = trees.index(samples._replace(inputs=None), (step, env, row))  # type: ignore[arg-type]
+        return trees.index(memories, (step[0], env, row)), chosen._replace(inputs=inputs)

@@ -10,23 +10,20 @@ import numpy as np
 
 from jaxenv.core import keys
 from jaxenv.core.samplers import Uniform
-from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.lineage import Stage
 
 MOST_DRAWS = 2**20  # later episodes are left out, because each draw's level has to be generated again
 
-_SLOT_KEYS = "state.position.batch.key"
 
-
-def drawn_levels(checkpoint: Checkpoint, count: int) -> np.ndarray | None:
+def drawn_levels(stage: Stage, count: int) -> np.ndarray | None:
     """The ids, of `count` levels, on which the run started episodes, or None if that is not known."""
-    config = checkpoint.config
-    if config.levels.replay or not (checkpoint.path / "trainer").is_dir():
+    last_keys = stage.read_slot_keys()
+    if last_keys is None:
         return None
-    num_envs = config.ppo.num_envs
-    last_keys = checkpoint.read("trainer", np.zeros((num_envs, 2), np.uint32), within=_SLOT_KEYS)
-    _, reset_key, _ = jax.random.split(jax.random.key(config.seed), 3)  # as `PPO.init` splits it
+    num_envs = len(last_keys)
+    _, reset_key, _ = jax.random.split(jax.random.key(stage.config.seed), 3)  # as `PPO.init` splits it
     slot_keys = keys.one_per_slot(reset_key, num_envs)
-    most_episodes = checkpoint.notes["totals"]["steps"] // num_envs + 1
+    most_episodes = stage.steps // num_envs + 1
 
     drawn = []
     has_more = np.ones(num_envs, bool)

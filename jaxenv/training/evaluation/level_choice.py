@@ -15,6 +15,7 @@ from jaxenv.training.evaluation.one_policy import DEFAULT_GAMES
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.contents import Contents, Notes
 from jaxenv.training.runs.hold_out import held_out_levels, without_held_out
+from jaxenv.training.runs.lineage import Stage, stages_of
 from jaxenv.training.runs.loading import make_game
 from jaxenv.wrappers.level_catalog import LevelCatalog, catalog_of, with_game, with_only_levels
 
@@ -93,16 +94,20 @@ class RunGame:
     def choose(self, request: Request) -> LevelChoice:
         """As `choose_levels` does."""
         share = self.checkpoint.config.levels.held_out
+        stage, *earlier_stages = stages_of(self.checkpoint)
         try:
-            original = _original_game(self.checkpoint, None if self.changed else self.env)
+            original = _original_game(stage, None if self.changed else self.env)
+            earlier_games = [_original_game(each) for each in earlier_stages]
         except ValueError as error:
             return _granted(_not_compared(self.env, error), request)
         catalog = catalog_of(self.env)
         names_levels = bool(self.changed.intersection(catalog.options))
         has_own_levels = not names_levels and (not self.changed or catalog.same_as(catalog_of(original)))
+        if has_own_levels and earlier_stages:
+            return choose_for_runs(self.env, [self.checkpoint], request)
         if has_own_levels and share:
             return _side_of_split(self.env, held_out_levels(original, share), request)
-        trained_on = [_trained_on(self.checkpoint, original)]
+        trained_on = [_trained_on(stage, original), *map(_trained_on, earlier_stages, earlier_games)]
         if has_own_levels:
             return _granted(_choose_own(self.env, trained_on[0], request), request)
         if not catalog.has_levels:
@@ -114,17 +119,18 @@ def choose_for_runs(env: Environment, checkpoints: Sequence[Checkpoint], request
     """Levels of `env`, or new ones of their kind, that none of the runs has seen, wherever there are any."""
     if not checkpoints:
         return _granted(LevelChoice(env, "unseen", "as given; no player is a trained run"), request)
+    stages = [stage for checkpoint in checkpoints for stage in stages_of(checkpoint)]
     try:
-        originals = [_original_game(checkpoint) for checkpoint in checkpoints]
+        originals = [_original_game(stage) for stage in stages]
     except ValueError as error:
         return _granted(_not_compared(env, error), request)
-    trained_on = [_trained_on(*run) for run in zip(checkpoints, originals, strict=True)]
+    trained_on = [_trained_on(*run) for run in zip(stages, originals, strict=True)]
     catalog = catalog_of(env)
     if not catalog.has_levels:
         return _granted(_starts(env, trained_on, request), request)
     seen = _seen(catalog, trained_on)
     choice = None
-    holds_out = any(checkpoint.config.levels.held_out for checkpoint in checkpoints)
+    holds_out = any(stage.config.levels.held_out for stage in stages)
     if holds_out and seen.any() and not seen.all() and not catalog.is_generator:
         choice = _side_of_split(env, ~seen, request)
     elif seen.any() and request.levels != "training":
@@ -132,12 +138,12 @@ def choose_for_runs(env: Environment, checkpoints: Sequence[Checkpoint], request
     return _granted(choice or _as_given(env, seen), request)
 
 
-def _original_game(checkpoint: Checkpoint, at_hand: Environment | None = None) -> Environment:
+def _original_game(stage: Stage, at_hand: Environment | None = None) -> Environment:
     """The run's game with its whole data set. A ValueError says why that cannot be had."""
-    game = make_game(checkpoint.config) if at_hand is None else at_hand
-    stored = checkpoint.notes.get("contents")
+    game = make_game(stage.config) if at_hand is None else at_hand
+    stored = stage.contents
     if stored:
-        contents = Contents.of(checkpoint.config, game)
+        contents = Contents.of(stage.config, game)
         change = contents.change_since(stored)
         if change and not _is_only_reordered(stored, contents.as_notes()):
             raise ValueError(f"since the run trained, {change}")
@@ -156,11 +162,11 @@ def _is_only_reordered(before: Notes, now: Notes) -> bool:
     return lists_all and unordered(before) == unordered(now)
 
 
-def _trained_on(checkpoint: Checkpoint, original: Environment) -> LevelCatalog:
+def _trained_on(stage: Stage, original: Environment) -> LevelCatalog:
     """The levels of its game that a run has seen, or may have."""
-    catalog = catalog_of(without_held_out(original, checkpoint.config.levels.held_out))
+    catalog = catalog_of(without_held_out(original, stage.config.levels.held_out))
     if catalog.is_endless:
-        return dataclasses.replace(catalog, sample=drawn_levels(checkpoint, catalog.count))
+        return dataclasses.replace(catalog, sample=drawn_levels(stage, catalog.count))
     return catalog
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
 from jaxenv.kit import require_int
-from jaxenv.training.algorithms.ppo import GAME
+from jaxenv.training.algorithms.episode_counts import GAME
 from jaxenv.training.evaluation.playing import data_set_size, evaluation_key, play_out, spread_over_levels
 from jaxenv.training.evaluation.statistics import count_distinct, mean_interval, win_record
 from jaxenv.wrappers.opponents import Opponents

@@ -1,9 +1,10 @@
 """A network joined to a game's specs: from one player's observation to its action, and back for learning."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,103 +12,248 @@ import numpy as np
 from jaxenv.core.environment import Environment
 from jaxenv.core.overrides import require_packing_stated
 from jaxenv.core.specs import PyTree
-from jaxenv.kit import on_accelerator, trees
+from jaxenv.kit import on_accelerator, rarely, repeat_while, set_options, trees
 from jaxenv.training.config import NetworkConfig
-from jaxenv.training.networks.distributions import distribution_of
+from jaxenv.training.networks.action_leaves import action_leaf
+from jaxenv.training.networks.built_in import BUILT_IN_KINDS, board_leaf
+from jaxenv.training.networks.contract import NetworkInput, NetworkOutput
+from jaxenv.training.networks.contract_check import check_network
 from jaxenv.training.networks.features import features
-from jaxenv.training.networks.network import ActorCritic, blank_memory, board_leaf
+from jaxenv.training.networks.registry import build_network, with_own_defaults
 
 
-class Sight(NamedTuple):
-    """What a player knows on one step. Observations stay as the game gives them, packed or not."""
+class AgentInput(NamedTuple):
+    """What one player knows on one step."""
 
     obs: PyTree
-    seat: jax.Array  # int32[]
-    first: jax.Array  # bool[]; the memory starts afresh
-    global_obs: PyTree = None  # for a central critic
+    """Its row of the TimeStep's, packed or not."""
+
+    seat: jax.Array
+    """`int32[]`. Which player it is."""
+
+    first: jax.Array
+    """`bool[]`. An episode begins, so the memory starts afresh."""
+
+    global_obs: PyTree = None
+    """For a central critic. Without it the action is the same, and the value means nothing."""
 
 
 class Decision(NamedTuple):
-    """What learning needs to know of an action."""
+    """What learning needs to keep of an action. Its lists have an entry for each leaf of that."""
 
-    offers: list[Any]  # for each leaf of the action
+    units: list[Any]
+    """Which cells got an order, and their masks."""
+
     choices: list[jax.Array]
-    log_prob: jax.Array  # float32[]
+    """What was drawn for them."""
+
+    log_prob: jax.Array
+    """`float32[]`. Of all the choices together."""
+
+
+class AgentStep(NamedTuple):
+    """What `Agent.act` returns."""
+
+    action: PyTree
+    """In the game's `action_spec`."""
+
+    memory: PyTree
+    """For the next step."""
+
+    decision: Decision
+    """For `review`."""
+
+    value: jax.Array
+    """`float32[num_values]`."""
+
+
+class Review(NamedTuple):
+    """A decision as other weights see it."""
+
+    memory: PyTree
+    """For the next step."""
+
+    log_prob: jax.Array
+    """`float32[]`. Of the decision's choices."""
+
+    entropy: jax.Array
+    """`float32[]`. Of the distribution that they would now be drawn from."""
+
+    value: jax.Array
+    """`float32[num_values]`."""
+
+    label_log_prob: jax.Array | None
+    """`float32[]`. Of the labels, if there are any. One that the mask forbids is left out."""
+
+
+class _Round(NamedTuple):
+    """The state of the loop that gives every idle unit its order."""
+
+    number: jax.Array  # int32[]
+    actions: list[jax.Array]  # for each leaf, so far
+    waiting: list[jax.Array | None]  # bool[cell] for each leaf that may need several rounds
+    memory: PyTree
+
+    @property
+    def goes_on(self) -> jax.Array:
+        return (self.number == 0) | jnp.stack([each.any() for each in jax.tree.leaves(self.waiting)]).any()
 
 
 def automatic_precision() -> str:
+    """What "auto" means on the device that is being traced for."""
     return "bfloat16" if on_accelerator() else "float32"
 
 
 @dataclass(frozen=True)
 class Agent:
-    """All players share its weights."""
+    """A network that plays a game. Its methods are for one player on one step, so `vmap` them.
+
+    It scales the observation, applies the mirror and the mask, and draws the action. All players share it.
+    """
 
     env: Environment
-    config: NetworkConfig
+    """The environment whose observations and actions it has, with any wrappers."""
+
+    config: NetworkConfig = field(default_factory=NetworkConfig)
+    """Which network it is, and how it is used."""
+
+    _: KW_ONLY
+
+    module: nn.Module | None = None
+    """A network to use in place of `config.kind`."""
+
+    num_values: int = 1
+    """How many value heads it has."""
+
+    normalized: bool = False
+    """Whether its observations have been through `NormalizeObservation`."""
 
     def __post_init__(self) -> None:
+        if self.module is None:
+            set_options(self, config=with_own_defaults(self.config))
+        if not isinstance(self.network, nn.Module):
+            raise TypeError(f"A network must be an instance of flax.linen.Module, not {self.network!r:.80}")
         game = type(self.env.unwrapped).__name__
         if self.config.mirror and self.env.mirror is None:
-            raise ValueError(f"network.mirror is set, but {game} has no mirror")
-        if self.config.kind == "grid":
-            leaf = board_leaf(self.distributions)
-            board = None if leaf is None else self.distributions[leaf].spec.grid
-            if all(spec.shape[:2] != board for spec in jax.tree.leaves(self.env.observation_spec)):
-                raise ValueError(
-                    f'network.kind "grid" needs a board to see and to act on, which {game} lacks'
-                )
+            lacks_it = game if self.env.unwrapped.mirror is None else f"{game}, with these wrappers,"
+            raise ValueError(f"network.mirror is set, but {lacks_it} has no mirror")
+        if self.config.mirror and self.normalized:
+            raise ValueError("network.mirror cannot turn an observation that is normalised entry by entry")
+        if not self._is_built_in:
+            check_network(self.network, jax.eval_shape(self._blank_input))
+        elif self.config.kind == "grid" and not self._sees_a_board():
+            raise ValueError(f'network.kind "grid" needs a board to see and to act on, which {game} lacks')
 
     @cached_property
-    def distributions(self) -> tuple[Any, ...]:
-        max_units = self.config.max_units if self.config.kind == "grid" else None
-        return tuple(distribution_of(spec, max_units) for spec in jax.tree.leaves(self.env.action_spec))
+    def network(self) -> nn.Module:
+        """The Flax module."""
+        return build_network(self.config) if self.module is None else self.module
 
     def init(self, key: jax.Array) -> PyTree:
         """Random weights."""
+        return self.network.init(key, self._blank_input())
 
-        def blank(specs: PyTree) -> PyTree:
-            return jax.tree.map(lambda spec: jnp.zeros(spec.shape, spec.dtype), specs)
-
-        global_obs = blank(self.env.global_observation_spec)
-        sight = Sight(blank(self.env.observation_spec), jnp.int32(0), jnp.bool_(True), global_obs)
-        offers = self._offers(key, blank(self.env.action_mask_spec), sight.seat)
-        inputs, global_inputs = self._inputs(sight)
-        return self._network.init(key, self.blank_memory(), inputs, offers, global_inputs)
-
-    def blank_memory(self) -> PyTree:
-        return blank_memory(self.config)
+    def initial_memory(self) -> PyTree:
+        """The memory with which an episode begins, or None for a network without one."""
+        return trees.strongly_typed(getattr(self.network, "initial_memory", lambda: None)())
 
     def act(
-        self, weights: PyTree, memory: PyTree, key: jax.Array, sight: Sight, action_mask: PyTree
-    ) -> tuple[PyTree, PyTree, Decision, Any]:
-        """The action, the next memory, the decision and the value."""
-        offer_key, *keys = jax.random.split(key, 1 + len(self.distributions))
-        offers = self._offers(offer_key, action_mask, sight.seat)
-        memory, outputs, value = self._forward(weights, memory, sight, offers)
-        choices, leaves = [], []
-        for each, own_key, output, offer in zip(self.distributions, keys, outputs, offers, strict=True):
-            choices.append(each.sample(own_key, output, offer))
-            leaves.append(each.to_action(offer, choices[-1]))
-        action = jax.tree.unflatten(jax.tree.structure(self.env.action_spec), leaves)
-        decision = Decision(offers, choices, self._score(outputs, offers, choices)[0])
-        return self._mirrored("action", action, sight.seat), memory, decision, value
+        self, weights: PyTree, memory: PyTree, key: jax.Array, seen: AgentInput, action_mask: PyTree
+    ) -> AgentStep:
+        """Draw an action to learn from. At most `config.max_units` units get an order.
 
-    def review(self, weights: PyTree, memory: PyTree, sight: Sight, decision: Decision) -> tuple[Any, ...]:
-        """The next memory, and under these weights the decision's log-probability, entropy and value."""
-        memory, outputs, value = self._forward(weights, memory, sight, decision.offers)
-        return memory, *self._score(outputs, decision.offers, decision.choices), value
+        Args:
+            weights: As from `init`.
+            memory: From the last step, or `initial_memory()`.
+            key: For the draw.
+            seen: What the player knows.
+            action_mask: Its row of the TimeStep's, packed or not.
+        """
+        units_key, choice_key = jax.random.split(key)
+        units = self._select_units(units_key, self._masks(action_mask, seen.seat))
+        output = self._forward(weights, memory, seen, units)
+        distributions = self._distributions(output, units)
+        choices = _draw(choice_key, distributions)
+        leaves = [leaf.to_action(*own) for leaf, *own in zip(self._leaves, units, choices, strict=True)]
+        decision = Decision(units, choices, _log_prob(distributions, choices))
+        return AgentStep(self._as_action(leaves, seen.seat), output.memory, decision, output.value)
 
-    def value(self, weights: PyTree, memory: PyTree, sight: Sight) -> jax.Array:
-        return self._forward(weights, memory, sight, None)[2]
+    def play(
+        self, weights: PyTree, memory: PyTree, key: jax.Array, seen: AgentInput, action_mask: PyTree
+    ) -> tuple[PyTree, PyTree]:
+        """The action and the next memory, as from `act`, except that every idle unit gets its order."""
+        if not any(leaf.is_sparse for leaf in self._leaves):
+            step = self.act(weights, memory, key, seen, action_mask)
+            return step.action, step.memory
+        masks = self._masks(action_mask, seen.seat)
+        start = _Round(
+            number=jnp.int32(0),
+            actions=[jnp.broadcast_to(leaf.spec.noop, leaf.spec.shape) for leaf in self._leaves],
+            waiting=[
+                leaf.has_choice(mask) if leaf.is_sparse else None
+                for leaf, mask in zip(self._leaves, masks, strict=True)
+            ],
+            memory=memory,
+        )
+        inputs = weights, memory, key, jax.tree.map(jnp.asarray, seen), masks
+
+        def next_round(so_far: _Round) -> _Round:
+            return rarely(so_far.goes_on, self._play_round, so_far, *inputs, one_in=4)
+
+        end = repeat_while(lambda so_far: so_far.goes_on, next_round, start, *inputs)
+        return self._as_action(end.actions, seen.seat), end.memory
+
+    def review(
+        self,
+        weights: PyTree,
+        memory: PyTree,
+        seen: AgentInput,
+        decision: Decision,
+        labels: list[jax.Array] | None = None,
+    ) -> Review:
+        """What a loss needs to know of a decision, and of any `labels` that `as_labels` made for it."""
+        output = self._forward(weights, memory, seen, decision.units)
+        distributions = self._distributions(output, decision.units)
+        label_log_prob = None
+        if labels is not None:
+            pairs = zip(distributions, labels, strict=True)
+            label_log_prob = sum(each.log_prob(label).sum(where=each.allows(label)) for each, label in pairs)
+        return Review(
+            memory=output.memory,
+            log_prob=_log_prob(distributions, decision.choices),
+            entropy=jnp.asarray(sum(each.entropy().sum() for each in distributions)),
+            value=output.value,
+            label_log_prob=label_log_prob,
+        )
+
+    def value(self, weights: PyTree, memory: PyTree, seen: AgentInput) -> jax.Array:
+        """`float32[num_values]`."""
+        return self._forward(weights, memory, seen, self._blank_units()).value
+
+    def as_labels(self, action: PyTree, seat: jax.Array, decision: Decision) -> list[jax.Array]:
+        """Somebody else's action in the same position, in the form of `decision.choices`."""
+        leaves = jax.tree.leaves(self._mirrored("action", action, seat))
+        return [leaf.to_choice(*own) for leaf, *own in zip(self._leaves, decision.units, leaves, strict=True)]
 
     @property
-    def _dtype(self) -> Any:
-        return jnp.dtype(automatic_precision() if self.config.precision == "auto" else self.config.precision)
+    def _is_built_in(self) -> bool:
+        return self.module is None and self.config.kind in BUILT_IN_KINDS
+
+    @cached_property
+    def _leaves(self) -> tuple[Any, ...]:
+        """An ActionLeaf for each leaf of the action."""
+        has_limit = self.config.kind == "grid" or not self._is_built_in
+        max_units = self.config.max_units if has_limit else None
+        return tuple(action_leaf(spec, max_units) for spec in jax.tree.leaves(self.env.action_spec))
 
     @property
-    def _network(self) -> ActorCritic:
-        return ActorCritic(self.config, self.distributions, self._dtype)
+    def _structure(self) -> Any:
+        return jax.tree.structure(self.env.action_spec)
+
+    def _sees_a_board(self) -> bool:
+        leaf = board_leaf(self.env.action_spec)
+        board = None if leaf is None else self._leaves[leaf].spec.grid
+        return any(spec.shape[:2] == board for spec in jax.tree.leaves(self.env.observation_spec))
 
     def _mirrored(self, what: str, value: PyTree, seat: jax.Array) -> PyTree:
         if not self.config.mirror:
@@ -115,27 +261,87 @@ class Agent:
         in_second_team = jnp.asarray(np.not_equal(self.env.teams, self.env.teams[0]))[seat]
         return trees.select(in_second_team, getattr(self.env.mirror, what)(value), value)
 
-    def _offers(self, key: jax.Array, action_mask: PyTree, seat: jax.Array) -> list[Any]:
+    def _masks(self, action_mask: PyTree, seat: jax.Array) -> list[Any]:
+        """Each leaf's, expanded and as the network sees the board."""
         mask = self.env.expand_mask(self._mirrored("action_mask", action_mask, seat))
-        structure: Any = jax.tree.structure(self.env.action_spec)
-        masks = structure.flatten_up_to(mask)
-        return [each.offer(key, mask) for each, mask in zip(self.distributions, masks, strict=True)]
+        return list(self._structure.flatten_up_to(mask))
 
-    def _inputs(self, sight: Sight) -> tuple[list[jax.Array], list[jax.Array] | None]:
-        obs = self._mirrored("observation", sight.obs, sight.seat)
+    def _as_action(self, leaves: list[jax.Array], seat: jax.Array) -> PyTree:
+        return self._mirrored("action", jax.tree.unflatten(self._structure, leaves), seat)
+
+    def _select_units(self, key: jax.Array, masks: list[Any], waiting: list[Any] | None = None) -> list[Any]:
+        of_each_leaf = zip(self._leaves, masks, waiting or [None] * len(masks), strict=True)
+        return [leaf.select_units(key, *own) for leaf, *own in of_each_leaf]
+
+    def _blank_units(self) -> list[Any]:
+        masks = self._masks(trees.zeros_like(self.env.action_mask_spec), jnp.int32(0))
+        return self._select_units(jax.random.key(0), masks)
+
+    def _blank_input(self) -> NetworkInput:
+        seen = AgentInput(trees.zeros_like(self.env.observation_spec), jnp.int32(0), jnp.bool_(True))
+        return self._network_input(self.initial_memory(), seen, self._blank_units())
+
+    def _network_input(self, memory: PyTree, seen: AgentInput, units: list[Any]) -> NetworkInput:
         require_packing_stated(self.env)
-        inputs = features(self.env, self.env.observation_spec, obs, self._dtype)
-        if sight.global_obs is None or not self.config.central_critic:
-            return inputs, None
-        game = self.env.unwrapped  # no wrapper changes the global observation
-        global_inputs = features(game, self.env.global_observation_spec, sight.global_obs, self._dtype)
-        return inputs, [*global_inputs, jax.nn.one_hot(sight.seat, self.env.num_players, dtype=self._dtype)]
+        dtype = jnp.dtype(automatic_precision() if self.config.precision == "auto" else self.config.precision)
+        obs = self._mirrored("observation", seen.obs, seen.seat)
+        global_obs = None
+        if self.config.central_critic:
+            spec = self.env.global_observation_spec
+            global_obs = trees.zeros_like(spec) if seen.global_obs is None else seen.global_obs
+            global_obs = features(self.env.unwrapped, spec, global_obs, dtype)  # no wrapper changes it
+        return NetworkInput(
+            obs=features(self.env, self.env.observation_spec, obs, dtype, self.normalized),
+            memory=trees.select(jnp.asarray(seen.first), self.initial_memory(), memory),
+            seat=jnp.asarray(seen.seat),
+            global_obs=global_obs,
+            cells=jax.tree.unflatten(self._structure, [each and each.cells for each in units]),
+            action_spec=self.env.action_spec,
+            num_players=self.env.num_players,
+            num_values=self.num_values,
+            dtype=dtype,
+        )
 
-    def _forward(self, weights: PyTree, memory: PyTree, sight: Sight, offers: Any) -> Any:
-        memory = trees.select(sight.first, self.blank_memory(), memory)
-        inputs, global_inputs = self._inputs(sight)
-        return self._network.apply(weights, memory, inputs, offers, global_inputs)
+    @jax.named_scope("network")
+    def _forward(self, weights: PyTree, memory: PyTree, seen: AgentInput, units: list[Any]) -> NetworkOutput:
+        inputs = self._network_input(memory, seen, units)
+        output: Any = self.network.apply(weights, inputs)
+        return NetworkOutput(
+            action=output.action,
+            value=output.value.astype(jnp.float32).reshape(self.num_values),
+            memory=jax.tree.map(lambda new, old: new.astype(old.dtype), output.memory, inputs.memory),
+        )
 
-    def _score(self, outputs: list[jax.Array], offers: list[Any], choices: list[jax.Array]) -> jax.Array:
-        leaves = zip(self.distributions, outputs, offers, choices, strict=True)
-        return jnp.array([each.log_prob_and_entropy(*rest) for each, *rest in leaves]).sum(axis=0)
+    def _distributions(self, output: NetworkOutput, units: list[Any]) -> list[Any]:
+        outputs = self._structure.flatten_up_to(output.action)
+        return [leaf.distribution(*own) for leaf, *own in zip(self._leaves, outputs, units, strict=True)]
+
+    def _play_round(
+        self, so_far: _Round, weights: PyTree, memory: PyTree, key: jax.Array, seen: AgentInput, masks: Any
+    ) -> _Round:
+        """Orders for the next `max_units` units. The first round also decides the rest, and the memory."""
+        units_key, choice_key = jax.random.split(jax.random.fold_in(key, so_far.number))
+        units = self._select_units(units_key, masks, so_far.waiting)
+        output = self._forward(weights, memory, seen, units)
+        choices = _draw(choice_key, self._distributions(output, units))
+        is_first = so_far.number == 0
+        actions, waiting = list(so_far.actions), list(so_far.waiting)
+        for index, (leaf, own, choice) in enumerate(zip(self._leaves, units, choices, strict=True)):
+            if (cells := waiting[index]) is None:
+                actions[index] = jnp.where(is_first, leaf.to_action(own, choice), actions[index])
+            else:
+                actions[index] = leaf.to_action(own, choice, actions[index])
+                waiting[index] = cells.at[own.cells].set(False)
+        return _Round(
+            so_far.number + 1, actions, waiting, trees.select(is_first, output.memory, so_far.memory)
+        )
+
+
+def _draw(key: jax.Array, distributions: list[Any]) -> list[jax.Array]:
+    keys = jax.random.split(key, len(distributions))
+    return [each.sample(own_key) for each, own_key in zip(distributions, keys, strict=True)]
+
+
+def _log_prob(distributions: list[Any], choices: list[jax.Array]) -> jax.Array:
+    pairs = zip(distributions, choices, strict=True)
+    return jnp.asarray(sum(each.log_prob(choice).sum() for each, choice in pairs))

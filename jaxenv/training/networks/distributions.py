@@ -1,128 +1,114 @@
-"""The distribution of one player's action, for each leaf of an action spec."""
+"""Action distributions. Each works on the last axis of its arrays, and takes any axes before that."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.actions import masked_logits, split_components
-from jaxenv.core.specs import Categorical, Spec
+from jaxenv.core.actions import masked_logits, split_components, with_defaults_open
 
 
-class Offer(NamedTuple):
-    """The units that get an order on this step. An action without a grid is one unit."""
+class MaskedCategorical:
+    """Independent choices, one for each component, among the values that a mask allows.
 
-    cells: jax.Array  # int32[unit]; places in the flattened grid
-    mask: jax.Array  # bool[unit, column]; all false in a spare row
-    deferred: jax.Array  # int32[]; units that had a choice, and no row
+    A component whose mask is all false is a certain 0, and adds no log-probability, entropy or gradient.
 
-
-@dataclass(frozen=True)
-class Choices:
-    """Independent masked categoricals, one for each component of each unit."""
-
-    spec: Categorical
-    max_units: int | None = None
-
-    @property
-    def num_outputs(self) -> int:
-        return sum(self.spec.sizes)
-
-    def offer(self, key: jax.Array, mask: jax.Array) -> Offer:
-        """Up to `max_units` of the cells that may do more than the no-op. The others will do the no-op."""
-        mask = mask.reshape(-1, self.num_outputs)
-        cells = jnp.arange(len(mask), dtype=jnp.int32)
-        if not self._is_sparse:
-            return Offer(cells, mask, jnp.int32(0))
-        is_noop = np.concatenate(
-            [np.arange(size) == self._noop[:, [part]] for part, size in enumerate(self.spec.sizes)], axis=1
-        )
-        acts = (mask & ~is_noop).any(axis=1)
-        # From a random cell onward, so that no unit is always left out.
-        start = jax.random.uniform(key, (), jnp.float32) * len(mask)
-        priority = jnp.where(acts, 1 + jnp.where(cells < start, cells + len(mask), cells), 0)
-        priority, cells = jax.lax.top_k(priority.astype(jnp.float32), self.max_units or 0)
-        deferred = acts.sum(dtype=jnp.int32) - (priority > 0).sum(dtype=jnp.int32)
-        return Offer(cells, mask[cells] & (priority > 0)[:, None], deferred)
-
-    def sample(self, key: jax.Array, logits: jax.Array, offer: Offer) -> jax.Array:
-        """`int32[unit, component]`."""
-        noisy = logits + jax.random.gumbel(key, logits.shape, jnp.float32)
-        parts = split_components(masked_logits(noisy, offer.mask, self.spec.sizes), self.spec.sizes)
-        return jnp.stack([part.argmax(axis=-1) for part in parts], axis=-1).astype(jnp.int32)
-
-    def log_prob_and_entropy(
-        self, logits: jax.Array, offer: Offer, choice: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        """Summed over units, and over the components that the game reads."""
-        parts = split_components(masked_logits(logits, offer.mask, self.spec.sizes), self.spec.sizes)
-        parts = [jax.nn.log_softmax(part) for part in parts]
-        picked = [choice[:, [index]] == np.arange(size) for index, size in enumerate(self.spec.sizes)]
-        log_probs = jnp.stack([jnp.where(*pair, 0).sum(axis=-1) for pair in zip(picked, parts, strict=True)])
-        entropies = jnp.stack([-(jnp.exp(part) * part).sum(axis=-1) for part in parts])
-        if self.spec.reads is None:
-            return log_probs.sum(), entropies.sum()
-        is_read = jnp.asarray(self.spec.reads)[choice[:, 0]].T
-        chance_read = (jnp.exp(parts[0])[..., None] * self.spec.reads).sum(axis=1).T
-        return jnp.where(is_read, log_probs, 0).sum(), (chance_read * entropies).sum()
-
-    def to_action(self, offer: Offer, choice: jax.Array) -> jax.Array:
-        if self._is_sparse:
-            cells = jnp.where(offer.mask.any(axis=1), offer.cells, len(self._noop))
-            choice = jnp.asarray(self._noop).at[cells].set(choice, mode="drop")
-        return choice.reshape(self.spec.shape)
-
-    @property
-    def _is_sparse(self) -> bool:
-        return self.max_units is not None and self.max_units < math.prod(self.spec.grid)
-
-    @property
-    def _noop(self) -> np.ndarray:
-        return np.broadcast_to(self.spec.noop, self.spec.shape).reshape(-1, len(self.spec.sizes))
-
-
-@dataclass(frozen=True)
-class Gaussian:
-    """A diagonal normal distribution, in units of half the range where that is finite.
-
-    The network gives `[2, entry]`: means, and logarithms of standard deviations. A choice is scored as it was
-    drawn, and clipped only on its way to the game.
+    Args:
+        logits: `[..., column]`, with the components side by side.
+        mask: `bool[..., column]`, expanded if the game packs it.
+        sizes: Each component's number of values, as in the action's spec. Choices are then
+            `int32[..., component]`. Without it there is one component, and choices are `int32[...]`.
+        reads: As in `MultiDiscrete`. The components that the game does not read are then left out.
     """
 
-    spec: Spec
+    def __init__(
+        self,
+        logits: jax.Array,
+        mask: jax.Array,
+        sizes: Sequence[int] | None = None,
+        reads: np.ndarray | None = None,
+    ) -> None:
+        self._has_components = sizes is not None
+        self._sizes = tuple(sizes or logits.shape[-1:])
+        self._reads = reads
+        self._mask = jnp.asarray(mask, bool)
+        self._logits = masked_logits(logits.astype(jnp.float32), self._mask, self._sizes)
 
-    @property
-    def num_outputs(self) -> int:
-        return math.prod(self.spec.shape)
+    def sample(self, key: jax.Array) -> jax.Array:
+        """A random choice."""
+        return self._best(self._logits + jax.random.gumbel(key, self._logits.shape, jnp.float32))
 
-    def offer(self, key: jax.Array, mask: None) -> None:
-        return None
+    def mode(self) -> jax.Array:
+        """The likeliest value of each component."""
+        return self._best(self._logits)
 
-    def sample(self, key: jax.Array, outputs: jax.Array, offer: None) -> jax.Array:
-        mean, log_std = outputs
-        return mean + jnp.exp(log_std) * jax.random.normal(key, mean.shape, jnp.float32)
+    def log_prob(self, choice: jax.Array) -> jax.Array:
+        """`float32[...]`, summed over the components."""
+        return self._over_read_components(self._log_probs(), choice)
 
-    def log_prob_and_entropy(
-        self, outputs: jax.Array, offer: None, choice: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        mean, log_std = outputs
-        log_prob = jax.scipy.stats.norm.logpdf(choice, mean, jnp.exp(log_std))
-        return log_prob.sum(), (log_std + math.log(2 * math.pi * math.e) / 2).sum()
+    def entropy(self) -> jax.Array:
+        """`float32[...]`, in nats."""
+        log_probs = self._log_probs()
+        entropies = jnp.stack([-(jnp.exp(part) * part).sum(axis=-1) for part in log_probs], axis=-1)
+        if self._reads is None:
+            return entropies.sum(axis=-1)
+        chance_read = (jnp.exp(log_probs[0])[..., None] * self._reads).sum(axis=-2)
+        return (chance_read * entropies).sum(axis=-1)
 
-    def to_action(self, offer: None, choice: jax.Array) -> jax.Array:
-        bounded = np.isfinite(self.spec.low) & np.isfinite(self.spec.high)
-        low, high = np.where(bounded, self.spec.low, -1) / 2, np.where(bounded, self.spec.high, 1) / 2
-        action = choice.reshape(self.spec.shape) * (high - low) + (low + high)
-        action = jnp.clip(action, self.spec.low, self.spec.high)
-        whole = not jnp.issubdtype(self.spec.dtype, jnp.floating)
-        return (jnp.round(action) if whole else action).astype(self.spec.dtype)
+    def allows(self, choice: jax.Array) -> jax.Array:
+        """`bool[...]`: whether a choice has any chance."""
+        forbidden = split_components(~with_defaults_open(self._mask, self._sizes), self._sizes)
+        return self._over_read_components(forbidden, choice) == 0
+
+    def _log_probs(self) -> list[jax.Array]:
+        return [jax.nn.log_softmax(part) for part in split_components(self._logits, self._sizes)]
+
+    def _best(self, scores: jax.Array) -> jax.Array:
+        parts = split_components(scores, self._sizes)
+        choice = jnp.stack([part.argmax(axis=-1) for part in parts], axis=-1).astype(jnp.int32)
+        return choice if self._has_components else choice[..., 0]
+
+    def _over_read_components(self, parts: list[jax.Array], choice: jax.Array) -> jax.Array:
+        """The sum of each read component's entry for its chosen value."""
+        choice = choice if self._has_components else choice[..., None]
+        # Selected and not gathered, because a gather's gradient is a scatter.
+        chosen = [
+            jnp.where(choice[..., index, None] == np.arange(part.shape[-1]), part, 0).sum(axis=-1)
+            for index, part in enumerate(parts)
+        ]
+        is_read = True if self._reads is None else jnp.asarray(self._reads)[choice[..., 0]]
+        return jnp.where(is_read, jnp.stack(chosen, axis=-1), 0).sum(axis=-1)
 
 
-Distribution: TypeAlias = Choices | Gaussian
+class DiagonalNormal(NamedTuple):
+    """Independent normal distributions, one for each entry of the last axis."""
 
+    mean: jax.Array
+    """`float32[..., entry]`."""
 
-def distribution_of(spec: Spec, max_units: int | None = None) -> Distribution:
-    return Choices(spec, max_units) if isinstance(spec, Categorical) else Gaussian(spec)
+    log_std: jax.Array
+    """The logarithms of the standard deviations, which broadcast to `mean`."""
+
+    def sample(self, key: jax.Array) -> jax.Array:
+        """A random choice, which nothing has clipped."""
+        return self.mean + jnp.exp(self.log_std) * jax.random.normal(key, self.mean.shape, jnp.float32)
+
+    def mode(self) -> jax.Array:
+        """The mean."""
+        return self.mean
+
+    def log_prob(self, choice: jax.Array) -> jax.Array:
+        """`float32[...]`, summed over the entries."""
+        return jax.scipy.stats.norm.logpdf(choice, self.mean, jnp.exp(self.log_std)).sum(axis=-1)
+
+    def entropy(self) -> jax.Array:
+        """`float32[...]`, in nats."""
+        each = self.log_std + math.log(2 * math.pi * math.e) / 2
+        return jnp.broadcast_to(each, self.mean.shape).sum(axis=-1)
+
+    def allows(self, choice: jax.Array) -> jax.Array:
+        """`bool[...]`: whether a choice has any chance."""
+        return jnp.isfinite(choice).all(axis=-1)

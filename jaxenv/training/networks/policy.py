@@ -1,5 +1,6 @@
 """A trained network as a Policy."""
 
+import dataclasses
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
@@ -14,17 +15,19 @@ from jaxenv.core.policies import Policy, StateView
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import rarely, trees
 from jaxenv.training.config import SkipConfig
-from jaxenv.training.networks.agent import Agent, Sight
-from jaxenv.wrappers.skip import FrameSkip, SkipToDecision
+from jaxenv.training.networks.agent import Agent, AgentInput
+from jaxenv.training.networks.plain_function import PolicyFunction
+from jaxenv.training.networks.wrapping import policy_wrappers, with_skip
+from jaxenv.wrappers.following import rewrapped
+from jaxenv.wrappers.normalizers import no_moments, normalized
+from jaxenv.wrappers.skip import FrameSkip
 
-
-def with_skip(env: Environment, skip: SkipConfig, discount: float | None = None) -> Environment:
-    if skip.mode == "decision":
-        return SkipToDecision(env, skip.max_ticks, discount=discount, skip_forced=True)
-    return FrameSkip(env, skip.max_ticks, discount=discount) if skip.mode == "frames" else env
+MOMENTS = "observation_moments"  # in a policy's weights, beside the network's own
 
 
 class _Held(NamedTuple):
+    """A policy's memory."""
+
     memory: PyTree  # the network's
     action: PyTree
     until: jax.Array  # int32[]; the tick on which the action runs out
@@ -32,15 +35,23 @@ class _Held(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TrainedPolicy(Policy):
-    """Plays as it did in training: on its own form of the observation, and deciding only as often as then.
+    """Plays as it did in training: through its own wrappers, and deciding only as often as then.
 
     It is shown the state so that it can do that in any set-up of its game, but reads only its own observation
     and mask.
     """
 
     agent: Agent
+    """The network, and the game as it sees it."""
+
     weights: PyTree = None
+    """The network's, with the statistics of its NormalizeObservation if it has one."""
+
     skip: SkipConfig = SkipConfig()  # noqa: RUF009 (it is frozen)
+    """Its pace."""
+
+    observation_clip: float | None = None
+    """The `clip` of its NormalizeObservation."""
 
     views_state: ClassVar[bool] = True
     params_options: ClassVar[tuple[str, ...]] = ("weights",)  # so a run's checkpoints share their code
@@ -50,38 +61,77 @@ class TrainedPolicy(Policy):
 
     @property
     def env(self) -> Environment:
-        """The game as this policy observes it."""
-        return self.agent.env
+        """The game, with the form of observation that this policy takes."""
+        return self.agent.env.unwrapped
+
+    @property
+    def wrapped(self) -> Environment | None:
+        return None if self.agent.env is self.env else self.agent.env
 
     @property
     def params(self) -> PyTree:
         return self.weights
 
+    def as_function(self, seed: int = 0, **view_options: Any) -> PolicyFunction:
+        """This policy as a function of NumPy observations and masks, for another engine.
+
+        Args:
+            seed: For its random draws.
+            view_options: For another form of the same observation, such as microRTS's `observation="planes"`.
+        """
+        policy = self
+        if view_options:
+            game = dataclasses.replace(self.env, **view_options)
+            agent = dataclasses.replace(self.agent, env=rewrapped(game, policy_wrappers(self.agent.env)))
+            policy = dataclasses.replace(self, agent=agent)
+            needed, held = jax.tree.map(jnp.shape, (policy.weight_shapes(), self.weights))
+            if needed != held:
+                raise ValueError(f"The weights of {self} do not fit the observation of {view_options}")
+        return PolicyFunction(policy.agent, policy.decide, policy.weights, seed)
+
+    def weight_shapes(self) -> PyTree:
+        """The shapes and dtypes that `weights` must have."""
+
+        def blank() -> PyTree:
+            weights = self.agent.init(jax.random.key(0))
+            moments = no_moments(self.agent.env.observation_spec)
+            return {**weights, MOMENTS: moments} if self.agent.normalized else weights
+
+        return jax.eval_shape(blank)
+
     def init(self, key: jax.Array) -> _Held:
-        noop = trees.index(actions.noop_action(self.env.action_spec, 1), 0)
-        return _Held(self.agent.blank_memory(), noop, jnp.int32(0))
+        noop = trees.index(actions.noop_action(self.agent.env.action_spec, 1), 0)
+        return _Held(self.agent.initial_memory(), noop, jnp.int32(0))
 
     def act(self, params: PyTree, memory: _Held, key: jax.Array, view: StateView) -> tuple[PyTree, _Held]:
-        paced = with_skip(self.env, self.skip)
+        paced = with_skip(self.agent.env, self.skip)
         if not isinstance(paced, FrameSkip):
-            memory = self._decide(1, memory, params, key, view)
+            memory = self._next_held(1, memory, params, key, view)
         else:
-            due = (view.state.steps >= memory.until) | paced.interrupts(view.state)[view.player]
-            memory = rarely(due, partial(self._decide, paced.max_ticks), memory, params, key, view, one_in=4)
+            is_due = (view.state.steps >= memory.until) | paced.interrupts(view.state)[view.player]
+            next_held = partial(self._next_held, paced.max_ticks)
+            memory = rarely(is_due, next_held, memory, params, key, view, one_in=4)
         return memory.action, memory
 
-    def _decide(self, ticks: int, held: _Held, weights: PyTree, key: jax.Array, view: StateView) -> _Held:
-        state, seat = view.state, jnp.asarray(view.player, jnp.int32)
-        obs: Any = self.env.observe(state, view.params)
-        found = jax.tree.map(lambda spec, leaf: leaf.shape[not spec.shared :], self.env.observation_spec, obs)
-        if found != jax.tree.map(lambda spec: spec.shape, self.env.observation_spec):
+    def decide(
+        self, weights: PyTree, memory: PyTree, key: jax.Array, seen: AgentInput, action_mask: PyTree
+    ) -> tuple[PyTree, PyTree]:
+        """`Agent.play`, for an observation that has not been normalised yet."""
+        if self.observation_clip is not None:
+            weights = dict(weights)
+            spec = self.agent.env.observation_spec
+            seen = seen._replace(obs=normalized(spec, weights.pop(MOMENTS), seen.obs, self.observation_clip))
+        return self.agent.play(weights, memory, key, seen, action_mask)
+
+    def _next_held(self, ticks: int, held: _Held, weights: PyTree, key: jax.Array, view: StateView) -> _Held:
+        env, state = self.agent.env, view.state
+        seat = jnp.asarray(view.player, jnp.int32)
+        obs = seen_by(seat, env.observation_spec, env.observe(state, view.params))
+        if jax.tree.map(jnp.shape, obs) != jax.tree.map(lambda spec: spec.shape, env.observation_spec):
             raise ValueError(
                 f"{self} was loaded for other options of the game; pass this game to load_policy"
             )
-        obs = seen_by(seat, self.env.observation_spec, obs)
         # Or the compiler spends seconds on working through a constant mask, slot by slot.
-        mask = jax.lax.optimization_barrier(trees.index(self.env.action_mask(state, view.params), seat))
-        action, memory, *_ = self.agent.act(
-            weights, held.memory, key, Sight(obs, seat, state.steps == 0), mask
-        )
+        mask = jax.lax.optimization_barrier(trees.index(env.action_mask(state, view.params), seat))
+        action, memory = self.decide(weights, held.memory, key, AgentInput(obs, seat, state.steps == 0), mask)
         return _Held(memory, action, state.steps + ticks)

@@ -21,12 +21,16 @@ from jaxenv.training.config import Config
 from jaxenv.training.runs.checkpoint_items import file_digest, files_of, named_leaves, read_item, write_item
 from jaxenv.training.runs.config_file import checked_config
 from jaxenv.training.runs.config_paths import paths_from_run, with_moved_paths
+from jaxenv.training.runs.seeds import is_seed_folder
 
 FORMAT, FORMAT_VERSION = "jaxenv checkpoint", 2
 MAX_HEADER_BYTES = 64 * 2**20
 MAX_POLICY_BYTES = 8 * 2**30
 
+BEST_FOLDER = "best"  # in a run's folder. Like a run, it has a folder of checkpoints.
+
 _HEADER = "jaxenv.json"
+_KEEP = "keep"  # a checkpoint that has a file of this name is never dropped
 
 _open_checkpoints: "weakref.WeakSet[Checkpoint]" = weakref.WeakSet()
 
@@ -45,6 +49,18 @@ class DamagedCheckpointError(ValueError):
         return type(self), (self.path, self.cause)
 
 
+class MisfitError(ValueError):
+    """A checkpoint's arrays are not those that are needed."""
+
+    def __init__(self, path: Path, misfit: str) -> None:
+        super().__init__(f"{path} does not fit this game's options: its {misfit}")
+        self.path = path
+        self.misfit = misfit
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.path, self.misfit)
+
+
 def saved_checkpoints(run: Path) -> list[Path]:
     """Those that were written to the end, oldest first."""
     found = (path for path in (run / "checkpoints").glob("*") if path.name.isdecimal())
@@ -52,9 +68,26 @@ def saved_checkpoints(run: Path) -> list[Path]:
 
 
 def save_checkpoint(
-    run: Path, update: int, config: Config, notes: dict[str, Any], items: dict[str, PyTree]
+    run: Path,
+    update: int,
+    config: Config,
+    notes: dict[str, Any],
+    items: dict[str, PyTree],
+    *,
+    keep: int | None = None,
+    for_good: bool = False,
 ) -> None:
-    """Write it whole or not at all, and drop the oldest once it is on the disk. `notes` holds JSON values."""
+    """Write a checkpoint whole or not at all, and drop the oldest once it is on the disk.
+
+    Args:
+        run: The folder in whose `checkpoints` it goes.
+        update: Its name.
+        config: The run's.
+        notes: JSON values for its header.
+        items: Trees of arrays, by name.
+        keep: How many stay, with this one and beside those that stay for good. By default as in `config`.
+        for_good: Whether this one is never dropped.
+    """
     folder = run.resolve() / "checkpoints"
     drafts, target = folder / ".draft", folder / str(update)
     draft = drafts / uuid.uuid4().hex  # a failed save may still be writing in the background
@@ -62,6 +95,9 @@ def save_checkpoint(
         shutil.rmtree(leftover, ignore_errors=True)
     try:
         _write_draft(draft, config, notes | {"paths": paths_from_run(config, run)}, items)
+        if for_good:
+            (draft / _KEEP).touch()
+            sync_folder(draft)
         draft.rename(target)
         sync_folder(folder)
         sync_folder(folder.parent)
@@ -71,7 +107,10 @@ def save_checkpoint(
         raise OSError(error.errno, error.strerror, str(target)) from None
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
-    for old in saved_checkpoints(run)[: -config.run.keep_checkpoints]:
+    others = [
+        path for path in saved_checkpoints(run.resolve()) if path != target and not (path / _KEEP).exists()
+    ]
+    for old in others[::-1][(keep or config.run.keep_checkpoints) - 1 :]:
         # It is renamed first, so that nobody sees half of it. Windows refuses that while it is being read.
         with contextlib.suppress(PermissionError):
             shutil.rmtree(old.rename(folder / f".discarded-{old.name}"), ignore_errors=True)
@@ -139,6 +178,12 @@ class Checkpoint:
             _open_checkpoints.add(checkpoint)
         return checkpoint
 
+    @property
+    def run_folder(self) -> Path:
+        """The folder of the run that wrote it."""
+        holder = self.path.parent.parent
+        return holder.parent if "score" in self.notes else holder  # only a best one has a score
+
     def verify(self) -> None:
         """Raise a DamagedCheckpointError unless every file is as it was written."""
         for item in self.digests:
@@ -157,10 +202,8 @@ class Checkpoint:
         misfits = [name for name in needs | has if needs.get(name) != has.get(name)]
         if misfits:
             name = min(misfits)
-            raise ValueError(
-                f"{self.path} does not fit this game's options: its {within}{name} is "
-                f"{has.get(name, 'missing')}, where {needs.get(name, 'none')} is needed"
-            )
+            found, needed = has.get(name, "missing"), needs.get(name, "none")
+            raise MisfitError(self.path, f"{within}{name} is {found}, where {needed} is needed")
         leaves = [arrays.get(name, np.zeros(leaf.shape, leaf.dtype)) for name, leaf in wanted.items()]
         return jax.tree.unflatten(jax.tree.structure(template), leaves)
 
@@ -207,7 +250,9 @@ def _read_header(path: Path) -> dict[str, Any]:
     if not (path / _HEADER).is_file():
         if path.parent.name == "checkpoints" and os.path.lexists(path):
             raise DamagedCheckpointError(path, f"it has no {_HEADER}")
-        raise ValueError(f"There is no checkpoint in {path}")
+        seeds = sorted(each.name for each in path.glob("*") if is_seed_folder(each))
+        advice = f". It holds a run for each seed, so name one of them: {', '.join(seeds)}" if seeds else ""
+        raise ValueError(f"There is no checkpoint in {path}{advice}")
     if (path / _HEADER).stat().st_size > MAX_HEADER_BYTES:
         raise DamagedCheckpointError(path, f"{_HEADER} is larger than {MAX_HEADER_BYTES >> 20} MiB")
     try:

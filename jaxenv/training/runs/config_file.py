@@ -12,11 +12,14 @@ import pydantic
 import tomli_w
 
 from jaxenv.kit import unknown, user_path
-from jaxenv.training.config import Config, GameConfig
-from jaxenv.training.runs.config_paths import with_absolute_paths
+from jaxenv.training.config import Config, GameConfig, ValueHeadConfig
+from jaxenv.training.runs.config_paths import RUN_SETTINGS, with_absolute_paths
 from jaxenv.training.runs.option_types import OptionType, game_option_types, typed_values
 
 MAX_BYTES = 2**20
+
+_ABOVE_THE_TABLES = ("seed", "algorithm", "init")
+_LISTS_OF_TABLES = ("wrappers", "value_heads")
 
 _PACKAGE = Path(__file__).parents[2]
 
@@ -36,14 +39,14 @@ def load_config(source: str | os.PathLike[str], overrides: Mapping[str, Any] | N
     tables = _tables_in(path)
     overrides = {_plain_setting(name): value for name, value in (overrides or {}).items()}
     for name, value in overrides.items():
-        _override(tables, name, value)
+        _override(tables, name, _as_text(value) if name in RUN_SETTINGS else value)
     _drop_outdated_weights(tables, overrides)
 
     def folder_of(setting: str) -> Path:
         is_overridden = setting in overrides or setting.partition(".")[0] in overrides
         return Path() if is_overridden else path.parent
 
-    return with_absolute_paths(checked_config(_with_opponents_as_text(tables)), folder_of)
+    return with_absolute_paths(checked_config(tables), folder_of)
 
 
 def _drop_outdated_weights(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:
@@ -62,6 +65,7 @@ def typed_overrides(source: str | os.PathLike[str], words: Mapping[str, Sequence
     game_name = words["game.name"][0] if "game.name" in words else stored_name
     game_name = GameConfig(name=game_name).name if isinstance(game_name, str) else None
     types = {f"game.{name}": declared for name, declared in game_option_types(game_name).items()}
+    types |= {"algorithm": OptionType.of(str), "init": OptionType.of(str)}
     for table, model in Config.model_fields.items():
         for key, field in getattr(model.annotation, "model_fields", {}).items():
             types[f"{table}.{key}"] = OptionType.of(field.annotation)
@@ -88,10 +92,11 @@ def as_toml(config: Config) -> str:
 
 def flat_settings(config: Config) -> dict[str, Any]:
     """Every value, under the name that overrides it."""
-    tables = config.model_dump(mode="json")
-    return {"seed": tables.pop("seed")} | {
-        f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()
-    }
+    settings = {}
+    for name, value in config.model_dump(mode="json").items():
+        is_table = isinstance(value, dict)
+        settings |= {f"{name}.{key}": each for key, each in value.items()} if is_table else {name: value}
+    return settings
 
 
 def _find(source: str | os.PathLike[str]) -> Path:
@@ -121,17 +126,11 @@ def _override(tables: dict[str, Any], name: str, value: Any) -> None:
     table[key] = value
 
 
-def _with_opponents_as_text(tables: dict[str, Any]) -> dict[str, Any]:
+def _as_text(runs: Any) -> Any:
     """An override from Python may give a run as a Path."""
-    league = tables.get("league")
-    if not isinstance(league, dict) or "opponents" not in league:
-        return tables
-    given = league["opponents"]
-    opponents = [
-        str(user_path(each).absolute()) if isinstance(each, os.PathLike) else each
-        for each in (given if isinstance(given, list | tuple) else [given])
-    ]
-    return tables | {"league": league | {"opponents": opponents}}
+    if isinstance(runs, list | tuple):
+        return [_as_text(each) for each in runs]
+    return str(user_path(runs).absolute()) if isinstance(runs, os.PathLike) else runs
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -160,6 +159,10 @@ def _with_plain_keys(table: dict[str, Any], levels: int = 2) -> dict[str, Any]:
             raise ValueError(f"{_plain(key)} is given twice, in different spellings")
         is_table = isinstance(value, dict) and levels > 1
         plain[_plain(key)] = _with_plain_keys(value, levels - 1) if is_table else value
+        if _plain(key) in _LISTS_OF_TABLES and isinstance(value, list):
+            plain[_plain(key)] = [
+                _with_plain_keys(each, 1) if isinstance(each, dict) else each for each in value
+            ]
     return plain
 
 
@@ -170,7 +173,8 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "model_type":
         return f"{key} must be a table, [{key}], not {problem['input']!r}."
     if problem["type"] == "value_error":
-        return f"In [{key}], {problem['ctx']['error']}."
+        place = f"[{key}]" if isinstance(problem["input"], dict) else key
+        return f"In {place}, {problem['ctx']['error']}."
     if problem["type"] == "literal_error":
         return unknown(key, problem["input"], re.findall(r"'(\w+)'", problem["ctx"]["expected"]))
     if problem["type"] != "extra_forbidden":
@@ -179,8 +183,11 @@ def _explain(problem: Any) -> str:
         name: getattr(field.annotation, "model_fields", {}) for name, field in Config.model_fields.items()
     }
     *parent, last = problem["loc"]
-    if last == "seed":
-        return f"Unknown key {key!r}. Did you mean 'seed', above the first table?"
-    for name in (name for name, keys in tables.items() if last in keys):
-        return f"Unknown key {key!r}. Did you mean '{name}.{last}'?"
+    if "value_heads" in parent:
+        return unknown("key of a value head", last, ValueHeadConfig.model_fields)
+    if last in _ABOVE_THE_TABLES:
+        return f"Unknown key {key!r}. Did you mean {last!r}, above the first table?"
+    homes = [name for name, keys in tables.items() if last in keys]
+    if homes:
+        return f"Unknown key {key!r}. Did you mean '{homes[0]}.{last}'?"
     return unknown("key", key, [f"{parent[0]}.{each}" for each in tables[parent[0]]] if parent else tables)

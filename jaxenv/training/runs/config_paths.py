@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from jaxenv.core.bots import bot_names
 from jaxenv.kit import user_path
 from jaxenv.training.config import Config
 from jaxenv.training.runs.option_types import OptionType, game_option_types, looks_like_path
+
+# The settings that may name other runs.
+RUN_SETTINGS = ("init", "teacher.policy", "league.opponents", "evaluation.opponents")
 
 _NAME_OF_A_PATH = re.compile(r"(.*_)?(path|file|dir|directory|folder|scene)s?")
 
@@ -28,7 +32,7 @@ def with_absolute_game_paths(config: Config, folder_of: Callable[[str], Path] = 
 
 
 def with_absolute_paths(config: Config, folder_of: Callable[[str], Path] = lambda _: Path()) -> Config:
-    """The same for the game's options and for the runs among the opponents."""
+    """The same for the game's options and for the other runs that the config names."""
     config = with_absolute_game_paths(config, folder_of)
 
     @cache
@@ -37,15 +41,15 @@ def with_absolute_paths(config: Config, folder_of: Callable[[str], Path] = lambd
             return set()
         return set(bot_names(registry.make_from_plain(config.game.name, config.game.options)))
 
-    def locate_opponent(name: str) -> str:
-        folder = folder_of("league.opponents")
-        if re.search(r"[/\\]|^[.~]", name):
+    def locate_run(setting: str, name: str) -> str:
+        folder = folder_of(setting)
+        if setting == "init" or re.search(r"[/\\]|^[.~]", name):
             return _absolute(name, folder)
         # Only a game that has been made knows its bots, so it is asked only if a folder has the name too.
         is_run = name and _exists(name, folder) and name not in bots()
         return _absolute(name, folder) if is_run else name
 
-    return _with_opponents(config, locate_opponent)
+    return _with_runs(config, locate_run)
 
 
 def paths_in(value: Any) -> Iterator[str]:
@@ -60,7 +64,7 @@ def paths_in(value: Any) -> Iterator[str]:
 def paths_from_run(config: Config, run: Path) -> dict[str, str]:
     """Each path of a config, and the way to it from the run's folder."""
     ways = {}
-    for path in paths_in([config.game.options, config.league.opponents]):
+    for path in paths_in([config.game.options, *(attrgetter(name)(config) for name in RUN_SETTINGS)]):
         with contextlib.suppress(ValueError):  # there is no way between two drives of Windows
             ways[path] = Path(os.path.relpath(path, run.resolve())).as_posix()
     return ways
@@ -69,7 +73,7 @@ def paths_from_run(config: Config, run: Path) -> dict[str, str]:
 def with_moved_paths(config: Config, run: Path, ways: Mapping[str, str]) -> Config:
     """The config with the files that have moved along with `run`. `ways` is what `paths_from_run` gave."""
 
-    def moved(path: Any) -> Any:
+    def moved(_setting: str, path: Any) -> Any:
         if path not in ways:
             return path
         there = Path(_absolute(ways[path], run))
@@ -77,7 +81,7 @@ def with_moved_paths(config: Config, run: Path, ways: Mapping[str, str]) -> Conf
         has_moved = there.exists() and (there.name == Path(path).name or not Path(path).exists())
         return str(there) if has_moved else path
 
-    return _with_opponents(_with_game_paths(config, lambda _, path: moved(path)), moved)
+    return _with_runs(_with_game_paths(config, moved), moved)
 
 
 def _located_option(given: str | os.PathLike[str], folder: Path, name: str, declared: OptionType) -> Any:
@@ -120,8 +124,19 @@ def _with_game_paths(config: Config, change: Callable[[str, Any], Any]) -> Confi
     return config.model_copy(update={"game": config.game.model_copy(update=options)})
 
 
-def _with_opponents(config: Config, change: Callable[[str], str]) -> Config:
-    opponents = tuple(map(change, config.league.opponents))
-    if len(set(opponents)) < len(opponents):
+def _with_runs(config: Config, change: Callable[[str, str], str]) -> Config:
+    """With `change(setting, name)` for each name that may be a run's."""
+    for setting in RUN_SETTINGS:
+        given = attrgetter(setting)(config)
+        if isinstance(given, tuple):
+            config = _with_setting(config, setting, tuple(change(setting, name) for name in given))
+        elif given is not None:
+            config = _with_setting(config, setting, change(setting, given))
+    if len(set(config.league.opponents)) < len(config.league.opponents):
         raise ValueError("league.opponents names a run twice; give it a larger entry in weights instead")
-    return config.model_copy(update={"league": config.league.model_copy(update={"opponents": opponents})})
+    return config
+
+
+def _with_setting(table: Any, setting: str, value: Any) -> Any:
+    key, _, rest = setting.partition(".")
+    return table.model_copy(update={key: _with_setting(getattr(table, key), rest, value) if rest else value})

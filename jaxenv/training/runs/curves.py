@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,8 +12,7 @@ import numpy as np
 from jaxenv.kit import unknown, user_path
 from jaxenv.training.runs.evaluation_log import EvaluationRow, read_evaluations
 from jaxenv.training.runs.metrics import METRICS_FILE, WIN_RATE, read_metrics
-
-_SEED_FOLDER = re.compile(r"seed-\d+")
+from jaxenv.training.runs.seeds import is_seed_folder
 
 
 class Curve(NamedTuple):
@@ -104,7 +102,7 @@ def _labels(folders: Sequence[Path]) -> list[str]:
 def _seed_folders(run: Path) -> list[Path]:
     if not run.is_dir():
         raise ValueError(f"{run} is not a folder; name a run's folder, or one that holds seed-N folders")
-    seeds = sorted(path for path in run.iterdir() if _SEED_FOLDER.fullmatch(path.name) and path.is_dir())
+    seeds = sorted(path for path in run.iterdir() if is_seed_folder(path) and path.is_dir())
     is_run = (run / METRICS_FILE).exists()
     if is_run and seeds:
         raise ValueError(f"{run} holds both a run of its own and seed-N folders; move one of them away")

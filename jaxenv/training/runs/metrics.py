@@ -13,7 +13,6 @@ import numpy as np
 
 from jaxenv.kit import atomic_write, user_path
 from jaxenv.kit.files import errors_naming, sync_file
-from jaxenv.training.runs.tensorboard_log import TensorBoardLog
 
 Row: TypeAlias = dict[str, float]  # NaN where no episode ended
 
@@ -97,13 +96,11 @@ def _is_whole(cells: list[str], names: list[str]) -> bool:
 class MetricsLog:
     """Appends to a run's files, which it first cuts back to the update at which the run starts."""
 
-    def __init__(self, run: Path, update: int, tensorboard: bool = False) -> None:
+    def __init__(self, run: Path, update: int) -> None:
         self.rows = [row for row in read_metrics(run, update) if row.get("update", math.inf) <= update]
         self._path = run / METRICS_FILE
         if self.rows:
             self._write_anew(self.rows)
-        first_step = int(self.rows[-1]["steps"]) + 1 if self.rows else 0
-        self._board = TensorBoardLog(run / "tensorboard", first_step) if tensorboard else None
 
     def add(self, row: Row) -> None:
         if self.rows:
@@ -114,17 +111,10 @@ class MetricsLog:
         else:
             self._write_anew([row])
         self.rows.append(row)
-        if self._board:
-            measured = {name: value for name, value in row.items() if not math.isnan(value)}
-            self._board.log(int(row["steps"]), measured)
 
     def sync(self) -> None:
         """Wait until every row of `metrics.csv` is on the disk."""
         sync_file(self._path)
-
-    def close(self) -> None:
-        if self._board:
-            self._board.close()
 
     def _write_anew(self, rows: Sequence[Row]) -> None:
         with atomic_write(self._path) as file:

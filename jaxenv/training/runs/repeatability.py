@@ -9,7 +9,7 @@ import jax
 
 from jaxenv.kit import jit_with_env
 from jaxenv.kit.code_paths import code_path_of
-from jaxenv.training.algorithms.ppo import PPO
+from jaxenv.training.algorithms.base import BaseTrainer
 from jaxenv.training.config import Config
 from jaxenv.training.networks.agent import automatic_precision
 
@@ -24,10 +24,10 @@ REPEATABLE_GPU_OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(method: Callable[..., Any], ppo: PPO, repeatable: bool) -> Callable[..., Any]:
-    """A method of `ppo`, as a run calls it. Only an outermost jit takes options, so PPO's own cannot."""
-    on_gpu = (ppo.devices or jax.local_devices())[0].platform == "gpu"
-    return partial(_with_repeatable_kernels(method) if repeatable and on_gpu else method, ppo)
+def compiled(method: Callable[..., Any], trainer: BaseTrainer, repeatable: bool) -> Callable[..., Any]:
+    """A trainer's method, as a run calls it. Only an outermost jit takes options, so its own cannot."""
+    on_gpu = (trainer.devices or jax.local_devices())[0].platform == "gpu"
+    return partial(_with_repeatable_kernels(method) if repeatable and on_gpu else method, trainer)
 
 
 @cache
@@ -47,7 +47,7 @@ def with_settled_precision(config: Config, stored: Config | None, devices: Seque
         warnings.warn(
             f"This run has not stored its precision, and goes on in {precision}. "
             "Set network.precision if it began in another.",
-            stacklevel=5,
+            stacklevel=6,
         )
     return with_precision(config, precision)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxenv.core.levels import count_levels
+from jaxenv.training.algorithms.state_parts import batch_state_in
 from jaxenv.training.config import Config
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.config_file import flat_settings
@@ -49,10 +50,24 @@ def require_same_contents(run: Path, checkpoint: Checkpoint, config: Config, con
         raise ValueError(f"{run} cannot be resumed, because {change}. Restore them, or start a new run.")
 
 
+def require_same_init(run: Path, checkpoint: Checkpoint, config: Config) -> None:
+    """Raise if `init` names another run than the one that this began with. One that is gone does no harm."""
+    if config.init is None:
+        return
+    try:
+        named = Checkpoint.open(config.init)
+    except (ValueError, OSError):
+        return
+    if named.run_id != checkpoint.notes["init_run_id"]:
+        raise ValueError(
+            f"{run} cannot be resumed with init = {config.init}, because it began with another run"
+        )
+
+
 def require_same_level_count(run: Path, snapshot: Snapshot) -> None:
     """Format 1 has no digests, but its sampler still shows that levels were added or removed."""
     count = count_levels(snapshot.params.levels)
-    sampler_count = getattr(snapshot.state.position.batch.sampler, "num_levels", None)
+    sampler_count = getattr(batch_state_in(snapshot.state).sampler, "num_levels", None)
     stored = count if sampler_count is None else int(np.asarray(sampler_count.addressable_data(0)))
     if stored != count:
         raise ValueError(f"{run} cannot be resumed, because it had {stored:,} levels and now has {count:,}")

@@ -13,15 +13,32 @@ import tomli_w
 
 from jaxenv.kit import atomic_write, folder_contents
 from jaxenv.training.config import Config
-from jaxenv.training.runs.checkpoints import Checkpoint, DamagedCheckpointError, saved_checkpoints
+from jaxenv.training.runs.checkpoints import (
+    BEST_FOLDER,
+    Checkpoint,
+    DamagedCheckpointError,
+    saved_checkpoints,
+)
 from jaxenv.training.runs.config_file import MAX_BYTES, as_toml, settings_in
+from jaxenv.training.runs.evaluation_log import EVALUATIONS_FILE, read_evaluations
 from jaxenv.training.runs.metrics import METRICS_FILE, read_metrics
 from jaxenv.training.runs.processes import say
+from jaxenv.training.runs.tensorboard_log import TENSORBOARD_FOLDER
+from jaxenv.training.runs.wandb_log import WANDB_FOLDER
 
 LOCK_FILE, CURVES_FILE, GIF_FILE = ".jaxenv.lock", "curves.png", "policy.gif"
 
 _CONFIG_FILE, _SECOND_CONFIG_FILE = "config.toml", "config.resolved.toml"
-_RESULTS = (METRICS_FILE, "tensorboard", CURVES_FILE, GIF_FILE)
+_RESULTS = (
+    METRICS_FILE,
+    EVALUATIONS_FILE,
+    TENSORBOARD_FOLDER,
+    WANDB_FOLDER,
+    BEST_FOLDER,
+    CURVES_FILE,
+    GIF_FILE,
+)
+_KEYS_OF_FORMAT_1 = {"seed", "game", "skip", "league", "levels", "network", "ppo", "run"}
 
 
 class Findings(NamedTuple):
@@ -77,6 +94,7 @@ def inspect_folder(run: Path, resume: bool) -> Findings:
         findings = _newest_whole_checkpoint(run)
         assert findings.checkpoint is not None
         read_metrics(run, findings.checkpoint.notes["totals"]["update"])  # so that a bad table stops it now
+        read_evaluations(run)
         return findings
     updates = len(read_metrics(run))
     if updates > 1:  # the first update is always saved
@@ -123,9 +141,10 @@ def _newest_whole_checkpoint(run: Path) -> Findings:
 
 
 def _set_aside_damaged(run: Path, damaged: tuple[DamagedCheckpointError, ...], whole: Checkpoint) -> None:
-    if (run / METRICS_FILE).exists():  # its rows after the whole checkpoint are about to be made again
-        with atomic_write(_free_name(run / METRICS_FILE, "earlier")) as file:
-            file.write((run / METRICS_FILE).read_bytes())
+    for table in (run / METRICS_FILE, run / EVALUATIONS_FILE):
+        if table.exists():  # its rows after the whole checkpoint are about to be made again
+            with atomic_write(_free_name(table, "earlier")) as file:
+                file.write(table.read_bytes())
     for error in damaged:
         say(
             f"The checkpoint {error.path} is damaged: {error.cause}. It is kept as "
@@ -173,5 +192,5 @@ def _is_of_format_1(path: Path, findings: Findings) -> bool:
         return False
     text = path.read_text("utf-8-sig")
     tables = tomllib.loads(text)
-    is_generated = tables.keys() == Config.model_fields.keys() and tomli_w.dumps(tables) == text
+    is_generated = tables.keys() == _KEYS_OF_FORMAT_1 and tomli_w.dumps(tables) == text
     return is_generated and settings_in(path) == findings.checkpoint.stored_config

@@ -1,28 +1,33 @@
 """A run's whole state, to and from a checkpoint."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.experimental import multihost_utils
 
 from jaxenv.core.pool_check import checksums_of
 from jaxenv.core.sharding import SlotSharding
+from jaxenv.core.specs import PyTree
 from jaxenv.core.stream import LevelStream
-from jaxenv.training.algorithms.ppo import PPO, TrainState
+from jaxenv.training.algorithms.base import BaseTrainer
+from jaxenv.training.algorithms.state_parts import is_batch_state, with_parts_changed
 from jaxenv.training.config import Config
-from jaxenv.training.runs.checkpoints import Checkpoint, save_checkpoint
-from jaxenv.training.runs.loading import describe_game, streams
+from jaxenv.training.networks.policy import MOMENTS
+from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.loading import streams
 from jaxenv.training.runs.metrics import Totals
-from jaxenv.training.runs.processes import failing_together, is_first_process
 from jaxenv.training.runs.repeatability import compiled
 from jaxenv.wrappers.base import WrapperState
+from jaxenv.wrappers.batch_wrapper import bare_batch
 
 
 class Snapshot(NamedTuple):
-    state: TrainState
+    """Where a run stands."""
+
+    state: Any  # the trainer's
     params: Any  # the batch's, which hold the weights of opponents from other runs
     totals: Totals
     stream: LevelStream | None  # where the pool holds only a part of the data set
@@ -31,54 +36,56 @@ class Snapshot(NamedTuple):
         """With the stream's next levels. This snapshot's `params` cannot be used again."""
         if self.stream is None:
             return self
-        position = self.state.position._replace(batch=self.stream.refresh(self.state.position.batch))
+        state = with_parts_changed(self.state, is_batch_state, self.stream.refresh)
         params = dataclasses.replace(self.params, levels=self.stream.params.levels)
-        return self._replace(state=self.state._replace(position=position), params=params)
+        return self._replace(state=state, params=params)
 
 
-def first_snapshot(ppo: PPO, config: Config) -> Snapshot:
-    params, stream = _params_and_stream(ppo, None)
-    init = compiled(PPO.init, ppo, config.run.repeatable)
-    return Snapshot(init(jax.random.key(config.seed), params), params, Totals(), stream)
+def first_snapshot(trainer: BaseTrainer, config: Config) -> Snapshot:
+    """That of a new run."""
+    params, stream = _params_and_stream(trainer, None)
+    begin = compiled(BaseTrainer.begin, trainer, config.run.repeatable)
+    state = begin(jax.random.key(config.seed), params, trainer.first_weights, trainer.teacher_weights)
+    return Snapshot(state, params, Totals(), stream)
 
 
-def save_snapshot(snapshot: Snapshot, ppo: PPO, config: Config, run: Path, notes: dict[str, Any]) -> None:
-    """Every process must call it, and the first one writes. `notes` are added to the checkpoint's own."""
-    items = _items(snapshot.state, snapshot.params)
+def checkpoint_items(snapshot: Snapshot, trainer: BaseTrainer) -> dict[str, PyTree]:
+    """What a checkpoint stores of a snapshot. Every process must call it."""
+    items = _items(trainer, snapshot.state, snapshot.params)
     if jax.process_count() > 1:
         items = multihost_utils.process_allgather(items, tiled=True)
-    with failing_together():
-        if is_first_process():
-            own_notes = {"game": describe_game(ppo.batch.env.unwrapped), "totals": snapshot.totals._asdict()}
-            if snapshot.stream:
-                items["stream"] = {"held": snapshot.stream.held}
-            save_checkpoint(run, snapshot.totals.update, config, own_notes | notes, items)
+    return items | ({"stream": {"held": snapshot.stream.held}} if snapshot.stream else {})
 
 
-def load_snapshot(checkpoint: Checkpoint, ppo: PPO) -> Snapshot:
-    params, stream = _params_and_stream(ppo, checkpoint)
-    templates = _items(jax.eval_shape(ppo.init, jax.random.key(0), params), params)
+def load_snapshot(checkpoint: Checkpoint, trainer: BaseTrainer) -> Snapshot:
+    """The snapshot that a checkpoint holds, on the trainer's devices."""
+    params, stream = _params_and_stream(trainer, checkpoint)
+    shapes = jax.eval_shape(trainer.init, jax.random.key(0), params)
+    templates = jax.eval_shape(lambda state, params: _items(trainer, state, params), shapes, params)
     items = {name: checkpoint.read(name, template) for name, template in templates.items()}
-    state = items["trainer"]["state"]._replace(weights=items["policy"])
+    weights = {name: each for name, each in items["policy"].items() if name != MOMENTS}
+    state = items["trainer"]["state"]._replace(weights=weights)
     state = _with_level_checksums(state, checksums_of(params.levels))
+    state = jax.tree.map(lambda shape, leaf: _as_key(shape, leaf) if _is_key(shape) else leaf, shapes, state)
     if params.opponents is not None:
-        policies = SlotSharding(ppo.batch.devices).replicate(items["trainer"]["opponents"])
+        policies = SlotSharding(trainer.devices).replicate(items["trainer"]["opponents"])
         params = dataclasses.replace(params, opponents=params.opponents.replace(policies=policies))
     totals = Totals(**checkpoint.notes["totals"])
-    return Snapshot(jax.device_put(state, ppo.shardings(state)), params, totals, stream)
+    return Snapshot(jax.device_put(state, trainer.shardings(state)), params, totals, stream)
 
 
-def _params_and_stream(ppo: PPO, checkpoint: Checkpoint | None) -> tuple[Any, LevelStream | None]:
-    store = ppo.batch.env.level_store
-    if store is None or not streams(ppo.batch.env):
-        return ppo.batch.params, None
+def _params_and_stream(trainer: BaseTrainer, checkpoint: Checkpoint | None) -> tuple[Any, LevelStream | None]:
+    batch = bare_batch(trainer.batch)
+    store = batch.env.level_store
+    if store is None or not streams(batch.env):
+        return batch.params, None
     template = {"held": np.zeros(store.pool_size, np.int64)}
     held = checkpoint.read("stream", template)["held"] if checkpoint else None
-    stream = LevelStream(ppo.batch, held=held)
+    stream = LevelStream(batch, held=held)
     return stream.params, stream
 
 
-def _with_level_checksums(state: TrainState, checksums: Any) -> TrainState:
+def _with_level_checksums(state: Any, checksums: Any) -> Any:
     """`state` with each slot's checksum from the pool's, or with none.
 
     They are not stored, because another machine may round a scene's sines otherwise.
@@ -89,14 +96,19 @@ def _with_level_checksums(state: TrainState, checksums: Any) -> TrainState:
             return game.replace(inner=marked(game.inner))
         return game.replace(level_checksum=None if checksums is None else np.asarray(checksums)[game.level])
 
-    batch = state.position.batch
-    return state._replace(position=state.position._replace(batch=batch.replace(game=marked(batch.game))))
+    return with_parts_changed(state, is_batch_state, lambda batch: batch.replace(game=marked(batch.game)))
 
 
-def _items(state: TrainState, params: Any) -> dict[str, Any]:
+def _is_key(leaf: Any) -> bool:
+    return bool(jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key))
+
+
+def _as_key(like: jax.ShapeDtypeStruct, raw: np.ndarray) -> jax.Array:
+    return jax.random.wrap_key_data(raw, impl=jax.random.key_impl(jnp.zeros((), like.dtype)))
+
+
+def _items(trainer: BaseTrainer, state: Any, params: Any) -> dict[str, Any]:
     opponents = None if params.opponents is None else params.opponents.policies
-    state = _with_level_checksums(state, None)
-    return {
-        "policy": state.weights,
-        "trainer": {"state": state._replace(weights=None), "opponents": opponents},
-    }
+    stored = _with_level_checksums(state, None)._replace(weights=None)
+    stored = jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, stored)
+    return {"policy": trainer.policy_weights(state), "trainer": {"state": stored, "opponents": opponents}}

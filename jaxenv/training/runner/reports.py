@@ -7,7 +7,8 @@ from pathlib import Path
 
 from jaxenv import viewer
 from jaxenv.kit import atomic_write
-from jaxenv.training.algorithms.ppo import GAME, PPO
+from jaxenv.training.algorithms.episode_counts import GAME
+from jaxenv.training.algorithms.league import League
 from jaxenv.training.networks.policy import TrainedPolicy
 from jaxenv.training.runs.metrics import WIN_RATE, Row, recent_mean
 
@@ -24,9 +25,9 @@ def plot_curves(rows: Sequence[Row], path: str | os.PathLike[str]) -> None:
         "episode return": ["episode_return"],
         "episode length": ["episode_length"],
     }
-    others = ("entropy", "explained_variance", "approximate_kl", "steps_per_second")
+    others = ("teacher_loss", "entropy", "explained_variance", "approximate_kl", "loss", "steps_per_second")
     panels = {title: names for title, names in of_episodes.items() if names}
-    panels |= {name.replace("_", " "): [name] for name in others}
+    panels |= {name.replace("_", " "): [name] for name in others if name in rows[0]}
     shown = range(0, len(rows), -(-len(rows) // 1000))
     figure = Figure(figsize=(12, 6), layout="constrained")
     for axes, (title, names) in zip(figure.subplots(2, 3, sharex=True).flat, panels.items(), strict=False):
@@ -49,10 +50,10 @@ def plot_curves(rows: Sequence[Row], path: str | os.PathLike[str]) -> None:
         figure.savefig(file, format="png", dpi=80)
 
 
-def save_play(ppo: PPO, policy: TrainedPolicy, path: Path) -> None:
+def save_play(policy: TrainedPolicy, league: League | None, path: Path) -> None:
     """One episode as a GIF, against the first opponent or else itself. A game without pictures gets none."""
-    game = ppo.batch.env.unwrapped
-    opponent = ppo.league.env.policies[0] if ppo.league and ppo.league.config.opponents else policy
+    game = policy.env
+    opponent = league.env.policies[0] if league and league.config.opponents else policy
     with contextlib.suppress(NotImplementedError):
         replay = viewer.record(game, [policy] + [opponent] * (len(set(game.teams)) - 1))
         viewer.save_gif((frame for _, frame in viewer.frames(replay, _GIF_FRAMES)), path)
