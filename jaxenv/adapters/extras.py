@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Round an adapter's imports, so that a missing library names what to install."""
+    """Put it round an adapter's imports, so that a missing library names the `extra` to install."""
     try:
         yield
     except ModuleNotFoundError as error:

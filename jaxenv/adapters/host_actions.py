@@ -11,58 +11,70 @@ from jaxenv.core.specs import PyTree, Spec
 from jaxenv.kit import unknown
 
 
-def require_names(actions: Any, needed: Collection[str], known: Collection[str]) -> None:
-    """For a dict of actions by agent."""
+def require_names(actions: object, needed: Collection[str], known: Collection[str]) -> None:
+    """Raise unless `actions` is a dict by agent that has all the `needed` agents, and only `known` ones."""
     if not isinstance(actions, Mapping):
         raise ValueError(f"actions must be a dict by agent, such as {next(iter(needed))!r}")
-    for name in actions.keys() - set(known):
-        raise ValueError(unknown("agent", name, known))
+    if strangers := actions.keys() - set(known):
+        raise ValueError(unknown("agent", strangers.pop(), known))
     if missing := [name for name in needed if name not in actions]:
         raise ValueError(f"actions lacks {missing}; it needs all of {list(needed)}")
 
 
 def checked_rows(
-    specs: PyTree, actions: Any, counts: np.ndarray, name_row: Callable[[int], str], batched: bool = True
+    specs: PyTree, actions: PyTree, active: np.ndarray, name_row: Callable[[int], str], batched: bool = True
 ) -> PyTree:
-    """One action for each row, as arrays of the specs' dtypes.
+    """The rows' actions, as arrays `[row, ...]` of the specs' dtypes. Continuous values are clipped.
 
-    Rows for which `counts` is false are not checked and become the no-op. Unless `batched`, `actions` is that
-    of a single row, without its axis.
+    Args:
+        specs: One player's action spec.
+        actions: What the caller gave, with leaves `[row, ...]`.
+        active: `bool[row]`. The other rows are not checked, and become the no-op.
+        name_row: What an error calls the row with a given index.
+        batched: If false, there is a single row, and `actions` lacks its axis.
     """
-    whose = "" if batched else f"{name_row(0)}: "
+    prefix = "" if batched else f"{name_row(0)}: "
 
-    def check(path: str, spec: PyTree, value: Any) -> PyTree:
+    def check(path: str, spec: PyTree, value: PyTree) -> PyTree:
         if isinstance(spec, Spec):
-            values = _numbers(whose + path, value, (*counts.shape * batched, *spec.shape))
-            return _in_range(path, spec, values if batched else values[None], counts, name_row)
+            if batched:
+                values = _numbers(path, value, (*active.shape, *spec.shape))
+            else:
+                values = _numbers(prefix + path, value, spec.shape)[None]
+            return _in_range(path, spec, values, active, name_row)
+
         names = spec.keys() if isinstance(spec, dict) else range(len(spec))
-        given = (
-            value
-            if isinstance(value, dict)
-            else dict(enumerate(value))
-            if isinstance(value, tuple | list)
-            else {}
-        )
-        for name in given.keys() - names:
-            raise ValueError(whose + unknown(f"part of {path}", name, names))
+        given = _parts_by_name(value)
+        if strangers := given.keys() - names:
+            raise ValueError(prefix + unknown(f"part of {path}", strangers.pop(), names))
         if missing := [name for name in names if name not in given]:
-            raise ValueError(f"{whose}{path} lacks {missing}; it needs all of {list(names)}")
+            raise ValueError(f"{prefix}{path} lacks {missing}; it needs all of {list(names)}")
         parts = {name: check(f"{path}[{name!r}]", spec[name], given[name]) for name in names}
         return parts if isinstance(spec, dict) else type(spec)(parts.values())
 
     return check("action", specs, actions)
 
 
-def checked_leaf(spec: Spec, value: Any, who: str, path: str) -> np.ndarray:
-    """One player's value of one part of an action."""
-    return _in_range(
-        path, spec, _numbers(f"{who}: {path}", value, spec.shape)[None], np.ones(1, bool), lambda _: who
-    )[0]
+def checked_leaf(spec: Spec, value: object, who: str, path: str) -> np.ndarray:
+    """One player's `value` of one part of an action. Errors call the player `who`, and the part `path`."""
+    one_row = _numbers(f"{who}: {path}", value, spec.shape)[None]
+    return _in_range(path, spec, one_row, np.ones(1, bool), lambda _: who)[0]
 
 
-def _numbers(path: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if not isinstance(value, np.ndarray | jax.Array) or value.dtype == object:
-        value = value.tolist() if isinstance(value, np.ndarray) else value
+def _parts_by_name(value: object) -> dict[Any, PyTree]:
+    """The entries of a dict, or those of a sequence by position. Anything else has no parts."""
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, tuple | list):
+        return dict(enumerate(value))
+    return {}
+
+
+def _numbers(path: str, value: object, shape: tuple[int, ...]) -> np.ndarray:
+    """`value` as an array of numbers of that shape. An enum member stands for its value."""
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.tolist()
+    if not isinstance(value, np.ndarray | jax.Array):
         value = jax.tree.map(lambda entry: entry.value if isinstance(entry, Enum) else entry, value)
     try:
         values = np.asarray(value)
@@ -76,19 +88,28 @@ def _numbers(path: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _in_range(
-    path: str, spec: Spec, values: np.ndarray, counts: np.ndarray, name_row: Callable[[int], str]
+    path: str, spec: Spec, values: np.ndarray, active: np.ndarray, name_row: Callable[[int], str]
 ) -> np.ndarray:
-    if not counts.all():
-        values = np.where(counts.reshape(-1, *[1] * len(spec.shape)), values, spec.noop)
-    continuous = np.issubdtype(spec.dtype, np.floating)
-    valid = np.isfinite(values) if continuous else spec.in_range(values)
-    if not continuous and values.dtype.kind not in "biu":
+    """`values`, which are `[row, ...]`, in the spec's dtype. It raises at the first that is not valid."""
+    if not active.all():
+        is_active = active.reshape(-1, *[1] * len(spec.shape))
+        values = np.where(is_active, values, spec.noop)
+
+    is_continuous = np.issubdtype(spec.dtype, np.floating)
+    valid = np.isfinite(values) if is_continuous else spec.in_range(values)
+    may_hold_fractions = values.dtype.kind not in "biu"  # neither bool, int nor unsigned int
+    if may_hold_fractions and not is_continuous:
         valid &= values == np.floor(values)
+
     if not valid.all():
         row, *entry = np.argwhere(~valid)[0].tolist()
-        low, high = (np.broadcast_to(bound, spec.shape)[tuple(entry)] for bound in (spec.low, spec.high))
+        low = np.broadcast_to(spec.low, spec.shape)[tuple(entry)]
+        high = np.broadcast_to(spec.high, spec.shape)[tuple(entry)]
+        expected = "a finite number" if is_continuous else "a whole number"
         raise ValueError(
             f"{name_row(row)}: {path}{entry or ''} is {values[(row, *entry)]}, but must be "
-            f"{'a finite number' if continuous else 'a whole number'} from {low} to {high}"
+            f"{expected} from {low} to {high}"
         )
-    return (np.clip(values, spec.low, spec.high) if continuous else values).astype(spec.dtype)
+    if is_continuous:
+        values = np.clip(values, spec.low, spec.high)
+    return values.astype(spec.dtype)

@@ -1,21 +1,36 @@
 """Which seats an adapter's caller plays."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import jax
 import numpy as np
 
 from jaxenv.core import actions
 from jaxenv.core.environment import Environment
+from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import require_int
 from jaxenv.wrappers.base import wrappers_of
 from jaxenv.wrappers.opponents import Opponents
 from jaxenv.wrappers.seating import CALLER
 
+Opponent: TypeAlias = Policy | str | Sequence[Policy | str | None] | None
+"""A Policy or a bot's name, or a list from which each episode draws one; or None for no opponent."""
 
-def seated(env: Environment, opponent: Any = None, seat: int = 0) -> tuple[Environment, tuple[int, ...]]:
-    """The environment to step, and the learners: `seat` against an opponent, or else all the caller's."""
+
+class Seated(NamedTuple):
+    """An environment with its opponents in their seats."""
+
+    env: Environment
+    """The environment to step."""
+
+    learners: tuple[int, ...]
+    """The players that the caller plays."""
+
+
+def seated(env: Environment, opponent: Opponent = None, seat: int = 0) -> Seated:
+    """Hand every seat but `seat` over to `opponent`. Without one, all of the caller's seats learn."""
     seat = require_int("seat", seat, 0, env.num_players - 1)
     callers = _callers_seats(env)
     if not callers:
@@ -23,11 +38,13 @@ def seated(env: Environment, opponent: Any = None, seat: int = 0) -> tuple[Envir
     if opponent is None:
         if seat:
             raise ValueError("seat needs an opponent: without one, every seat learns")
-        return env, callers
+        return Seated(env, callers)
     if seat not in callers:
         raise ValueError(f"Seat {seat} is handed over already; the learner's seat must be one of {callers}")
     has_seats_to_fill = len(callers) > 1
-    return Opponents(env, opponent, seat=seat) if has_seats_to_fill else env, (seat,)
+    if has_seats_to_fill:
+        env = Opponents(env, opponent, seat=seat)
+    return Seated(env, (seat,))
 
 
 def _callers_seats(env: Environment) -> tuple[int, ...]:
@@ -40,14 +57,23 @@ def _callers_seats(env: Environment) -> tuple[int, ...]:
 
 
 def with_other_seats(env: Environment, learners: tuple[int, ...], action: PyTree, *env_axes: int) -> PyTree:
-    """The learners' action as every player's."""
+    """The learners' action as every player's, with the no-op in the other seats.
+
+    Args:
+        env: The environment.
+        learners: The players that `action` is for.
+        action: `[learner, *env_axes, ...]`.
+        env_axes: The number of slots, or nothing for one episode.
+    """
     if len(learners) == env.num_players:
         return action
-    noop = actions.noop_action(env.action_spec, env.num_players, *env_axes)
-    return jax.tree.map(
-        lambda every, own: every.at[np.array(learners)].set(actions.narrowed(own, every.dtype)), noop, action
-    )
+
+    def filled(noop: jax.Array, chosen: jax.Array) -> jax.Array:
+        return noop.at[np.array(learners)].set(actions.narrowed(chosen, noop.dtype))
+
+    return jax.tree.map(filled, actions.noop_action(env.action_spec, env.num_players, *env_axes), action)
 
 
 def player_name(player: int) -> str:
+    """The name of a player, in interfaces that keep agents in a dict."""
     return f"player_{player}"

@@ -10,76 +10,93 @@ import numpy as np
 
 from jaxenv.core import actions, sampling
 from jaxenv.core.environment import Environment
-from jaxenv.core.specs import PyTree
+from jaxenv.core.specs import PyTree, Spec
+from jaxenv.core.state import State
 from jaxenv.core.timestep import TimeStep
 
 NO_MEMBER = -1
+"""The entry of `Teams.players` for the padding of a small team."""
 
 
 class TeamStep(TimeStep):
     """A TimeStep whose player axis is `[team, member]`. The padding of a small team is zero, and `done`."""
 
-    team_done: jax.Array  # bool[team], or [team, env]; all its members are done
-    episode_done: jax.Array  # bool[], or [env]
+    team_done: jax.Array
+    """`bool[team]`, or `bool[team, env]` from a Batch. All of the team's members are done."""
+
+    episode_done: jax.Array
+    """`bool[]`, or `bool[env]` from a Batch. Every player is done."""
 
 
 @dataclass(frozen=True)
 class Teams:
-    """Teams are numbered in the order of `env.teams`' values, and members in the order of the players.
+    """Any game, with `[team, member]` in place of the player axis. All of it works inside `jit`.
 
+    Teams are numbered in the order of `env.teams`' values, and members in the order of the players.
     `group` and `ungroup` also take the `[player, env, ...]` of a Batch.
     """
 
     env: Environment
+    """The environment that is shown by team."""
 
     @cached_property
     def players(self) -> np.ndarray:
-        """`int32[team, member]`, and -1 for padding."""
+        """`int32[team, member]`. Each member's index on the player axis, and -1 for padding."""
         rosters = [np.flatnonzero(np.equal(self.env.teams, team)) for team in np.unique(self.env.teams)]
-        size = max(map(len, rosters))
-        return np.array([[*each, *[NO_MEMBER] * (size - len(each))] for each in rosters], np.int32)
+        players = np.full((len(rosters), max(map(len, rosters))), NO_MEMBER, np.int32)
+        for team, roster in enumerate(rosters):
+            players[team, : len(roster)] = roster
+        return players
 
-    def reset(self, key: jax.Array, **options: Any) -> tuple[Any, TeamStep]:
+    def reset(self, key: jax.Array, **options: Any) -> tuple[State, TeamStep]:
+        """Start an episode. `key` and `options` are those of `Environment.reset`."""
         state, timestep = self.env.reset(key, **options)
         return state, self.group(timestep)
 
-    def step(self, key: jax.Array, state: Any, action: PyTree, **options: Any) -> tuple[Any, TeamStep]:
+    def step(self, key: jax.Array, state: State, action: PyTree, **options: Any) -> tuple[State, TeamStep]:
+        """Play `action`, whose leaves are `[team, member, ...]`. The rest is as in `Environment.step`."""
         state, timestep = self.env.step(key, state, self.ungroup(action), **options)
         return state, self.group(timestep)
 
     def sample_action(self, key: jax.Array, step: TeamStep) -> PyTree:
-        """A random legal action, from one episode's step or a Batch's."""
+        """A random action `[team, member, ...]` that the masks of `step` allow. `step` may be a Batch's."""
         mask = jax.tree.map(self._by_player, step.action_mask)
-        if not step.episode_done.ndim:
+        is_batched = step.episode_done.ndim > 0
+        if not is_batched:
             return self.by_team(sampling.sample(self.env, key, mask))
-        return self.by_team(
-            sampling.sample_batch(self.env, jax.random.split(key, len(step.episode_done)), mask)
-        )
+        keys = jax.random.split(key, len(step.episode_done))
+        return self.by_team(sampling.sample_batch(self.env, keys, mask))
 
     def group(self, timestep: TimeStep) -> TeamStep:
-        def figure(leaf: jax.Array) -> jax.Array:
-            return self.by_team(leaf) if leaf.shape[: timestep.done.ndim] == timestep.done.shape else leaf
+        """A TimeStep by team. Leaves without a player axis stay as they are."""
 
-        obs = jax.tree.map(
-            lambda spec, leaf: leaf if spec.shared else self.by_team(leaf),
-            self.env.observation_spec,
-            timestep.obs,
-        )
-        done = ~self.by_team(~timestep.done)
-        plain = ("action_mask", "reward", "terminated", "truncated", "active", "first")
+        def group_obs(spec: Spec, leaf: jax.Array) -> jax.Array:
+            return leaf if spec.shared else self.by_team(leaf)
+
+        def group_info(leaf: jax.Array) -> jax.Array:
+            has_player_axis = leaf.shape[: timestep.done.ndim] == timestep.done.shape
+            return self.by_team(leaf) if has_player_axis else leaf
+
+        playing = self.by_team(~timestep.done)  # padding is filled with false, and so comes out as done
+        done = ~playing
         return TeamStep(
-            **{name: self.by_team(getattr(timestep, name)) for name in plain},
-            obs=obs,
+            obs=jax.tree.map(group_obs, self.env.observation_spec, timestep.obs),
+            action_mask=self.by_team(timestep.action_mask),
+            reward=self.by_team(timestep.reward),
+            terminated=self.by_team(timestep.terminated),
+            truncated=self.by_team(timestep.truncated),
             done=done,
-            info=jax.tree.map(figure, timestep.info),
+            active=self.by_team(timestep.active),
+            first=self.by_team(timestep.first),
+            info=jax.tree.map(group_info, timestep.info),
             team_done=done.all(axis=1),
             episode_done=timestep.done.all(axis=0),
         )
 
     def ungroup(self, action: PyTree) -> PyTree:
-        """`[team, member, ...]` as the game takes it. What padding does is dropped."""
+        """An `action` of `[team, member, ...]` as `[player, ...]`. What padding does is dropped."""
 
-        def of_players(path: Any, leaf: Any) -> Any:
+        def of_players(path: jax.tree_util.KeyPath, leaf: jax.Array) -> jax.Array:
             if np.shape(leaf)[:2] != self.players.shape:
                 raise ValueError(
                     f"action{jax.tree_util.keystr(path)} must begin with the axes {self.players.shape}, "
@@ -90,21 +107,24 @@ class Teams:
         return jax.tree_util.tree_map_with_path(of_players, actions.plain_dicts(action))
 
     def by_team(self, tree: PyTree) -> PyTree:
-        """Any leaves of `[player, ...]`."""
+        """A `tree` with leaves `[player, ...]` as `[team, member, ...]`, with zeros for padding."""
 
-        def regrouped(leaf: Any) -> jax.Array:
+        def regrouped(leaf: jax.Array) -> jax.Array:
             if self._is_in_order:
                 return leaf.reshape(*self.players.shape, *leaf.shape[1:])
-            return (
-                jnp.asarray(leaf).at[self.players].get(mode="fill", fill_value=0, wrap_negative_indices=False)
-            )
+            members = jnp.asarray(leaf).at[self.players]
+            return members.get(mode="fill", fill_value=0, wrap_negative_indices=False)
 
         return jax.tree.map(regrouped, tree)
 
     @property
     def _is_in_order(self) -> bool:
+        """Whether teams are of one size and their players adjacent, so that a reshape groups them."""
         return np.array_equal(self.players.ravel(), np.arange(self.env.num_players))
 
-    def _by_player(self, leaf: Any) -> Any:
+    def _by_player(self, leaf: jax.Array) -> jax.Array:
         flat = leaf.reshape(self.players.size, *leaf.shape[2:])
-        return flat if self._is_in_order else flat[np.argsort(self.players.ravel())[-self.env.num_players :]]
+        if self._is_in_order:
+            return flat
+        padding_then_players = np.argsort(self.players.ravel())
+        return flat[padding_then_players[-self.env.num_players :]]

@@ -1,11 +1,11 @@
-"""The games behind a drop-in: one compiled call a step, with packed results."""
+"""The batch behind a drop-in: one compiled call a step, with packed results."""
 
 import os
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,75 +14,110 @@ import numpy as np
 from jaxenv.adapters import copies
 from jaxenv.core import samplers
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.keys import typed
+from jaxenv.core.params import Params
+from jaxenv.core.policies import Policy
 from jaxenv.core.timestep import TimeStep
 from jaxenv.games.microrts import MicroRTS
+from jaxenv.games.microrts.levels.map_sets import MapSource
 from jaxenv.kit import jit_with_env
 from jaxenv.wrappers.opponents import Opponents
 from jaxenv.wrappers.seating import CALLER
 
 # The original's files that equal a built-in map. The name with an A is a copy of the one without.
-_BUILT_IN = re.compile(r"(?:\./)?maps/(?:(4x4)/(basesWorkers\1)|(8x8|16x16)/(basesWorkers\3)A?)\.xml")
+_BUILT_IN = re.compile(
+    r"""(?:\./)?maps/
+    (?: 4x4/(?P<small>basesWorkers4x4)
+      | (?P<size>8x8|16x16)/(?P<large>basesWorkers(?P=size))A?
+    )\.xml""",
+    re.VERBOSE,
+)
+
+Bot: TypeAlias = Callable[..., str] | str | Policy
+"""A function of `microrts_ai`, the name of one of the game's bots, or a Policy."""
+
+Lineup: TypeAlias = tuple[Bot | None, Bot | None]
+"""Who plays each of a slot's two seats. None is the caller."""
+
+T = TypeVar("T")
 
 
 class Packed(NamedTuple):
-    """Leaves are `[player, game, ...]`."""
+    """The results of a reset or a step, small enough to copy to the host on every step."""
 
-    obs: np.ndarray  # uint32[2, game, H, W]
-    mask: np.ndarray  # uint32[2, game, H, W, 2]
-    raw_rewards: np.ndarray  # float32[2, game, 6]
-    done: np.ndarray  # bool[2, game]
+    obs: np.ndarray
+    """`uint32[player, env, height, width]`. Each of the original's planes is one bit."""
+
+    mask: np.ndarray
+    """`uint32[player, env, height, width, 2]`. The first word is zero unless a unit awaits an order."""
+
+    raw_rewards: np.ndarray
+    """`float32[player, env, 6]`. The rewards of `REWARD_NAMES`, without weights."""
+
+    done: np.ndarray
+    """`bool[player, env]`. The episode ended on this step, and the slot has restarted."""
 
 
 class Games:
-    """Each game has a fixed pair of seats, in which None is the caller and anything else a bot."""
+    """A batch of microRTS in which each slot keeps its own lineup.
+
+    Args:
+        lineups: Who plays in each slot.
+        first_maps: The map that each slot starts on.
+        cycle_maps: The maps that restarts take in turn. If there are none, a slot stays on its map.
+        seed: The seed of the bots' chance, or None for fresh entropy.
+        options: Options of the game.
+    """
 
     def __init__(
         self,
-        seats: Sequence[tuple[Any, Any]],
-        first_maps: Sequence[Any],
-        cycle_maps: Sequence[Any],
+        lineups: Sequence[Lineup],
+        first_maps: Sequence[MapSource],
+        cycle_maps: Sequence[MapSource],
         seed: int | None,
         **options: Any,
     ) -> None:
-        maps = list(dict.fromkeys([*first_maps, *cycle_maps]))
+        maps = _distinct([*first_maps, *cycle_maps])
         self.env = MicroRTS(map=[_resolve(each) for each in maps], observation="compact", **options)
-        chosen = [[None if each is None else self._policy(each) for each in pair] for pair in seats]
-        policies = list(dict.fromkeys(each for pair in chosen for each in pair if each is not None))
-        of_game = [
-            tuple(CALLER if each is None else policies.index(each) for each in pair) for pair in chosen
-        ]
-        lineups = list(dict.fromkeys(of_game))
-        self._lineups = np.array([lineups.index(each) for each in of_game], np.int32)
         self._first_levels = np.array([maps.index(each) for each in first_maps], np.int32)
-        sampler = (
-            samplers.Cyclic([maps.index(each) for each in cycle_maps])
-            if len(cycle_maps)
-            else samplers.Fixed()
-        )
-        played = Opponents(self.env, policies, lineups=lineups) if policies else self.env
-        self.batch = Batch(played, len(seats), sampler=sampler)
+        cycle = [maps.index(each) for each in cycle_maps]
+        sampler = samplers.Cyclic(cycle) if cycle else samplers.Fixed()
+
+        # Opponents takes each policy and each lineup once, and refers to them by index.
+        seated = [[self._policy(bot) for bot in lineup] for lineup in lineups]
+        policies = _distinct(policy for lineup in seated for policy in lineup if policy is not None)
+        numbered = [
+            tuple(CALLER if policy is None else policies.index(policy) for policy in lineup)
+            for lineup in seated
+        ]
+        distinct_lineups = _distinct(numbered)
+        self._lineup_ids = np.array([distinct_lineups.index(lineup) for lineup in numbered], np.int32)
+        played = Opponents(self.env, policies, lineups=distinct_lineups) if policies else self.env
+
+        self.batch = Batch(played, len(lineups), sampler=sampler)
         self._seed = seed
         self._state: BatchState | None = None
         self._packed: Packed | None = None
         self._copies_keep_seed = seed is not None
-        self._salt = copies.no_salt(len(seats))
+        self._salt = copies.no_salt(len(lineups))
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        """Unless the constructor had a seed, a copy finishes the running games and then plays its own."""
+        """Unless the constructor had a seed, a copy finishes the running episodes and then plays its own."""
         vars(self).update(attributes)
         if self._state is not None and not self._copies_keep_seed:
             self._salt = copies.fresh_salt(len(self._salt))
 
-    def _policy(self, bot: Any) -> Any:
-        bot = bot(None) if callable(bot) else bot
-        return self.env.bot(bot) if isinstance(bot, str) else bot
+    def _policy(self, bot: Bot | None) -> Policy | None:
+        name_or_policy = bot(None) if callable(bot) else bot
+        return self.env.bot(name_or_policy) if isinstance(name_or_policy, str) else name_or_policy
 
     @property
     def packed(self) -> Packed:
-        """The latest results. As in the original, the games are ready before the first `reset`."""
+        """The latest results. As in the original, the episodes are ready before the first `reset`."""
         return self.reset() if self._packed is None else self._packed
 
     def reseed(self, seed: int | None) -> None:
+        """Give every slot a new key from `seed`, at once. None takes fresh entropy."""
         self._seed = seed
         self._copies_keep_seed = False
         self._salt = copies.no_salt(len(self._salt))
@@ -90,58 +125,73 @@ class Games:
             self._state = self._state.replace(key=jnp.asarray(self._draw_keys()))
 
     def reset(self) -> Packed:
-        """Restart every game on the map that it is on, without moving the cycle of maps."""
+        """Restart every slot on the map that it is on, without moving the cycle of maps."""
         copies.note_play()
         if self._state is None:
-            keys = jax.random.wrap_key_data(jnp.asarray(self._draw_keys()), impl="threefry2x32")
-            self._state, ts = self.batch.reset(keys, level_ids=self._first_levels)
+            keys = typed(jnp.asarray(self._draw_keys()))
+            self._state, timestep = self.batch.reset(keys, level_ids=self._first_levels)
         else:
-            everything = np.ones(self.batch.num_envs, bool)
-            state = self._state.replace(key=copies.salted(self._state.key, self._salt, everything))
-            self._state, ts = self.batch.reset_where(state, everything, level_ids=state.game.level)
-        self._packed = jax.device_get(_packed(ts))
+            every_slot = np.ones(self.batch.num_envs, bool)
+            raw_keys = copies.salted(np.asarray(self._state.key), self._salt, every_slot)
+            state = self._state.replace(key=jnp.asarray(raw_keys))
+            self._state, timestep = self.batch.reset_where(state, every_slot, level_ids=state.game.level)
+        self._packed = jax.device_get(_packed(timestep))
         return self._packed
 
     def step(self, action: np.ndarray) -> Packed:
-        if self._state is None:
-            self.reset()
+        """Play `action`, an `int8[player, env, height, width, 7]` whose values are in range."""
+        state = self._started()
         copies.note_play()
         self._state, packed = _step(
-            self.batch, self._state, action, self._lineups, self._salt, self.batch.params
+            self.batch, state, action, self._lineup_ids, self._salt, self.batch.params
         )
         self._packed = jax.device_get(packed)
         return self._packed
 
     def render(self) -> np.ndarray:
+        """A picture of the first slot, `uint8[height, width, 3]`."""
+        return self.batch.render(self._started(), 0)
+
+    def _started(self) -> BatchState:
+        """The state, after a reset if there has been none."""
         if self._state is None:
             self.reset()
         assert self._state is not None
-        return self.batch.render(self._state, 0)
+        return self._state
 
     def _draw_keys(self) -> np.ndarray:
         generator = np.random.default_rng(secrets.randbits(128) if self._seed is None else self._seed)
         return generator.integers(2**32, size=(self.batch.num_envs, 2), dtype=np.uint32)
 
 
-def _resolve(path: Any) -> Any:
+def _distinct(items: Iterable[T]) -> list[T]:
+    """Each item once, in the order of first appearance."""
+    return list(dict.fromkeys(items))
+
+
+def _resolve(path: MapSource) -> MapSource:
+    """The name of the built-in map that `path` stands for, unless there is such a file."""
     if isinstance(path, str | os.PathLike) and not Path(path).is_file():
         built_in = _BUILT_IN.fullmatch(os.fspath(path).replace("\\", "/"))
         if built_in:
-            return built_in[2] or built_in[4]
+            return built_in["small"] or built_in["large"]
     return path
 
 
-def _packed(ts: TimeStep) -> Any:
-    return Packed(ts.obs, ts.action_mask, ts.info["raw_rewards"], ts.done)  # type: ignore[arg-type]
+def _packed(timestep: TimeStep) -> Packed:
+    """Its leaves are still on the device."""
+    raw_rewards = timestep.info["raw_rewards"]
+    return Packed(timestep.obs, timestep.action_mask, raw_rewards, timestep.done)  # type: ignore[arg-type]
 
 
 @jit_with_env(static_argnums=0)
 def _step(
-    batch: Batch, state: BatchState, action: Any, lineups: Any, salt: Any, params: Any
-) -> tuple[BatchState, Any]:
-    if isinstance(batch.env, Opponents):  # a restart draws a lineup, but here each game keeps its own
-        state = state.replace(game=batch.env.with_lineup(state.game, lineups))
-    state, ts = batch.step(state, action, params=params)
+    batch: Batch, state: BatchState, action: jax.Array, lineup_ids: jax.Array, salt: jax.Array, params: Params
+) -> tuple[BatchState, Packed]:
+    if isinstance(batch.env, Opponents):  # a restart draws a lineup, but here each slot keeps its own
+        state = state.replace(game=batch.env.with_lineup(state.game, lineup_ids))
+    state, timestep = batch.step(state, action, params=params)
     # A start holds no chance, so it is soon enough to salt the key after the restart.
-    state = state.replace(key=copies.salted(state.key, salt, ts.done.all(axis=0)))
-    return state, _packed(ts)
+    restarted = timestep.done.all(axis=0)
+    state = state.replace(key=copies.salted(state.key, salt, restarted))
+    return state, _packed(timestep)

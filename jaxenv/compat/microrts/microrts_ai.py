@@ -1,28 +1,32 @@
 """The bots, under MicroRTS-Py's names. Pass them uncalled, as in `ai2s=[microrts_ai.workerRushAI]`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NoReturn
 
 from jaxenv.kit import unknown
 
 
 def _bot(name: str, ours: str) -> Callable[..., str]:
-    def bot(utt: Any = None) -> str:
+    """The original's function `name`. It ignores the unit table, and gives our name for the bot."""
+
+    def bot(utt: object = None) -> str:
         return ours
 
-    bot.__name__ = bot.__qualname__ = name
+    bot.__name__ = name
+    bot.__qualname__ = name
     return bot
 
 
 def _lacking(name: str, nearest: str = "tactician") -> Callable[..., str]:
     """Fails on use and not on import, because scripts list bots that a given run never plays."""
 
-    def bot(utt: Any = None) -> str:
+    def bot(utt: object = None) -> str:
         raise ValueError(
             f"jaxenv has no {name}. The nearest is microrts_ai.{nearest}, which is a different bot."
         )
 
-    bot.__name__ = bot.__qualname__ = name
+    bot.__name__ = name
+    bot.__qualname__ = name
     return bot
 
 
@@ -49,6 +53,8 @@ ALL_AIS = [
     PORangedRush,
     tactician,
 ]
+"""The bots that can be played. The names below raise when they are used."""
+
 
 coacAI = _lacking("coacAI")
 mayari = _lacking("mayari")
@@ -61,5 +67,5 @@ droplet = _lacking("droplet")
 guidedRojoA3N = _lacking("guidedRojoA3N")
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> NoReturn:
     raise AttributeError(unknown("bot", name, [bot.__name__ for bot in ALL_AIS]))

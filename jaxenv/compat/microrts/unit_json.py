@@ -6,6 +6,8 @@ from jaxenv.games.microrts.config.units import PRODUCER, UnitTable, UnitType
 
 
 def unit_json(table: UnitTable) -> dict[str, Any]:
+    """The numbers in `table`, under the original's keys. Times are in ticks, and distances in cells."""
+
     def name(unit_type: int) -> str:
         return UnitType(unit_type).name.capitalize()
 

@@ -6,7 +6,9 @@ from jaxenv.games.nmmo import NMMO
 from jaxenv.games.nmmo.config.presets import PRESETS
 from jaxenv.kit import unknown
 
-TABLE_ROWS = 170  # of the kit's Item and Market tables; it has as many tokens
+TABLE_ROWS = 170
+"""The rows of the kit's Item and Market tables. It has as many tokens."""
+
 
 _OPTION_OF = {
     "HORIZON": "max_steps",
@@ -23,22 +25,46 @@ _OPTION_OF = {
 
 
 class CompetitionConfig:
-    """Change a field on an instance or in a subclass. `OPTIONS` takes any option of the game."""
+    """The settings of an episode. Change a field on an instance or in a subclass."""
 
-    PLAYERS: list[Any]  # only its length counts: the number of teams
+    PLAYERS: list[object]
+    """An entry for each team, 16 by default. Only its length counts."""
+
     MAP_N: int = 40
+    """The number of generated maps."""
+
     OPTIONS: dict[str, Any]
+    """Any options of the game. They override the other fields."""
 
     HORIZON: int = NMMO.max_steps
+    """The ticks after which an episode ends."""
+
     PLAYER_N: int = NMMO.players
+    """The number of players in all the teams together."""
+
     NPC_N: int = NMMO.npcs
+    """The most NPCs that live at once."""
+
     MAP_CENTER: int = NMMO.map_center
+    """The side of the playable square in tiles, less 1."""
+
     PLAYER_VISION_RADIUS: int = NMMO.vision
+    """The distance in tiles to which a player sees."""
+
     PLAYER_DEATH_FOG: int | None = PRESETS["competition2022"]["fog_onset"]
+    """The tick on which the fog starts to close in, or None for no fog."""
+
     PLAYER_DEATH_FOG_SPEED: float = PRESETS["competition2022"]["fog_speed"]
+    """The tiles by which the fog advances on each tick."""
+
     PLAYER_DEATH_FOG_FINAL_SIZE: int = PRESETS["competition2022"]["fog_final_size"]
+    """The distance in tiles from the map's centre at which the fog stops."""
+
     COMBAT_FRIENDLY_FIRE: bool = False
+    """Whether teammates can attack each other."""
+
     TERRAIN_WATER: float = PRESETS["competition2022"]["water_height"]
+    """Generated terrain is water up to this height, on a scale from 0 to 1."""
 
     def __init__(self) -> None:
         self.PLAYERS = list(getattr(self, "PLAYERS", [None] * 16))
@@ -46,20 +72,12 @@ class CompetitionConfig:
 
     @property
     def MAP_SIZE(self) -> int:
+        """The side of the map in tiles, with its border."""
         return self.game().map_size
 
     def game(self) -> NMMO:
-        known = [*_OPTION_OF, "PLAYERS", "MAP_N", "OPTIONS"]
-        for name in dir(self):
-            # A script that only switches something off, such as RENDER, asks for what it gets.
-            if (
-                name.isupper()
-                and name not in (*known, "MAP_SIZE")
-                and getattr(self, name) not in (False, None)
-            ):
-                raise ValueError(unknown("config field", name, known))
-        for name in (name for name in dir(self) if name.endswith("_SYSTEM_ENABLED")):
-            raise ValueError(f"{name}: the team API needs every system; use jaxenv.adapters.teams instead")
+        """The environment that these settings describe. A field that would have no effect raises."""
+        self._check_fields()
         options: dict[str, Any] = {
             **{option: getattr(self, field) for field, option in _OPTION_OF.items()},
             "team_size": self.PLAYER_N // len(self.PLAYERS),
@@ -67,8 +85,21 @@ class CompetitionConfig:
             **self.OPTIONS,
         }
         game = NMMO(preset="competition2022", market_rows=TABLE_ROWS, tokens=TABLE_ROWS, **options)
-        if game.disabled or game.observation != "tables" or game.num_teams != len(self.PLAYERS):
+        has_all_tables = not game.disabled and game.observation == "tables"
+        has_whole_teams = game.num_teams == len(self.PLAYERS)
+        if not (has_all_tables and has_whole_teams):
             raise ValueError(
                 "The team API needs every system, the tables, and a whole team for each of PLAYERS"
             )
         return game
+
+    def _check_fields(self) -> None:
+        known = [*_OPTION_OF, "PLAYERS", "MAP_N", "OPTIONS"]
+        others = [name for name in dir(self) if name.isupper() and name not in (*known, "MAP_SIZE")]
+        # A script that only switches something off, such as RENDER, asks for what it gets.
+        if switched_on := [name for name in others if getattr(self, name) not in (False, None)]:
+            raise ValueError(unknown("config field", switched_on[0], known))
+        if systems := [name for name in others if name.endswith("_SYSTEM_ENABLED")]:
+            raise ValueError(
+                f"{systems[0]}: the team API needs every system; use jaxenv.adapters.teams instead"
+            )

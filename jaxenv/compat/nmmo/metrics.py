@@ -1,14 +1,16 @@
-"""The kit's figures for each player."""
+"""The kit's metrics for each player."""
 
 from collections.abc import Callable, Iterable
 from statistics import fmean
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from jaxenv.compat.nmmo.tables import COMBAT_COLUMNS
 from jaxenv.games.nmmo import ITEM_COLUMNS, Item, NMMOState, Skill
 
-_PARTS = {
+_EQUIPMENT = {
     "Hat": [Item.HAT],
     "Top": [Item.TOP],
     "Bottom": [Item.BOTTOM],
@@ -16,45 +18,72 @@ _PARTS = {
     "Ammunition": range(Item.WHETSTONE, Item.RATION),
 }
 _CONSUMED = {"Ration": "eat_ration", "Poultice": "drink_potion"}
-_LEVEL, _TYPE, _EQUIPPED = map(ITEM_COLUMNS.index, ("level", "type_id", "equipped"))
+_LEVEL = ITEM_COLUMNS.index("level")
+_TYPE = ITEM_COLUMNS.index("type_id")
+_EQUIPPED = ITEM_COLUMNS.index("equipped")
 
 
 class Metrics(dict[str, float]):
+    """One player's numbers under the kit's names, such as "TimeAlive", "PlayerDefeats" and "Gold"."""
+
     @classmethod
     def reduce(cls, function: Callable[[list[float]], float], metrices: Iterable["Metrics"]) -> Self:
-        each = list(metrices)
-        return cls({name: function([one[name] for one in each]) for name in each[0]})
+        """For each name, `function` of its values in `metrices`, which has an entry for each player."""
+        players = list(metrices)
+        return cls({name: function([player[name] for player in players]) for name in players[0]})
 
 
 class Stat(dict[str, Metrics]):
+    """The "sum", "max", "avg" and "min" of several players' metrics."""
+
     @classmethod
     def from_metrices(cls, metrices: Iterable[Metrics]) -> Self:
-        each, functions = list(metrices), {"sum": sum, "max": max, "avg": fmean, "min": min}
-        return cls({name: Metrics.reduce(function, each) for name, function in functions.items()})  # type: ignore[arg-type]
+        """The summary of `metrices`, which has an entry for each player."""
+        players = list(metrices)
+        return cls(
+            sum=Metrics.reduce(sum, players),
+            max=Metrics.reduce(max, players),
+            avg=Metrics.reduce(fmean, players),
+            min=Metrics.reduce(min, players),
+        )
 
 
 class Ledger:
-    """What the state forgets: the inventories of the dead, and the levels of what was consumed."""
+    """What the state forgets: the inventories of the dead, and the levels of what was consumed.
+
+    Args:
+        inventories: `[player, row, column]`. The Inventory tables at the episode's start.
+    """
 
     def __init__(self, inventories: np.ndarray) -> None:
         self._inventories = inventories.copy()
         self._best = {name: np.zeros(len(inventories), np.int16) for name in _CONSUMED}
 
     def note(
-        self, used: np.ndarray, events: dict[str, np.ndarray], inventories: np.ndarray, died: np.ndarray
+        self, used: np.ndarray, events: dict[str, np.ndarray], inventories: np.ndarray, dead: np.ndarray
     ) -> None:
-        """`used` is each player's row in its Use."""
-        levels = self._inventories[np.arange(len(used)), np.minimum(used, inventories.shape[1] - 1), _LEVEL]
+        """Take in one step.
+
+        Args:
+            used: `int[player]`. The row of its inventory that each player's Use named.
+            events: `[player]`. How often each event happened on this step.
+            inventories: `[player, row, column]`. The Inventory tables after the step.
+            dead: `bool[player]`. These players keep the inventory that they last saw.
+        """
+        num_players, num_rows, _ = inventories.shape
+        used = np.minimum(used, num_rows - 1)  # one past the last row uses nothing, and causes no event
+        levels = self._inventories[np.arange(num_players), used, _LEVEL]
         for name, event in _CONSUMED.items():
             self._best[name] = np.maximum(self._best[name], levels * events[event])
-        self._inventories[~died] = inventories[~died]
+        self._inventories[~dead] = inventories[~dead]
 
     def metrics(self, state: NMMOState) -> list[Metrics]:
-        """`state` holds NumPy arrays."""
-        players, events = state.players, state.events
+        """Each player's metrics so far. `state` is one episode's, and holds NumPy arrays."""
+        players = state.players
+        events = state.events
         worn = self._inventories * self._inventories[..., [_EQUIPPED]]
         totals = dict(zip(ITEM_COLUMNS, worn.sum(axis=1).T, strict=True))
-        columns: dict[str, Any] = {
+        columns: dict[str, ArrayLike] = {
             "PlayerDefeats": events["kill_player"],
             "TimeAlive": players.time_alive,
             "DamageTaken": events["damage_taken"],
@@ -62,9 +91,9 @@ class Ledger:
             **{f"{skill.name.title()}Level": players.level[skill] for skill in Skill},
             **{
                 f"{part}Level": (worn[..., _LEVEL] * np.isin(worn[..., _TYPE], items)).sum(axis=1)
-                for part, items in _PARTS.items()
+                for part, items in _EQUIPMENT.items()
             },
-            **{name.title().replace("_", ""): totals[name] for name in ITEM_COLUMNS[6:12]},
+            **{name.title().replace("_", ""): totals[name] for name in COMBAT_COLUMNS},
             "Equipment": totals["level"],
             **{f"{name}Consumed": events[event] for name, event in _CONSUMED.items()},
             **{f"{name}LevelConsumed": best for name, best in self._best.items()},
@@ -72,7 +101,5 @@ class Ledger:
             "Sells": events["earn_gold"],
             "Buys": events["buy_item"],
         }
-        return [
-            Metrics(zip(columns, row, strict=True))
-            for row in np.array(list(columns.values()), float).T.tolist()
-        ]
+        by_player = np.array(list(columns.values()), float).T.tolist()
+        return [Metrics(zip(columns, values, strict=True)) for values in by_player]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from contextlib import closing
 
 from PIL import Image
 from tqdm import tqdm
@@ -11,15 +11,23 @@ from tqdm import tqdm
 from jaxenv.compat.nmmo import analyzer
 from jaxenv.compat.nmmo.analyzer import TeamResult
 from jaxenv.compat.nmmo.config import CompetitionConfig
-from jaxenv.compat.nmmo.team import Team
+from jaxenv.compat.nmmo.team import Team, TeamObservation
 from jaxenv.compat.nmmo.team_based_env import TeamBasedEnv
 from jaxenv.compat.window import Window
+from jaxenv.core.specs import PyTree
 
 _log = logging.getLogger(__name__)
 
 
 class RollOut:
-    """A team's place in `teams` is its number. In `parallel`, a team that raises loses only that step."""
+    """Plays whole episodes between teams.
+
+    Args:
+        env_config: The settings of the episodes.
+        teams: One for each of `env_config.PLAYERS`. A team's place in the list is its number.
+        parallel: Whether teams act in threads. A team that raises then loses only that step.
+        show_progress: Whether there is a progress bar.
+    """
 
     def __init__(
         self,
@@ -30,10 +38,13 @@ class RollOut:
     ) -> None:
         if len(teams) != len(env_config.PLAYERS):
             raise ValueError(f"The config has {len(env_config.PLAYERS)} teams, but {len(teams)} were given")
-        self.env, self.teams = TeamBasedEnv(env_config), list(teams)
-        self.parallel, self.show_progress = parallel, show_progress
+        self.env = TeamBasedEnv(env_config)
+        self.teams = list(teams)
+        self.parallel = parallel
+        self.show_progress = show_progress
 
-    def reset(self, seed: int | None = None) -> dict[int, Any]:
+    def reset(self, seed: int | None = None) -> dict[int, TeamObservation]:
+        """Reset every team, start an episode with `seed`, and give the observations by team."""
         for team in self.teams:
             team.reset()
         return self.env.reset(seed)
@@ -41,25 +52,32 @@ class RollOut:
     def run(
         self, n_timestep: int = 1024, n_episode: int = 1, render: bool = False, seed: int | None = None
     ) -> list[dict[int, TeamResult]]:
-        """Prints the mean results, and returns those of each episode."""
-        results, window = [], Window("Neural MMO")
-        with ThreadPoolExecutor(len(self.teams)) as threads:
+        """Play, print the mean results, and give those of each episode by team.
+
+        Args:
+            n_timestep: The most steps of an episode.
+            n_episode: The number of episodes.
+            render: Whether to show them in a window.
+            seed: It decides the first episode and all that follow.
+        """
+        results = []
+        with ThreadPoolExecutor(len(self.teams)) as threads, closing(Window("Neural MMO")) as window:
+            map_teams = threads.map if self.parallel else map
             for episode in range(n_episode):
-                obs = self.reset(None if episode else seed)
+                obs = self.reset(seed if episode == 0 else None)
                 for _ in tqdm(range(n_timestep), f"Episode {episode + 1}", disable=not self.show_progress):
                     if render and window.available:
                         window.show(Image.fromarray(self.env.render()))
-                    actions = (threads.map if self.parallel else map)(self._act, obs, obs.values())
-                    obs = self.env.step(dict(zip(obs, actions, strict=True)))[0]
+                    actions = map_teams(self._act, obs.keys(), obs.values())
+                    obs, _rewards, _dones, _infos = self.env.step(dict(zip(obs, actions, strict=True)))
                     if not obs:
                         break
-                policies = dict(enumerate(team.policy_id for team in self.teams))
-                results.append(analyzer.gen_result(policies, self.env.metrices_by_team()))
-        window.close()
+                policy_ids = {number: team.policy_id for number, team in enumerate(self.teams)}
+                results.append(analyzer.gen_result(policy_ids, self.env.metrices_by_team()))
         print(self._table(results))
         return results
 
-    def _act(self, team: int, observations: dict[Any, Any]) -> Any:
+    def _act(self, team: int, observations: TeamObservation) -> dict[int, PyTree]:
         try:
             return self.teams[team].act(observations)
         except Exception:
@@ -69,10 +87,11 @@ class RollOut:
             return {}
 
     def _table(self, results: list[dict[int, TeamResult]]) -> str:
-        firsts, names = analyzer.topn_probs(results), TeamResult.names()
+        first_places = analyzer.topn_probs(results)
+        names = TeamResult.names()
         lines = [f"{'team':32}" + "".join(f"{name:>14}" for name in (*names, "first_places"))]
         for team, mean in analyzer.avg_results(results).items():
-            figures = *(getattr(mean, name) for name in names), firsts[team]
+            values = [*(getattr(mean, name) for name in names), first_places[team]]
             label = f"{self.teams[team].id} ({mean.policy_id})"
-            lines.append(f"{label:32}" + "".join(f"{figure:14.2f}" for figure in figures))
+            lines.append(f"{label:32}" + "".join(f"{value:14.2f}" for value in values))
         return "\n".join(lines)

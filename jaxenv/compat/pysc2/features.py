@@ -29,31 +29,55 @@ __all__ = [
 
 
 class FeatureType(Enum):
+    """Whether a layer's values are amounts or categories."""
+
     SCALAR = 1
     CATEGORICAL = 2
 
 
 class Feature(NamedTuple):
+    """One layer of the screen or the minimap."""
+
     index: int  # type: ignore[assignment]
+    """Its place on the first axis of `feature_screen` or `feature_minimap`."""
+
     name: str
+    """Its name, such as `player_relative`."""
+
     scale: int
+    """Its values lie below this."""
+
     type: FeatureType
+    """Whether they are amounts or categories."""
 
 
 def _features(table: dict[str, layers.Layer]) -> Any:
-    kinds = {True: FeatureType.CATEGORICAL, False: FeatureType.SCALAR}
-    rows = (
-        Feature(at, name, each.scale, kinds[each.categorical])
-        for at, (name, each) in enumerate(table.items())
-    )
-    return namedtuple("Features", table)(*rows)  # type: ignore[misc]
+    """A named tuple with a Feature for each layer."""
+    features = []
+    for index, (name, layer) in enumerate(table.items()):
+        kind = FeatureType.CATEGORICAL if layer.categorical else FeatureType.SCALAR
+        features.append(Feature(index, name, layer.scale, kind))
+    return namedtuple("Features", table)(*features)  # type: ignore[misc]
 
 
-SCREEN_FEATURES, MINIMAP_FEATURES = _features(layers.SCREEN), _features(layers.MINIMAP)
+SCREEN_FEATURES = _features(layers.SCREEN)
+"""The layers of `feature_screen`, by name and in order."""
+
+MINIMAP_FEATURES = _features(layers.MINIMAP)
+"""The layers of `feature_minimap`, by name and in order."""
+
 Player = IntEnum("Player", columns.PLAYER_COLUMNS, start=0)  # type: ignore[misc]
+"""The entries of `player`."""
+
 ScoreCumulative = IntEnum("ScoreCumulative", columns.SCORE_COLUMNS, start=0)  # type: ignore[misc]
+"""The entries of `score_cumulative`."""
+
 FeatureUnit = IntEnum("FeatureUnit", columns.UNIT_COLUMNS, start=0)  # type: ignore[misc]
+"""The columns of `feature_units` and `raw_units`."""
+
 UnitLayer = IntEnum("UnitLayer", columns.SELECTION_COLUMNS, start=0)  # type: ignore[misc]
+"""The columns of `single_select`, `multi_select`, `build_queue` and `cargo`."""
+
 
 _PANELS = ("single_select", "multi_select", "build_queue", "cargo")
 _UNIT_LISTS = ("feature_units", "raw_units")
@@ -82,7 +106,7 @@ _ORDER = (
 
 
 def observation_spec(form: AgentInterfaceFormat) -> NamedDict:
-    """A 0 in a shape is a length that varies."""
+    """The shape of each entry of an observation in the format `form`. A 0 is a length that varies."""
     spec = NamedDict(
         action_result=(0,),
         alerts=(0,),
@@ -104,10 +128,11 @@ def observation_spec(form: AgentInterfaceFormat) -> NamedDict:
     if not form.use_raw_actions:
         spec.update(available_actions=(0,))
     if sizes := form.feature_dimensions:
-        spec.update(feature_screen=(len(layers.SCREEN), *sizes.screen[::-1]))
-        spec.update(feature_minimap=(len(layers.MINIMAP), *sizes.minimap[::-1]))
+        spec.update(feature_screen=(len(layers.SCREEN), sizes.screen.y, sizes.screen.x))
+        spec.update(feature_minimap=(len(layers.MINIMAP), sizes.minimap.y, sizes.minimap.x))
     if sizes := form.rgb_dimensions:
-        spec.update(rgb_screen=(*sizes.screen[::-1], 3), rgb_minimap=(*sizes.minimap[::-1], 3))
+        spec.update(rgb_screen=(sizes.screen.y, sizes.screen.x, 3))
+        spec.update(rgb_minimap=(sizes.minimap.y, sizes.minimap.x, 3))
     if form.use_feature_units:
         spec.update(feature_units=(0, len(FeatureUnit)), feature_effects=(0, 6))
     if form.use_raw_units:
@@ -126,6 +151,7 @@ def observation_spec(form: AgentInterfaceFormat) -> NamedDict:
 
 
 def action_spec(form: AgentInterfaceFormat, raw_size: tuple[int, int]) -> actions.ValidActions:
+    """The actions of the format `form`. `raw_size` is the map's width and height in the raw resolution."""
     if form.use_raw_actions or form.action_dimensions is None:
         return actions.raw_actions(raw_size, form.max_selected_units)
     return actions.feature_actions(form.action_dimensions.screen, form.action_dimensions.minimap)
@@ -137,11 +163,12 @@ def observation(spec: NamedDict, values: dict[str, Any]) -> NamedDict:
 
 
 def _entry(key: str, value: Any, shape: tuple[int, ...]) -> Any:
-    if isinstance(value, str) or callable(value):
+    if isinstance(value, str) or callable(value):  # the map's name, and what gives the proto
         return value
     if value is None or not len(value):
         if key in _FLAT_WHEN_EMPTY:
             return NamedNumpyArray([], [None], np.int32)
         value = np.zeros(shape, np.int32)
     array = np.array(value, np.int64 if key in _UNIT_LISTS else np.int32)
-    return NamedNumpyArray(array, _NAMES[key]) if key in _NAMES and len(array) else array
+    has_names = key in _NAMES and len(array) > 0
+    return NamedNumpyArray(array, _NAMES[key]) if has_names else array

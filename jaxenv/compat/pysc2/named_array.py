@@ -1,14 +1,25 @@
 """Dicts and arrays whose entries can be read by name."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-Names = Sequence[str] | None
+Names: TypeAlias = Sequence[str] | None
+"""The names of the entries on one axis, or None if they have none."""
+
+
+class _Resolved(NamedTuple):
+    """An index that may have held names."""
+
+    numbers: tuple[Any, ...]  # the index, with numbers in their place
+    names: list[Names]  # of the result's axes, where they are known
 
 
 class NamedDict(dict[str, Any]):
+    """A dict whose keys are also attributes."""
+
     def __getattr__(self, name: str) -> Any:
         try:
             return self[name]
@@ -20,16 +31,22 @@ class NamedDict(dict[str, Any]):
 
 
 class NamedNumpyArray(np.ndarray):
-    """`names` has, for each axis, its entries' names or None. An attribute names one of the first axis."""
+    """An array that also takes names as indices. A name on the first axis is an attribute too.
+
+    Args:
+        values: The entries.
+        names: For each axis, its entries' names or None.
+        dtype: The dtype. By default it is that of `values`.
+    """
 
     _names: tuple[tuple[str, ...] | None, ...] = ()
 
-    def __new__(cls, values: Any, names: Sequence[Names], dtype: Any = None) -> Self:
+    def __new__(cls, values: ArrayLike, names: Sequence[Names], dtype: DTypeLike | None = None) -> Self:
         array = np.asarray(values, dtype).view(cls)
         array._names = tuple(None if axis is None else tuple(axis) for axis in names)
         return array
 
-    def __array_finalize__(self, source: Any) -> None:
+    def __array_finalize__(self, source: object) -> None:
         if isinstance(source, NamedNumpyArray) and source.shape == self.shape:
             self._names = source._names
 
@@ -49,42 +66,48 @@ class NamedNumpyArray(np.ndarray):
             super().__setattr__(name, value)
 
     def __getitem__(self, index: Any) -> Any:
-        parts, names = self._resolved(index)
-        result = np.asarray(self)[parts]
+        numbers, names = self._resolved(index)
+        result = np.asarray(self)[numbers]
         if np.ndim(result) == len(names) and any(names):
             return NamedNumpyArray(result, names)
         return result
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        np.asarray(self)[self._resolved(index)[0]] = value
+        np.asarray(self)[self._resolved(index).numbers] = value
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[Any, ...]:
         return NamedNumpyArray, (np.asarray(self), self._names)
 
     def _axis(self, axis: int) -> tuple[str, ...]:
-        return (self._names[axis] if axis < len(self._names) else None) or ()
+        """The names on one axis. There may be none."""
+        if axis >= len(self._names):
+            return ()
+        return self._names[axis] or ()
 
-    def _resolved(self, index: Any) -> tuple[tuple[Any, ...], list[Names]]:
-        """The index with numbers for names, and the names of the result's axes where they are known."""
+    def _resolved(self, index: Any) -> _Resolved:
         parts = list(index) if isinstance(index, tuple) else [index]
-        spare = self.ndim - sum(part is not None and part is not ... for part in parts)
+        axes_in_ellipsis = self.ndim - sum(part is not None and part is not ... for part in parts)
         names: list[Names] = []
         axis = 0
         for place, part in enumerate(parts):
             if part is None:
                 names.append(None)
             elif part is ...:
-                names += map(self._axis, range(axis, axis + spare))
-                axis += spare
+                names += map(self._axis, range(axis, axis + axes_in_ellipsis))
+                axis += axes_in_ellipsis
             else:
-                parts[place] = part = self._numbered(axis, part)
-                if isinstance(part, slice) or np.ndim(part) == 1:
+                part = self._numbered(axis, part)
+                parts[place] = part
+                keeps_axis = isinstance(part, slice) or np.ndim(part) == 1
+                if keeps_axis:
                     known = self._axis(axis)
                     names.append(np.array(known)[part].tolist() if known else None)
                 axis += 1
-        return tuple(parts), names + [self._axis(rest) for rest in range(axis, self.ndim)]
+        names += map(self._axis, range(axis, self.ndim))
+        return _Resolved(tuple(parts), names)
 
     def _numbered(self, axis: int, part: Any) -> Any:
+        """One axis's `part` of an index, with numbers for names."""
         if isinstance(part, list):
             return [self._numbered(axis, entry) for entry in part]
         if not isinstance(part, str):

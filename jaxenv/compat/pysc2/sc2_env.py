@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from jaxenv.adapters import copies
-from jaxenv.adapters.rows import draw_key
+from jaxenv.adapters.host_batch import draw_key
 from jaxenv.compat.pysc2.actions import ActionSpace
-from jaxenv.compat.pysc2.environment import Base, StepType, TimeStep
+from jaxenv.compat.pysc2.environment import AgentAction, Base, StepType, TimeStep
 from jaxenv.compat.pysc2.formats import (
     AgentInterfaceFormat,
     Dimensions,
@@ -38,16 +38,42 @@ __all__ = [
 ]
 
 _OUTCOME = -1  # as a `score_index`
+_NO_LIMIT = 2**31 - 1  # as `game_steps_per_episode`
 
 
 class SC2Env(Base):
+    """One mini-game at a time, for one agent.
+
+    Args:
+        map_name: A mini-game's name, or a list from which each episode draws one.
+        battle_net_map: Unused.
+        players: A list with one `Agent`.
+        agent_interface_format: What the agent observes and how it acts, or a list with one such format.
+        discount: The discount of every step that does not end an episode.
+        discount_zero_after_timeout: Whether the discount is 0 when `game_steps_per_episode` ends an episode.
+        visualize: Whether every step is shown in a window.
+        step_mul: The game loops of a step. By default they are the map's.
+        realtime: It must be false.
+        save_replay_episodes: Unused. It warns.
+        replay_dir: Unused.
+        replay_prefix: Unused.
+        game_steps_per_episode: The game loops after which an episode ends, if the map has not ended it.
+        score_index: The entry of `score_cumulative` whose change is the reward, by default the score. With
+            -1 the reward is the outcome: 1 for lasting until the map's timer ends, and -1 for a defeat.
+        score_multiplier: A factor for the reward.
+        random_seed: It decides all the episodes, those of copies too.
+        disable_fog: Whether the whole map is visible.
+        ensure_available_actions: Whether a function that is not available raises.
+        version: Unused.
+    """
+
     def __init__(
         self,
         *,
-        map_name: Any = None,
+        map_name: str | Sequence[str] | None = None,
         battle_net_map: bool = False,
-        players: Sequence[Any] | None = None,
-        agent_interface_format: Any = None,
+        players: Sequence[Agent | Bot] | None = None,
+        agent_interface_format: AgentInterfaceFormat | Sequence[AgentInterfaceFormat] | None = None,
         discount: float = 1.0,
         discount_zero_after_timeout: bool = False,
         visualize: bool = False,
@@ -72,52 +98,57 @@ class SC2Env(Base):
         if len(players) != 1 or len(formats) != 1:
             raise ValueError("The mini-games are for exactly one Agent, and no Bot.")
         form = formats[0]
-        lacking = {
-            "RGB observations": form.rgb_dimensions,
-            "action delays": form.action_delay_fn,
-            "observation protos": form.send_observation_proto,
-            "real time": realtime,
-        }
-        for feature in filter(lacking.get, lacking):
-            raise ValueError(
-                f"This SC2Env has no {feature}. It plays the mini-games with feature layers or raw units."
-            )
+        _require_supported(form, realtime)
         if save_replay_episodes:
             warnings.warn(
                 "save_replay_episodes is ignored: only the real game writes its replays", stacklevel=2
             )
         names = [getattr(each, "name", each) for each in one_or_more("map_name", map_name, "map")]
         self._engines = [engine_for(name, form, disable_fog) for name in names]
-        super().__init__(formats, [self._engines[0].interface.world[:2]])
-        self._race, self._ensure_available = race_of(players[0]), ensure_available_actions
-        self._discount, self._timeout_discount = discount, 0.0 if discount_zero_after_timeout else discount
+        world = self._engines[0].interface.world
+        super().__init__(formats, [(world.width, world.height)])
+        self._race = race_of(players[0])
+        self._ensure_available = ensure_available_actions
+        self._discount = discount
+        self._timeout_discount = 0.0 if discount_zero_after_timeout else discount
         self._step_mul = require_int("step_mul", step_mul or self._engines[0].step_mul, 1, MAX_SECONDS)
-        self._most_loops = require_int("game_steps_per_episode", game_steps_per_episode or 2**31 - 1, 1)
+        self._most_loops = require_int("game_steps_per_episode", game_steps_per_episode or _NO_LIMIT, 1)
         self._score_index = require_int("score_index", score_index or 0, _OUTCOME, len(SCORE_COLUMNS) - 1)
         self._score_multiplier = 1 if score_multiplier is None else score_multiplier
         self._generator = np.random.default_rng(random_seed)
         self._has_seed = random_seed is not None
         self._window = Window("jaxenv") if visualize else None
         self._game: Game | None = None
-        self._score, self._over = 0, True
+        self._score = 0
+        self._over = True
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        """Without a `random_seed`, a copy finishes the running episode and then plays games of its own."""
+        """Without a `random_seed`, a copy finishes the running episode and then plays its own."""
         vars(self).update(attributes)
         if not self._has_seed:
             self._generator = np.random.default_rng()
 
     @property
     def map_name(self) -> str:
-        return (self._game.engine if self._game else self._engines[0]).map
+        """The map of the latest episode, or before any the first that was given."""
+        engine = self._engines[0] if self._game is None else self._game.engine
+        return engine.map
 
     def reset(self) -> tuple[TimeStep]:
+        """Start an episode, and give the agent's first TimeStep."""
         copies.note_play()
         engine = self._engines[self._generator.integers(len(self._engines))]
-        self._game, self._over = Game(engine, self._formats[0], draw_key(self._generator)), False
-        return (self._timestep(self._game)._replace(step_type=StepType.FIRST, reward=0.0, discount=0.0),)
+        self._game = Game(engine, self._formats[0], draw_key(self._generator))
+        timestep = self._timestep(self._game)
+        return (timestep._replace(step_type=StepType.FIRST, reward=0.0, discount=0.0),)
 
-    def step(self, actions: Sequence[Any], step_mul: int | None = None) -> tuple[TimeStep]:
+    def step(self, actions: Sequence[AgentAction], step_mul: int | None = None) -> tuple[TimeStep]:
+        """Play one step, and give the agent's TimeStep. If no episode is running, start one instead.
+
+        Args:
+            actions: A list with one entry, which is a `FunctionCall` or a list of them.
+            step_mul: The game loops of this step. By default they are the constructor's.
+        """
         if self._game is None or self._over:
             return self.reset()
         if hasattr(actions, "function"):
@@ -126,31 +157,58 @@ class SC2Env(Base):
         copies.note_play()
         loops = self._step_mul if step_mul is None else require_int("step_mul", step_mul, 1, MAX_SECONDS)
         calls = actions[0] if isinstance(actions[0], list) else [actions[0]]
-        self._game.play([self._game.checked(call, self._ensure_available) for call in calls], loops)
+        checked_calls = [self._game.checked(call, self._ensure_available) for call in calls]
+        self._game.play(checked_calls, loops)
         return (self._timestep(self._game),)
 
     def render(self) -> np.ndarray:
-        """A picture of the game, which PySC2 does not offer."""
+        """A picture as `uint8[height, width, 3]`, which PySC2 does not offer."""
         if self._game is None:
             raise RuntimeError("Call reset first")
         return self._game.state.picture()
 
     def save_replay(self, replay_dir: str, prefix: str | None = None) -> None:
+        """Warn that nothing is saved. `replay_dir` and `prefix` are unused."""
         warnings.warn("save_replay saves nothing: only the real game writes its replays", stacklevel=2)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._window is not None:
             self._window.close()
 
     def _timestep(self, game: Game) -> TimeStep:
-        observation, ended = game.observation(self._race), game.defeated or game.out_of_time
+        """The latest results. It also notes the score and whether the episode is over, and shows a frame."""
+        observation = game.observation(self._race)
+        map_ended = game.defeated or game.out_of_time
+        timed_out = game.loop >= self._most_loops
+        self._over = map_ended or timed_out
+
         if self._score_index == _OUTCOME:
-            score = -1 if game.defeated else int(ended)
+            score = -1 if game.defeated else int(map_ended)
         else:
             score = int(observation.score_cumulative[self._score_index])
-        reward, self._score = (score - self._score) * self._score_multiplier, score
-        self._over = ended or game.loop >= self._most_loops
-        discount = 0.0 if ended else self._timeout_discount if self._over else self._discount
+        reward = (score - self._score) * self._score_multiplier
+        self._score = score
+
+        if map_ended:
+            discount = 0.0
+        elif timed_out:
+            discount = self._timeout_discount
+        else:
+            discount = self._discount
         if self._window is not None and self._window.available:
             self._window.show(Image.fromarray(self.render()))
         return TimeStep(StepType.LAST if self._over else StepType.MID, reward, discount, observation)
+
+
+def _require_supported(form: AgentInterfaceFormat, realtime: bool) -> None:
+    unsupported = {
+        "RGB observations": form.rgb_dimensions,
+        "action delays": form.action_delay_fn,
+        "observation protos": form.send_observation_proto,
+        "real time": realtime,
+    }
+    if asked_for := [feature for feature, value in unsupported.items() if value]:
+        raise ValueError(
+            f"This SC2Env has no {asked_for[0]}. It plays the mini-games with feature layers or raw units."
+        )

@@ -4,79 +4,111 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from jaxenv.compat.nmmo.config import CompetitionConfig
+from jaxenv.compat.nmmo.encoding import KitAction
 from jaxenv.compat.nmmo.scripted import baselines
-from jaxenv.compat.nmmo.team import Team
+from jaxenv.compat.nmmo.team import Team, TeamObservation
 from jaxenv.games.nmmo.bots import ROSTERS
 
 _PLAYER_OF = {player.role: player for player in baselines.Scripted.__subclasses__()}
 
 
 class ScriptedTeam(Team):
-    """Members take the classes of `agent_klass` in turn."""
+    """A team of scripted players. It takes `Team`'s arguments, and its `policy_id` is its class's name."""
 
     agent_klass: ClassVar[Sequence[type[baselines.Scripted]]]
+    """The classes of players, which members take in turn."""
 
     def __init__(self, team_id: str, env_config: CompetitionConfig, **kwargs: Any) -> None:
-        super().__init__(team_id, env_config, **{"policy_id": type(self).__name__, **kwargs})
+        kwargs.setdefault("policy_id", type(self).__name__)
+        super().__init__(team_id, env_config, **kwargs)
         self.reset()
 
     def reset(self) -> None:
+        """Make a new player for each member, in `agents`."""
         classes = self.agent_klass
         self.agents = [
             classes[member % len(classes)](self.env_config, member) for member in range(self.n_player)
         ]
 
-    def act(self, observations: dict[Any, Any]) -> dict[int, Any]:
-        own = {member: obs for member, obs in observations.items() if member != "stat"}
-        players = [self.agents[member] for member in own]
-        if players and all(type(player).__call__ is baselines.Scripted.__call__ for player in players):
-            return dict(zip(own, baselines.act_together(players, list(own.values())), strict=True))
-        return {member: self.agents[member](obs) for member, obs in own.items()}
+    def act(self, observations: TeamObservation) -> dict[int, KitAction]:
+        """The action of each member in `observations`."""
+        by_member = {int(member): obs for member, obs in observations.items() if member != "stat"}
+        players = [self.agents[member] for member in by_member]
+        # One compiled call serves them all, unless a subclass has its own way to act.
+        are_built_in = all(type(player).__call__ is baselines.Scripted.__call__ for player in players)
+        if players and are_built_in:
+            actions = baselines.act_together(players, list(by_member.values()))
+            return dict(zip(by_member, actions, strict=True))
+        return {member: self.agents[member](obs) for member, obs in by_member.items()}
 
 
 class RandomTeam(ScriptedTeam):
+    """Every member is a `Random`."""
+
     agent_klass = (baselines.Random,)
 
 
 class ForageTeam(ScriptedTeam):
+    """Every member is a `Forage`."""
+
     agent_klass = (baselines.Forage,)
 
 
 class FisherTeam(ScriptedTeam):
+    """Every member is a `Fisher`."""
+
     agent_klass = (baselines.Fisher,)
 
 
 class HerbalistTeam(ScriptedTeam):
+    """Every member is a `Herbalist`."""
+
     agent_klass = (baselines.Herbalist,)
 
 
 class ProspectorTeam(ScriptedTeam):
+    """Every member is a `Prospector`."""
+
     agent_klass = (baselines.Prospector,)
 
 
 class CarverTeam(ScriptedTeam):
+    """Every member is a `Carver`."""
+
     agent_klass = (baselines.Carver,)
 
 
 class AlchemistTeam(ScriptedTeam):
+    """Every member is an `Alchemist`."""
+
     agent_klass = (baselines.Alchemist,)
 
 
 class MeleeTeam(ScriptedTeam):
+    """Every member is a `Melee`."""
+
     agent_klass = (baselines.Melee,)
 
 
 class RangeTeam(ScriptedTeam):
+    """Every member is a `Range`."""
+
     agent_klass = (baselines.Range,)
 
 
 class MageTeam(ScriptedTeam):
+    """Every member is a `Mage`."""
+
     agent_klass = (baselines.Mage,)
 
 
 class MixtureTeam(ScriptedTeam):
-    agent_klass = tuple(map(_PLAYER_OF.__getitem__, ROSTERS["mixture_team"]))
+    """One member of each of the eight professions."""
+
+    agent_klass = tuple(_PLAYER_OF[role] for role in ROSTERS["mixture_team"])
 
 
 class CombatTeam(ScriptedTeam):
-    agent_klass = tuple(map(_PLAYER_OF.__getitem__, ROSTERS["combat_team"]))
+    """Fighters of the three styles, as in the bot `combat_team`."""
+
+    agent_klass = tuple(_PLAYER_OF[role] for role in ROSTERS["combat_team"])
