@@ -141,7 +141,7 @@ class Function(NamedTuple):
 
 
 class Functions:
-    """The functions whose arguments are `types`. Index it by id or by name, or read a name as an attribute."""
+    """The functions whose arguments are `types`. Index it by id or name, or use a name as an attribute."""
 
     def __init__(self, types: Arguments | RawArguments) -> None:
         raw = isinstance(types, RawArguments)
