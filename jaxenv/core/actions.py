@@ -3,23 +3,33 @@
 from collections.abc import Sequence
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import KeyPath
+from jax.typing import DTypeLike
 
 from jaxenv.core.specs import Categorical, PyTree, Spec
+from jaxenv.kit import is_traced
 from jaxenv.kit.trees import select
 
 
 def checked_action(specs: PyTree, action: PyTree, num_players: int, *env_axes: int) -> PyTree:
-    """The action as arrays. A wrong structure, shape or kind of dtype raises, also while tracing."""
+    """The action as arrays. A wrong structure, shape or kind of dtype raises, also while tracing.
+
+    Args:
+        specs: The action spec.
+        action: What the caller gave: arrays or nested lists, as `[player, *env_axes, ...]`.
+        num_players: The length of the player axis.
+        env_axes: The number of slots, for a batch's action.
+    """
     axes = "[player, env, ...]" if env_axes else "[player, ...]"
 
-    def check(path: Any, spec: Spec, value: Any) -> Any:
+    def check(path: KeyPath, spec: Spec, value: Any) -> Any:
         name = f"action{jax.tree_util.keystr(path)}"
         if not isinstance(value, jax.Array):
-            traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
-            value = jnp.asarray(value) if traced else np.asarray(value)
+            value = jnp.asarray(value) if is_traced(value) else np.asarray(value)
         expected = spec.full_shape(num_players, *env_axes)
         if value.shape != expected:
             raise ValueError(f"{name} must have shape {expected}, which is {axes}, not {value.shape}")
@@ -37,26 +47,37 @@ def checked_action(specs: PyTree, action: PyTree, num_players: int, *env_axes: i
     return jax.tree_util.tree_map_with_path(check, specs, action)
 
 
-def narrowed(value: Any, dtype: Any) -> Any:
-    """`value` as `dtype`, with finite entries that do not fit held at its limits."""
+def narrowed(value: Any, dtype: DTypeLike) -> Any:
+    """`value`, a NumPy or a JAX array, as `dtype`. Finite entries that do not fit are held at its limits."""
     if np.can_cast(value.dtype, dtype):
         return value.astype(dtype)
     xp = np if isinstance(value, np.ndarray) else jnp
     limits: Any = jnp.finfo if jnp.issubdtype(dtype, jnp.floating) else jnp.iinfo
     source, target = limits(value.dtype), limits(dtype)
-    low, high = (value.dtype.type(x) for x in (max(source.min, target.min), min(source.max, target.max)))
+    low = value.dtype.type(max(source.min, target.min))
+    high = value.dtype.type(min(source.max, target.max))
     return xp.where(xp.isfinite(value), xp.clip(value, low, high), value).astype(dtype)
 
 
 def noop_action(specs: PyTree, num_players: int, *env_axes: int) -> PyTree:
-    """The action in which every player does nothing."""
+    """The action of these `specs` in which every player does nothing, as `[player, *env_axes, ...]`."""
     return jax.tree.map(
         lambda spec: jnp.broadcast_to(spec.noop, spec.full_shape(num_players, *env_axes)), specs
     )
 
 
 def sanitize(specs: PyTree, action: PyTree, ignored: jax.Array) -> tuple[PyTree, jax.Array]:
-    """An action that is in range, and `bool[player]` for whose was not and became the no-op."""
+    """One episode's action, made safe for the rules. A continuous one is clipped to its bounds.
+
+    Args:
+        specs: The action spec.
+        action: Its leaves are `[player, ...]`.
+        ignored: `bool[player]`; who plays the no-op whatever its action is.
+
+    Returns:
+        action: One that is in range.
+        invalid: `bool[player]`; whose action was out of range or not finite, and became the no-op.
+    """
     num_players = len(ignored)
 
     def valid(spec: Spec, value: jax.Array) -> jax.Array:
@@ -65,13 +86,21 @@ def sanitize(specs: PyTree, action: PyTree, ignored: jax.Array) -> tuple[PyTree,
         return entries.reshape(num_players, -1).all(axis=1)
 
     action = jax.tree.map(lambda spec, value: narrowed(value, spec.dtype), specs, action)
-    invalid = ~jnp.stack(jax.tree.leaves(jax.tree.map(valid, specs, action))).all(axis=0)
+    valid_parts = jax.tree.leaves(jax.tree.map(valid, specs, action))
+    invalid = ~jnp.stack(valid_parts).all(axis=0)
     clipped = jax.tree.map(lambda spec, value: jnp.clip(value, spec.low, spec.high), specs, action)
     return select(invalid | ignored, noop_action(specs, num_players), clipped), invalid
 
 
 def sample_masked(key: jax.Array, specs: PyTree, masks: PyTree, num_players: int) -> PyTree:
-    """Each component uniform over what its mask allows, and 0 where that is nothing."""
+    """One episode's action, with each component uniform over what its mask allows, or 0 if that is nothing.
+
+    Args:
+        key: A random key.
+        specs: The action spec.
+        masks: Unpacked, with leaves `bool[player, ..., value]`, or None for a Box.
+        num_players: The length of the player axis.
+    """
 
     def sample(spec: Spec, key: jax.Array, mask: jax.Array | None) -> jax.Array:
         shape = spec.full_shape(num_players)
@@ -82,6 +111,7 @@ def sample_masked(key: jax.Array, specs: PyTree, masks: PyTree, num_players: int
             return choose_allowed(draws, jax.lax.optimization_barrier(mask), spec.sizes).reshape(shape)
         if not jnp.issubdtype(spec.dtype, jnp.floating):
             return jax.random.randint(key, shape, spec.low, spec.high.astype(int) + 1, spec.dtype)
+        # Where a bound is missing, the draws cover a range of width 2, which is -1 to 1 if that is allowed.
         low = np.where(np.isfinite(spec.low), spec.low, np.minimum(spec.high, 1) - 2)
         high = np.where(np.isfinite(spec.high), spec.high, low + 2)
         return jax.random.uniform(key, shape, spec.dtype, low.astype(spec.dtype), high.astype(spec.dtype))
@@ -92,7 +122,14 @@ def sample_masked(key: jax.Array, specs: PyTree, masks: PyTree, num_players: int
 
 
 def choose_allowed(draws: jax.Array, mask: jax.Array, sizes: Sequence[int]) -> jax.Array:
-    """Turn uniform `draws[..., component]` into one allowed value of each component of `mask`."""
+    """One allowed value of each component, as `int32[..., component]`.
+
+    Args:
+        draws: `float32[..., component]`; uniform from 0 to 1.
+        mask: `bool[..., value]`, with the components' columns side by side.
+        sizes: The number of values of each component.
+    """
+    chex.assert_axis_dimension(mask, -1, sum(sizes))
     choices = []
     for index, part in enumerate(split_components(mask, sizes)):
         allowed_so_far = jnp.cumsum(part, axis=-1, dtype=jnp.int32)
@@ -105,8 +142,13 @@ def choose_allowed(draws: jax.Array, mask: jax.Array, sizes: Sequence[int]) -> j
 def masked_logits(logits: jax.Array, mask: jax.Array, sizes: Sequence[int] | None = None) -> jax.Array:
     """Logits under which masked values have probability zero.
 
-    The last axis is one component, or several side by side if `sizes` gives their widths. A component whose
-    mask is all false becomes a certain 0, so that it adds no log-probability, entropy or gradient.
+    A component whose mask is all false becomes a certain 0, so that it adds no log-probability, entropy or
+    gradient.
+
+    Args:
+        logits: `float[..., value]`.
+        mask: `bool[..., value]`, not packed.
+        sizes: The widths of the components that lie side by side on the last axis. By default it is one.
     """
     logits, mask = jnp.asarray(logits), jnp.asarray(mask, bool)
     sizes = sizes or logits.shape[-1:]
@@ -122,12 +164,14 @@ def masked_logits(logits: jax.Array, mask: jax.Array, sizes: Sequence[int] | Non
 
 
 def with_defaults_open(mask: jax.Array, sizes: Sequence[int]) -> jax.Array:
-    """`mask`, in which each component that allows nothing allows its value 0."""
-    opened = [
-        part | ~part.any(axis=-1, keepdims=True) & (np.arange(part.shape[-1]) == 0)
-        for part in split_components(mask, sizes)
-    ]
-    return jnp.concatenate(opened, axis=-1)
+    """`mask`, which is `bool[..., value]`, in which each component that allows nothing allows its value 0."""
+
+    def opened(part: jax.Array) -> jax.Array:
+        allows_nothing = ~part.any(axis=-1, keepdims=True)
+        is_default = np.arange(part.shape[-1]) == 0
+        return part | (allows_nothing & is_default)
+
+    return jnp.concatenate([opened(part) for part in split_components(mask, sizes)], axis=-1)
 
 
 def opened_masks(specs: PyTree, masks: PyTree) -> PyTree:
@@ -145,4 +189,5 @@ def plain_dicts(action: Any) -> PyTree:
 
 
 def split_components(columns: jax.Array, sizes: Sequence[int]) -> list[jax.Array]:
+    """Masks or logits, `[..., value]`, as one array for each component, whose widths are `sizes`."""
     return jnp.split(columns, np.cumsum(sizes)[:-1], axis=-1)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, final, get_args,
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 from typing_extensions import TypeVar
 
 from jaxenv.core import actions, episodes, overrides, sampling, specs
@@ -36,8 +37,13 @@ class Mirror(NamedTuple):
     """
 
     observation: Callable[[PyTree], PyTree]
+    """Mirrors an observation."""
+
     action_mask: Callable[[PyTree], PyTree]
+    """Mirrors a mask, packed if the game's is."""
+
     action: Callable[[PyTree], PyTree]
+    """Mirrors an action."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,13 +76,30 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
 
     @abc.abstractmethod
     def start(self, key: jax.Array, level: Any, params: ParamsT) -> StateT:
-        """The first state of an episode on `level`, which is None in a game without levels."""
+        """The first state of an episode. The core fills in the fields of `State` itself.
+
+        Args:
+            key: A random key for this episode.
+            level: One level of `params.levels`, or None in a game without levels.
+            params: What `make_params` gave, or a caller's changed copy.
+        """
 
     @abc.abstractmethod
     def transition(
-        self, key: jax.Array, state: StateT, action: Any, params: ParamsT
+        self, key: jax.Array, state: StateT, action: PyTree, params: ParamsT
     ) -> tuple[StateT, Feedback]:
-        """Apply the rules once, to an `action` whose leaves are `[player, ...]` and in range."""
+        """Apply the rules for one tick.
+
+        Args:
+            key: A random key for this tick.
+            state: The state before it.
+            action: Its leaves are `[player, ...]` and in range. A player who is done has the no-op.
+            params: As in `start`.
+
+        Returns:
+            state: The next one, with the same shapes and dtypes.
+            feedback: The rewards, and whose episode has ended.
+        """
 
     @abc.abstractmethod
     def observe(self, state: StateT, params: ParamsT) -> PyTree:
@@ -101,7 +124,17 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
     def reset(
         self, key: jax.Array, *, level: Any = None, params: ParamsT | None = None
     ) -> tuple[StateT, TimeStep]:
-        """Start an episode on `level`: an id, a level itself, or by default a random one."""
+        """Start an episode.
+
+        Args:
+            key: A random key.
+            level: An id, a level itself, or by default a random one.
+            params: By default the environment's own. Pass the same ones to `step`.
+
+        Returns:
+            state: The first one.
+            timestep: Its leaves are `[player, ...]`.
+        """
         params = params_or_default(self, params)
         if episodes.is_level_id(level):
             level = checked_ids(level, count_levels(params.levels))
@@ -109,9 +142,21 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
 
     @final
     def step(
-        self, key: jax.Array, state: StateT, action: Any, *, params: ParamsT | None = None
+        self, key: jax.Array, state: StateT, action: PyTree, *, params: ParamsT | None = None
     ) -> tuple[StateT, TimeStep]:
-        """Play one step, with `action` as `[player, ...]`. It never resets: a finished state is frozen."""
+        """Play one step. It never resets: a finished state is frozen.
+
+        Args:
+            key: A new random key for each step.
+            state: From `reset` or the last step.
+            action: In `action_spec`, with leaves `[player, ...]`. One that is out of range is played as the
+                no-op, and sets `info["invalid_action"]`.
+            params: Those that `reset` was given.
+
+        Returns:
+            state: The next one.
+            timestep: Its leaves are `[player, ...]`.
+        """
         action = checked_action(self, action)
         params = params_or_default(self, params)
         require_own_pool(self.unwrap(state), params.levels)
@@ -119,7 +164,7 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
 
     @final
     def sample_action(self, key: jax.Array, timestep: TimeStep) -> PyTree:
-        """A random legal action for every player, `[player, ...]`."""
+        """A random action for every player, `[player, ...]`, that the mask of `timestep` allows."""
         return sampling.sample_compiled(self, key, timestep.action_mask)
 
     @final
@@ -135,11 +180,13 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
 
     @final
     def advance_or_freeze(
-        self, key: jax.Array, state: StateT, action: Any, params: ParamsT
+        self, key: jax.Array, state: StateT, action: PyTree, params: ParamsT
     ) -> tuple[StateT, Feedback]:
         """`advance`, except that a finished state stays as it is and reports nothing."""
         after, feedback = self.advance(key, state, action, params)
-        return trees.select(state.done.all(), (state, trees.zeros_like(feedback)), (after, feedback))
+        is_over = state.done.all()
+        frozen = state, trees.zeros_like(feedback)
+        return trees.select(is_over, frozen, (after, feedback))
 
     # 3. More that a game may say about itself.
 
@@ -212,7 +259,14 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
         return jax.vmap(self.observe, in_axes=(0, None), out_axes=axes)(states, params)
 
     def reobserve_batch(self, states: StateT, params: ParamsT, before: StateT, obs: PyTree) -> PyTree:
-        """`observe_batch`, given the `obs` of the states `before`. Override it to skip what stays blank."""
+        """`observe_batch`, written over the last observation. Override it to skip what stays blank.
+
+        Args:
+            states: Those to observe, with leaves `[env, ...]`.
+            params: As in `start`.
+            before: The states that `obs` shows. A slot may have restarted since.
+            obs: Their observation, `[player, env, ...]`.
+        """
         return self.observe_batch(states, params)
 
     def action_mask_batch(self, states: StateT, params: ParamsT) -> PyTree:
@@ -235,18 +289,25 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
     # 5. The episode's bookkeeping round `start` and `transition`, for search and for wrappers.
 
     def begin(
-        self, key: jax.Array, level: Any, params: ParamsT | None = None, scripted: Any = False
+        self, key: jax.Array, level: Any, params: ParamsT | None = None, scripted: ArrayLike = False
     ) -> StateT:
-        """`reset` without the observation. `scripted` is `bool[player]`: the seats that are handed over."""
+        """`reset` without the observation.
+
+        Args:
+            key: A random key.
+            level: An id, or a level itself.
+            params: By default the environment's own.
+            scripted: `bool[player]`, or one for all; the seats that are handed over.
+        """
         return episodes.begin(self, key, level, params_or_default(self, params), scripted)
 
     def advance(
-        self, key: jax.Array, state: StateT, action: Any, params: ParamsT | None = None
+        self, key: jax.Array, state: StateT, action: PyTree, params: ParamsT | None = None
     ) -> tuple[StateT, Feedback]:
         """`step` without the observation, for a state that is not finished."""
         return episodes.advance(self, key, state, action, params_or_default(self, params))
 
-    def sanitize_action(self, state: StateT, action: Any) -> tuple[Any, jax.Array]:
+    def sanitize_action(self, state: StateT, action: PyTree) -> tuple[PyTree, jax.Array]:
         """The action that `transition` gets, and `bool[player]` for whose was out of range or NaN."""
         return actions.sanitize(self.action_spec, action, ignored=state.done)
 

@@ -1,22 +1,30 @@
 """A second form of action, which a game's bots use where the learners' form cannot say enough.
 
-microRTS has one: its bots give wait lengths and an order of issue. `env` is always an Environment.
+microRTS has one: its bots give wait lengths and an order of issue.
 """
 
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 
 from jaxenv.core import actions
 from jaxenv.core.specs import PyTree
 
+if TYPE_CHECKING:
+    from jaxenv.core.environment import Environment
+
 
 class MixedAction(NamedTuple):
     """An action in which some seats use the inner form. Its leaves are `[player, ...]`."""
 
-    action: PyTree  # in `action_spec`; what the other seats play
-    inner_action: PyTree  # in `inner_action_spec`, or None if nobody uses it
-    seats: jax.Array | None  # bool[player]; who does
+    action: PyTree
+    """In `action_spec`; what the other seats play."""
+
+    inner_action: PyTree
+    """In `inner_action_spec`, or None if nobody uses it."""
+
+    seats: jax.Array | None
+    """`bool[player]`; who uses the inner form."""
 
 
 @runtime_checkable
@@ -37,7 +45,7 @@ class HasInnerActions(Protocol):
         """A bot that `acts_inner`, as a Policy that acts in `action_spec` and so can be cloned."""
 
 
-def split_action(game: Any, action: Any, *env_axes: int) -> MixedAction:
+def split_action(game: "Environment", action: Any, *env_axes: int) -> MixedAction:
     """The parts of whatever the game's `transition` takes."""
     if hasattr(game, "split_action"):
         return game.split_action(action, *env_axes)
@@ -49,10 +57,11 @@ def join_actions(game: Any, mixed: MixedAction) -> Any:
     return mixed.action if mixed.inner_action is None else game.join_actions(mixed)
 
 
-def checked_action(env: Any, action: Any, *env_axes: int) -> Any:
+def checked_action(env: "Environment", action: Any, *env_axes: int) -> Any:
     """A caller's action as arrays, or an error that states the expected shape and dtype."""
     mixed = split_action(env.unwrapped, action, *env_axes)
-    if mixed.action is not None or mixed.inner_action is None:
+    is_inner_alone = mixed.action is None and mixed.inner_action is not None
+    if not is_inner_alone:
         checked = actions.checked_action(env.action_spec, mixed.action, env.num_players, *env_axes)
         mixed = mixed._replace(action=checked)
     return join_actions(env.unwrapped, mixed)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from jaxenv.core import layout
 from jaxenv.core.environment import Environment
+from jaxenv.core.params import Params
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import trees, varying_like
@@ -18,27 +19,32 @@ C = TypeVar("C")
 class Observed(NamedTuple):
     """A batch's games, and their observation."""
 
-    game: Any  # the environment's State, with leaves [env, ...]
-    obs: PyTree  # as in a TimeStep
+    game: Any
+    """The environment's State, with leaves `[env, ...]`."""
+
+    obs: PyTree
+    """As in a batch's TimeStep, `[player, env, ...]`."""
 
 
-def reads_last_obs(env: Environment, last: Observed, params: Any) -> bool:
+def reads_last_obs(env: Environment, last: Observed, params: Params) -> bool:
     """Whether `reobserve_batch` has a use for the last observation. It is traced to find out, and not run.
 
     The answer depends on the game, on the wrappers round it, and on the code path.
     """
-    program = jax.make_jaxpr(lambda obs: env.reobserve_batch(last.game, params, last.game, obs))(
-        last.obs
-    ).jaxpr
+
+    def from_last(obs: PyTree) -> PyTree:
+        return env.reobserve_batch(last.game, params, last.game, obs)
+
+    program = jax.make_jaxpr(from_last)(last.obs).jaxpr
     operands = [operand for equation in program.eqns for operand in equation.invars]
     read = {id(variable) for variable in [*operands, *program.outvars]}
     return any(id(leaf) in read for leaf in program.invars)
 
 
-def reobserve(env: Environment, sharding: SlotSharding, game: Any, last: Observed, params: Any) -> PyTree:
-    """The observation of `game`, written over `last.obs`."""
+def reobserve(env: Environment, sharding: SlotSharding, game: Any, last: Observed, params: Params) -> PyTree:
+    """The observation of `game`, written over `last.obs` by each device of `sharding` for its own slots."""
 
-    def on_device(game: Any, last: Observed, params: Any) -> PyTree:
+    def on_device(game: Any, last: Observed, params: Params) -> PyTree:
         obs = env.reobserve_batch(game, params, last.game, last.obs)
         return varying_like(trees.strongly_typed(obs), last.obs)
 
@@ -60,17 +66,25 @@ def scan_over_last_obs(
     *,
     env: Environment,
     sharding: SlotSharding,
-    params: Any,
+    params: Params,
     observed: Callable[[C], Observed],
     with_obs: Callable[[C, PyTree], C],
 ) -> tuple[C, Any]:
     """`lax.scan(step, start, inputs)` for a `step` that calls `Batch.step`, and carries its observation.
 
-    `observed` reads the games and their observation from a carry, and `with_obs` replaces the latter.
-
     Giving `Batch.step` a `last_obs` would not do. XLA copies an array before writing over it, unless the
     write depends on all its readers, and a critic or a stack of observations is a reader that the step does
     not depend on. So each turn begins by observing, and the step's own observation is dropped unmade.
+
+    Args:
+        step: From a carry and one input to the next carry and one output.
+        start: The first carry.
+        inputs: Its leaves are `[step, ...]`.
+        env: The batch's environment.
+        sharding: How the batch's slots are split over devices.
+        params: Those that `step` plays with.
+        observed: Reads the games and their observation from a carry.
+        with_obs: Replaces the observation in a carry.
     """
     num_steps = len(jax.tree.leaves(inputs)[0])
     if not num_steps or not reads_last_obs(env, observed(start), params):
@@ -88,5 +102,7 @@ def scan_over_last_obs(
         after, output = step(with_obs(lagging.carry, obs), step_input)
         return _Lagging(with_obs(after, obs), game), output
 
-    end, outputs = jax.lax.scan(turn, _Lagging(start, observed(start).game), (jnp.arange(num_steps), inputs))
-    return with_obs(end.carry, current_obs(end, observed(end.carry).obs)), outputs
+    first = _Lagging(start, observed(start).game)
+    end, outputs = jax.lax.scan(turn, first, (jnp.arange(num_steps), inputs))
+    final_obs = current_obs(end, observed(end.carry).obs)
+    return with_obs(end.carry, final_obs), outputs

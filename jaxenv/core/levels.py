@@ -12,17 +12,22 @@ from flax import struct
 from jaxenv.core.specs import PyTree
 
 ENDLESS = 2**31 - 1
+"""The `count` of a generator that has a level for every int32 id."""
 
-MOST_ENTRIES = 2**31 - 1  # of one array, which is indexed by int32
+
+MOST_ENTRIES = 2**31 - 1
+"""The most entries that one array of a pool may have, because it is indexed by int32."""
 
 
 class LevelPool(struct.PyTreeNode):
     """Levels of one shape, stacked, and stored once however many slots play them."""
 
-    stacked: PyTree  # leaves are [level, ...]
+    stacked: PyTree
+    """The levels, as one tree whose leaves are `[level, ...]`."""
 
     @classmethod
     def of(cls, levels: Sequence[PyTree]) -> Self:
+        """The pool of these `levels`, which are trees of arrays with equal shapes."""
         if not len(levels):
             raise ValueError("A pool needs at least one level")
         for level in levels:
@@ -31,13 +36,15 @@ class LevelPool(struct.PyTreeNode):
 
     @property
     def count(self) -> int:
+        """The number of levels."""
         return int(jax.tree.leaves(self.stacked)[0].shape[0])
 
     def get(self, level_id: jax.Array | int) -> PyTree:
+        """The level at `level_id`, which is `int32[]`. An id out of range gives the first or the last."""
         return jax.tree.map(lambda leaf: jnp.take(leaf, level_id, axis=0, mode="clip"), self.stacked)
 
     def overwrite(self, level_id: jax.Array | int, level: PyTree) -> Self:
-        """A pool with one entry replaced. No slot may be on that entry: see `Batch.levels_in_use`."""
+        """A pool with `level` at `level_id`. No slot may be on that entry: see `Batch.levels_in_use`."""
         _require_same_shapes(jax.eval_shape(self.get, 0), level)
         level_id = checked_ids(level_id, self.count)
         stacked = jax.tree.map(lambda old, new: jnp.asarray(old).at[level_id].set(new), self.stacked, level)
@@ -48,11 +55,18 @@ class LevelGenerator(struct.PyTreeNode):
     """Levels made on demand by `generate(key)`. An id is a seed, so it always gives the same level."""
 
     generate: Callable[[jax.Array], PyTree] = struct.field(pytree_node=False)
+    """A pure JAX function from a random key to a level."""
+
     count: int = struct.field(pytree_node=False, default=ENDLESS)
-    seed: jax.Array | int = 0  # uint32[]; another seed gives another set of levels
+    """The number of levels, whose ids count from 0."""
+
+    seed: jax.Array | int = 0
+    """`uint32[]`; another seed gives another set of levels."""
 
     def get(self, level_id: jax.Array | int) -> PyTree:
-        return self.generate(jax.random.fold_in(jax.random.key(self.seed, impl="threefry2x32"), level_id))
+        """The level with `level_id`, which is `int32[]`."""
+        key = jax.random.key(self.seed, impl="threefry2x32")
+        return self.generate(jax.random.fold_in(key, level_id))
 
 
 @dataclass(frozen=True)
@@ -60,13 +74,19 @@ class LevelStore:
     """A data set that is read on the host, one level at a time. It may be far larger than its pool."""
 
     count: int
+    """The number of levels in the data set."""
+
     pool_size: int
-    load: Callable[[int], PyTree]  # NumPy leaves, of the same shapes for every index
+    """How many of them are on the device at once."""
+
+    load: Callable[[int], PyTree]
+    """From an index to its level, with NumPy leaves of the same shapes for every index."""
 
     def pool(self) -> LevelPool:
-        """Of the first levels."""
+        """A pool of the first `pool_size` levels, with NumPy leaves."""
         model = self.load(0)
-        if self.pool_size * max(np.size(leaf) for leaf in jax.tree.leaves(model)) > MOST_ENTRIES:
+        largest_leaf = max(np.size(leaf) for leaf in jax.tree.leaves(model))
+        if self.pool_size * largest_leaf > MOST_ENTRIES:
             raise ValueError(f"{self.pool_size:,} levels are too many for one pool; give a smaller pool_size")
         stacked = jax.tree.map(lambda leaf: np.empty((self.pool_size, *leaf.shape), leaf.dtype), model)
         for index in range(self.pool_size):
@@ -77,15 +97,21 @@ class LevelStore:
 
 
 Levels: TypeAlias = LevelPool | LevelGenerator
+"""What `params.levels` holds, in a game that has levels."""
 
 
 def count_levels(levels: Levels | None) -> int:
-    """A game without levels counts as having one."""
+    """The number of levels in a pool or a generator. A game without levels counts as having one."""
     return 1 if levels is None else levels.count
 
 
 def checked_ids(level_ids: Any, count: int) -> jax.Array:
-    """Level ids as int32. One out of range raises, or is clamped if it is traced and so cannot be read."""
+    """Level ids as int32. One out of range raises, or is clamped if it is traced and so cannot be read.
+
+    Args:
+        level_ids: An integer, or an array of them with any shape.
+        count: The number of levels.
+    """
     traced = isinstance(level_ids, jax.core.Tracer)
     ids = level_ids if traced else np.asarray(level_ids)
     if not jnp.issubdtype(ids.dtype, jnp.integer):
@@ -99,6 +125,7 @@ def checked_ids(level_ids: Any, count: int) -> jax.Array:
 
 
 def _require_same_shapes(model: PyTree, level: PyTree) -> None:
-    expected, found = ([np.shape(leaf) for leaf in jax.tree.leaves(tree)] for tree in (model, level))
+    expected = [np.shape(leaf) for leaf in jax.tree.leaves(model)]
+    found = [np.shape(leaf) for leaf in jax.tree.leaves(level)]
     if expected != found:
         raise ValueError(f"The levels of a pool need equal shapes, so pad them: {found} is not {expected}")

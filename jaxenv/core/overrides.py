@@ -1,13 +1,15 @@
 """The rules by which an override in a subclass of Environment either works or is refused."""
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jax
 
 from jaxenv.core import specs
 
-# Batch and the wrappers do not call these members, so an override would work only some of the time.
+if TYPE_CHECKING:
+    from jaxenv.core.environment import Environment
+
 COMPOSED = {
     "reset": "start",
     "step": "transition",
@@ -16,6 +18,8 @@ COMPOSED = {
     "params": "make_params",
     "bot": "bots",
 }
+"""The members that Batch and the wrappers do not call, each with the one to override in its place."""
+
 
 # Each member on the right is a faster way to the result of those on the left.
 _SHORTCUTS = (
@@ -49,11 +53,13 @@ def drop_outdated_shortcuts(cls: type, base: type) -> None:
 def require_own_dataclass(cls: type) -> None:
     """Raise if `cls` sets options but is no dataclass itself, so that they would be ignored or not hashed."""
     options = {"__init__", *(field.name for field in dataclasses.fields(cls))}
-    if "__dataclass_fields__" not in vars(cls) and options & vars(cls).keys():
+    sets_options = bool(options & vars(cls).keys())
+    is_decorated = "__dataclass_fields__" in vars(cls)  # `is_dataclass` holds for any subclass of one
+    if sets_options and not is_decorated:
         raise TypeError(f"{cls.__name__} must be decorated with @dataclass(frozen=True)")
 
 
-def require_packing_stated(env: Any) -> None:
+def require_packing_stated(env: "Environment") -> None:
     """Raise if an environment expands its observation, and its spec would let that be ignored."""
     if specs.is_packed(env.observation_spec):
         return

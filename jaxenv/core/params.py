@@ -20,12 +20,17 @@ _SET_BY_CORE: Any = None
 class Params(struct.PyTreeNode, kw_only=True):
     """What all episodes share and only read. A game may subclass it to add numbers that users tune."""
 
-    max_steps: jax.Array = _SET_BY_CORE  # int32[]
-    levels: Levels | None = None
-    opponents: PyTree = None  # the weights of the policies that play scripted seats
+    max_steps: jax.Array = _SET_BY_CORE
+    """`int32[]`; the ticks after which an episode is truncated."""
 
-    # Of each field that has them. A subclass adds to those of its base.
+    levels: Levels | None = None
+    """Where episodes start, or None in a game without levels."""
+
+    opponents: PyTree = None
+    """The weights of the policies that play scripted seats, and each lineup's chance."""
+
     limits: ClassVar[Mapping[str, Limits]] = {"max_steps": (1, math.inf)}
+    """The lowest and highest value of each field that has them. A subclass adds to those of its base."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -33,7 +38,9 @@ class Params(struct.PyTreeNode, kw_only=True):
         cls.replace = _checked_replace  # type: ignore[method-assign, assignment]
 
     def checked(self, name: str, value: Any) -> Any:
-        """A new value for a field, with that field's dtype and shape. Override it to check more."""
+        """`value` as the field `name` will hold it, with that field's dtype and shape. Override it to check
+        more.
+        """
         if name == "levels" and not isinstance(value, LevelPool | LevelGenerator | None):
             raise TypeError(f"params.levels must be a LevelPool or a LevelGenerator, not {value!r:.80}")
         present = getattr(self, name)

@@ -4,10 +4,11 @@ A game that copies its level into its state is safe with any pool. A game that k
 `params.levels` gives each level a `checksum` field, which the core copies into `state.level_checksum`.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.typing import ArrayLike
 
 from jaxenv.core.levels import LevelPool, Levels
 from jaxenv.core.state import State
@@ -20,10 +21,10 @@ def checksums_of(levels: Levels | None) -> jax.Array | None:
 
 def is_wrong_pool(state: State, levels: Levels | None) -> jax.Array:
     """Whether `levels` has another level, or none, under the state's id. The state may have an env axis."""
-    return _differs(*_compared(state, levels))
+    return _compared(state, levels).differs()
 
 
-def require_own_pool(state: State, levels: Levels | None, restarting: Any = False) -> None:
+def require_own_pool(state: State, levels: Levels | None, restarting: ArrayLike = False) -> None:
     """Raise for a wrong pool, if the host can read the values. Otherwise `info["wrong_pool"]` reports it.
 
     Args:
@@ -36,28 +37,35 @@ def require_own_pool(state: State, levels: Levels | None, restarting: Any = Fals
     compared = _compared(state, levels)
     if not all(map(_is_readable, (*compared, restarting))):
         return
-    level, checksum, checksums = map(np.asarray, compared)
-    is_wrong = _differs(level, checksum, checksums) & ~np.asarray(restarting)
+    on_host = _Checksums(*map(np.asarray, compared))
+    is_wrong = on_host.differs() & ~np.asarray(restarting)
     if is_wrong.any():
         raise ValueError(
-            f"This state began on level {level[is_wrong][0]} of another pool than the one in params. "
+            f"This state began on level {on_host.level[is_wrong][0]} of another pool than the one in params. "
             "Pass the same params= to every call, and overwrite only an entry that no episode is on."
         )
 
 
-def _compared(state: State, levels: Levels | None) -> tuple[Any, Any, Any]:
+class _Checksums(NamedTuple):
+    """What a state says of its level, beside what a pool says. The arrays are all NumPy's, or all JAX's."""
+
+    level: Any  # int32[...]
+    of_state: Any  # uint32[...]
+    of_pool: Any  # uint32[level]
+
+    def differs(self) -> Any:
+        entry = self.level.clip(0, len(self.of_pool) - 1)
+        is_outside_pool = entry != self.level
+        return is_outside_pool | (self.of_pool[entry] != self.of_state)
+
+
+def _compared(state: State, levels: Levels | None) -> _Checksums:
     checksums = checksums_of(levels)
     if checksums is None:
         raise ValueError("This state reads its level from params.levels, which must be a pool of such levels")
-    return state.level, state.level_checksum, checksums
+    return _Checksums(state.level, state.level_checksum, checksums)
 
 
-def _differs(level: Any, checksum: Any, checksums: Any) -> Any:
-    """It takes NumPy's arrays or JAX's."""
-    entry = level.clip(0, len(checksums) - 1)
-    return (entry != level) | (checksums[entry] != checksum)
-
-
-def _is_readable(value: Any) -> bool:
+def _is_readable(value: object) -> bool:
     """A traced value is not, nor is an array that is spread over several hosts."""
     return not isinstance(value, jax.core.Tracer) and getattr(value, "is_fully_addressable", True)

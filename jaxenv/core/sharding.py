@@ -13,6 +13,7 @@ from jaxenv.core.specs import PyTree
 T = TypeVar("T")
 
 AXIS = "env"
+"""The name of the mesh's one axis."""
 
 
 def _partition(env_axis: int | None) -> PartitionSpec:
@@ -23,8 +24,13 @@ def _partitions(env_axes: PyTree) -> PyTree:
     return jax.tree.map(_partition, env_axes, is_leaf=lambda axis: axis is None)
 
 
-def devices_for(num_envs: int, all_hosts: bool = False) -> list[Any] | None:
-    """As many of the default backend's devices as divide the slots evenly, or None if that is one."""
+def devices_for(num_envs: int, all_hosts: bool = False) -> list[jax.Device] | None:
+    """As many of the default backend's devices as divide the slots evenly, or None if that is one.
+
+    Args:
+        num_envs: The number of slots.
+        all_hosts: Whether to take every device of every process, in a run that has several.
+    """
     if all_hosts and jax.process_count() > 1:
         return jax.devices()  # no host may be left out
     devices = jax.local_devices()
@@ -36,10 +42,12 @@ def devices_for(num_envs: int, all_hosts: bool = False) -> list[Any] | None:
 class SlotSharding:
     """An even split of slots over `devices`. With none, JAX's own placement is left alone."""
 
-    devices: Sequence[Any] | None
+    devices: Sequence[jax.Device] | None
+    """Each takes an equal run of consecutive slots, in this order."""
 
     @property
     def mesh(self) -> Mesh:
+        """The devices along one axis, which is named `AXIS`."""
         return Mesh(np.array(self.devices), (AXIS,))
 
     def map(self, function: Callable[..., T], in_axes: PyTree, out_axes: PyTree) -> Callable[..., T]:
@@ -55,16 +63,23 @@ class SlotSharding:
         return tree if self.devices is None else jax.lax.psum(tree, AXIS)
 
     def placement(self, env_axis: int | None) -> NamedSharding:
+        """That of an array whose slots lie along `env_axis`. With None, every device has all of it."""
         return NamedSharding(self.mesh, _partition(env_axis))
 
     def constrain(self, tree: T, axis_of: Callable[[Any], int | None]) -> T:
-        """Pin the placement of results, so that what `reset` returns is placed as `step` places it."""
+        """Pin the placement of results, so that what `reset` returns is placed as `step` places it.
+
+        Args:
+            tree: The results.
+            axis_of: From a leaf to its env axis, or to None if it has none.
+        """
         if self.devices is None:
             return tree
         shardings = jax.tree.map(lambda leaf: self.placement(axis_of(leaf)), tree)
         return jax.lax.with_sharding_constraint(tree, shardings)
 
     def replicate(self, tree: T) -> T:
+        """`tree` with a whole copy on every device."""
         if self.devices is None:
             return tree
         return jax.device_put(tree, self.placement(None))

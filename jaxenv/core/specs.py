@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 PyTree: TypeAlias = Any
+"""An array or a spec, or any nesting of them in dicts, tuples and dataclasses."""
+
 
 _MOST_SHOWN = 32  # bounds in a spec's repr
 
@@ -23,18 +25,30 @@ class Spec:
     """An array whose entries lie from `low` to `high`, both included. Use one of the subclasses."""
 
     shape: tuple[int, ...]
-    dtype: np.dtype
-    low: np.ndarray  # broadcasts to `shape`, as do `high` and `noop`
-    high: np.ndarray
-    noop: np.ndarray  # what an invalid action is replaced by
-    shared: bool  # the same for all players, and so stored without a player axis
+    """Of one player's array."""
 
-    packed = False  # see Box
+    dtype: np.dtype
+    """Of its entries."""
+
+    low: np.ndarray
+    """The least value of each entry. It broadcasts to `shape`, as do `high` and `noop`."""
+
+    high: np.ndarray
+    """The greatest value of each entry."""
+
+    noop: np.ndarray
+    """What an invalid action is replaced by."""
+
+    shared: bool
+    """Whether the array is the same for all players, and so is stored without a player axis."""
+
+    packed = False
+    """Whether its values are codes, which the game's `expand_observation` turns into amounts."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", tuple(int(size) for size in self.shape))
         for name in ("low", "high", "noop"):
-            np.broadcast_to(getattr(self, name), self.shape)
+            np.broadcast_to(getattr(self, name), self.shape)  # which raises if it does not fit
         if not np.all((self.low <= self.noop) & (self.noop <= self.high)):
             raise ValueError(f"A spec needs low <= noop <= high, not {self.low}, {self.noop}, {self.high}")
 
@@ -49,32 +63,41 @@ class Spec:
         return hash(self._identity())
 
     def _range(self) -> str:
-        low, high = (
-            bound.tolist() if bound.size <= _MOST_SHOWN else "[...]" for bound in (self.low, self.high)
-        )
-        return f"low={low}, high={high}"
+        def shown(bound: np.ndarray) -> object:
+            return bound.tolist() if bound.size <= _MOST_SHOWN else "[...]"
+
+        return f"low={shown(self.low)}, high={shown(self.high)}"
 
     def __repr__(self) -> str:
         shared = ", shared=True" if self.shared else ""
         return f"{type(self).__name__}({self._range()}, shape={self.shape}, dtype={self.dtype}{shared})"
 
     def full_shape(self, num_players: int, *env_axes: int) -> tuple[int, ...]:
-        """The shape of this leaf in a TimeStep or an action."""
-        return (*(() if self.shared else (num_players,)), *env_axes, *self.shape)
+        """The shape of this leaf in a TimeStep or an action. For a batch, `env_axes` is its `num_envs`."""
+        player_axis = () if self.shared else (num_players,)
+        return (*player_axis, *env_axes, *self.shape)
 
     def in_range(self, value: Any) -> Any:
-        """For each entry, whether it lies in the range. NaN does not."""
+        """For each entry of `value`, with any leading axes, whether it lies in the range. NaN does not."""
         return (value >= self.low) & (value <= self.high)
 
 
 class Box(Spec):
-    """Any array with bounds. As an action it is continuous.
+    """Any array with bounds. As an action it is continuous, unless its dtype is an integer.
 
-    Where the bounds say little about how large the entries usually are, `typical` tells a network. An
-    observation is `packed` if its values are codes, which the game's `expand_observation` turns into amounts.
+    Args:
+        low: The least value, for all entries or for each. It may be infinite.
+        high: The greatest value, likewise.
+        shape: Of one player's array.
+        dtype: Of its entries.
+        noop: What an invalid action is replaced by. By default it is the value nearest to 0.
+        shared: Whether all players have the same array, which then has no player axis.
+        typical: How large the entries usually are, for a network, where the bounds say little about that.
+        packed: Whether the values are codes, which the game's `expand_observation` turns into amounts.
     """
 
-    typical: np.ndarray | None = None  # positive; broadcasts to `shape`
+    typical: np.ndarray | None = None
+    """The usual size of each entry, if it is given. It is positive, and broadcasts to `shape`."""
 
     def __init__(
         self,
@@ -99,13 +122,15 @@ class Box(Spec):
             object.__setattr__(self, "typical", typical)
 
     def _identity(self) -> tuple[object, ...]:
-        return (*super()._identity(), self.packed, None if self.typical is None else self.typical.tobytes())
+        typical = None if self.typical is None else self.typical.tobytes()
+        return (*super()._identity(), self.packed, typical)
 
 
 class Categorical(Spec):
     """Integer choices that a mask can restrict: the base of Discrete and MultiDiscrete."""
 
-    reads: np.ndarray | None = None  # see MultiDiscrete
+    reads: np.ndarray | None = None
+    """`bool[kind, component]`, if it is given; the components that the game reads for each kind of action."""
 
     def __init__(self, sizes: ArrayLike, shape: tuple[int, ...], noop: ArrayLike, shared: bool) -> None:
         high = np.asarray(sizes, np.int32) - 1
@@ -129,15 +154,25 @@ class Categorical(Spec):
 
     def one_hot(self, value: jax.Array) -> jax.Array:
         """A value, with any leading axes, as booleans in the layout of a mask."""
-        components = value if self.high.ndim else value[..., None]
+        has_component_axis = self.high.ndim > 0  # unlike a Discrete
+        components = value if has_component_axis else value[..., None]
         columns = [components[..., index, None] == np.arange(size) for index, size in enumerate(self.sizes)]
         return jnp.concatenate(columns, axis=-1)
 
 
 class Discrete(Categorical):
-    """An integer from 0 to `n - 1`, or an array of them. An IntEnum may give the values `names`."""
+    """An integer from 0 to `n - 1`, or an array of them.
+
+    Args:
+        n: The number of values.
+        shape: Of one player's array.
+        noop: What an invalid action is replaced by.
+        shared: Whether all players have the same array, which then has no player axis.
+        names: An IntEnum that names the values.
+    """
 
     names: type[IntEnum] | None = None
+    """The names of the values, if they are given."""
 
     def __init__(
         self,
@@ -153,6 +188,7 @@ class Discrete(Categorical):
 
     @property
     def n(self) -> int:
+        """The number of values."""
         return self.sizes[0]
 
     def _range(self) -> str:
@@ -162,8 +198,14 @@ class Discrete(Categorical):
 class MultiDiscrete(Categorical):
     """One integer for each of `sizes` on the last axis, repeated over `grid`.
 
-    Where the first component is a kind of action and the others are its arguments, `reads[kind, component]`
-    says which of them the game reads. A learner can then leave the rest out of its log-probability.
+    Args:
+        sizes: The number of values of each component.
+        grid: The axes over which the components repeat, such as a board's height and width.
+        noop: What an invalid action is replaced by, for all components or for each.
+        shared: Whether all players have the same array, which then has no player axis.
+        reads: `bool[kind, component]`, where the first component is a kind of action and the others are its
+            arguments. It says which of them the game reads, so that a learner can leave the rest out of its
+            log-probability.
     """
 
     def __init__(

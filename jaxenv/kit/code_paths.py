@@ -21,21 +21,27 @@ def on_accelerator() -> bool:
     """Whether what is being traced takes the accelerator's path. Outside a batch, the default device says."""
     if _chosen.value is not None:
         return _chosen.value
-    device = jax.default_device.value or jax.default_backend()
+    device = jax.default_device.value or jax.default_backend()  # a device, or the name of a platform
     return getattr(device, "platform", device) != "cpu"
 
 
 def code_path(*, accelerator: bool) -> AbstractContextManager[Any]:
-    """What is traced inside takes this path on any device, so that a CPU can test an accelerator's."""
+    """What is traced inside takes this path on any device, so that a CPU can test an accelerator's.
+
+    Args:
+        accelerator: True for the accelerator's path, and False for the CPU's.
+    """
     return _chosen(accelerator)
 
 
-def code_path_of(devices: Sequence[Any] | None) -> AbstractContextManager[Any]:
+def code_path_of(devices: Sequence[jax.Device] | None) -> AbstractContextManager[Any]:
     """The path that suits `devices`, unless one has been chosen already."""
     if devices is None or _chosen.value is not None:
         return nullcontext()
     accelerator = devices[0].platform != "cpu"
-    return nullcontext() if accelerator == on_accelerator() else code_path(accelerator=accelerator)
+    if accelerator == on_accelerator():
+        return nullcontext()  # a context would make jit trace the same code again
+    return code_path(accelerator=accelerator)
 
 
 def for_own_devices(method: Method) -> Method:

@@ -21,8 +21,9 @@ import jax
 
 Function: TypeAlias = Callable[..., Any]
 
-# Of each function, so that a sweep which drops one environment before it makes the next compiles only once.
 RECENT_PROGRAMS_KEPT = 3
+"""For each function, so that a sweep which drops an environment before the next compiles only once."""
+
 
 # A longer tuple, such as a sampler's weights, is compared whole, because searching it would slow each call.
 _LONGEST_TUPLE_SEARCHED = 64
@@ -44,6 +45,7 @@ class CodeOwner:
 
     @cached_property
     def _code_key(self) -> Hashable:
+        # A copy holds no programs, so the key does not lead back to them.
         return _Key(_field_keys(self, []) if _is_searched(self) else copy.copy(self))
 
 
@@ -63,10 +65,10 @@ def jit_with_env(*, static_argnums: int | tuple[int, ...], **options: Any) -> Ca
 
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            return _call_with_loans(programs.find(args, kwargs).jitted, count, args, kwargs)
+            return _call_hiding_static(programs.find(args, kwargs).jitted, count, args, kwargs)
 
         def lower(*args: Any, **kwargs: Any) -> Any:
-            return _call_with_loans(programs.find(args, kwargs).jitted.lower, count, args, kwargs)
+            return _call_hiding_static(programs.find(args, kwargs).jitted.lower, count, args, kwargs)
 
         call.lower = lower  # type: ignore[attr-defined]
         return call
@@ -106,12 +108,14 @@ class _ProgramsOf:
         self._recent: deque[_Program] = deque(maxlen=RECENT_PROGRAMS_KEPT)
 
     def find(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Program:
+        """The program for a call. The first environment among the static arguments keeps it."""
         owners: list[CodeOwner] = []
         key = self, _key_of(args[: self._num_static], owners)
         owned = owners[0]._programs if owners else {}
         program = owned.get(key)
         if program is None:
-            program = owned[key] = self._shared(key, (args[self._num_static :], kwargs))
+            program = self._shared(key, (args[self._num_static :], kwargs))
+            owned[key] = program
         return program
 
     def _shared(self, key: Hashable, arguments: Any) -> _Program:
@@ -119,7 +123,8 @@ class _ProgramsOf:
         leaves, structure = jax.tree.flatten(arguments)
         shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
         wanted = _Program((key, structure, shapes))
-        program = self._alive.setdefault(wanted, weakref.ref(wanted))() or wanted
+        reference = self._alive.setdefault(wanted, weakref.ref(wanted))
+        program = reference() or wanted
         if program is wanted:
             program.jitted = self._jitted()
         if program not in self._recent:
@@ -127,17 +132,18 @@ class _ProgramsOf:
         return program
 
     def _jitted(self) -> Any:
-        function, num_static = self._function, self._num_static
+        function = self._function
+        num_static = self._num_static
 
         @functools.wraps(function)
         def traced(*args: Any, **kwargs: Any) -> Any:
-            static = (stand_in(loan.value) for loan in args[:num_static])
+            static = (stand_in(hidden.value) for hidden in args[:num_static])
             return function(*static, *args[num_static:], **kwargs)
 
         return jax.jit(traced, static_argnums=tuple(range(num_static)), **self._options)
 
 
-class _Loan:
+class _Hidden:
     """A static argument that JAX has for one call only. The program is chosen already, so all are equal."""
 
     def __init__(self, value: Any) -> None:
@@ -147,16 +153,19 @@ class _Loan:
         return 0
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Loan)
+        return isinstance(other, _Hidden)
 
 
-def _call_with_loans(jitted: Any, num_static: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    loans = [_Loan(value) for value in args[:num_static]]
+def _call_hiding_static(
+    jitted: Function, num_static: int, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """Call `jitted`, and then empty its static arguments, so that JAX's caches keep no environment alive."""
+    static = [_Hidden(value) for value in args[:num_static]]
     try:
-        return jitted(*loans, *args[num_static:], **kwargs)
+        return jitted(*static, *args[num_static:], **kwargs)
     finally:
-        for loan in loans:
-            loan.value = None
+        for hidden in static:
+            hidden.value = None
 
 
 def shared_options(value: Any) -> tuple[str, ...]:
@@ -175,7 +184,8 @@ def _compiled_fields(cls: Any) -> tuple[str, ...] | None:
     if not dataclasses.is_dataclass(cls):
         return None
     is_ours = cls.__module__.startswith("jaxenv.") and cls.__dataclass_params__.eq  # type: ignore[union-attr]
-    if not is_ours and "params_options" not in vars(cls):
+    has_opted_in = "params_options" in vars(cls)
+    if not (is_ours or has_opted_in):
         return None
     return tuple(field.name for field in dataclasses.fields(cls) if field.compare)
 
@@ -197,7 +207,8 @@ def _key_of(value: Any, owners: list[CodeOwner]) -> Hashable:
 def _field_keys(value: Any, owners: list[CodeOwner]) -> Hashable:
     in_params = shared_options(value)
     names = [name for name in _compiled_fields(value.__class__) or () if name not in in_params]
-    return value.__class__, tuple(names), *[_key_of(getattr(value, name), owners) for name in names]
+    keys = [_key_of(getattr(value, name), owners) for name in names]
+    return value.__class__, tuple(names), *keys
 
 
 def stand_in(value: Any) -> Any:

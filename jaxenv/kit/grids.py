@@ -7,18 +7,20 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.typing import ArrayLike
 
 from jaxenv.kit.code_paths import on_accelerator
 
-_WORD = 32
+_WORD = 32  # bits
 
 
 def take(flat: Any, index: jax.Array) -> jax.Array:
-    """`flat[index]`. An index outside the array reads the nearest end."""
+    """`flat[index]`, on the first axis. An index outside the array, even -1, reads the nearest end."""
     return jnp.asarray(flat).at[index].get(mode="clip", wrap_negative_indices=False)
 
 
@@ -27,18 +29,36 @@ def put(
 ) -> jax.Array:
     """`flat` with `values` written at `index`, for the entries that `where` picks.
 
-    Promise that those are `unique` if `flat` has a type of under 32 bits. A GPU otherwise writes each element
-    in a compare-and-swap loop.
+    Args:
+        flat: `[cell, ...]`; the array to write into.
+        index: `int32[entry]`; each entry's cell. An entry outside the array is dropped.
+        values: `[entry, ...]`, or anything that broadcasts to that.
+        where: `bool[entry]`.
+        unique: A promise that no two picked entries have the same cell. Give it if `flat` has a type of under
+            32 bits, because a GPU otherwise writes each element in a compare-and-swap loop.
     """
-    shape = jnp.broadcast_shapes(jnp.shape(index), jnp.shape(where))
-    # The entries that are left out go past the end, and must not meet there either.
-    past_the_end = len(flat) + (jnp.arange(math.prod(shape), dtype=jnp.int32).reshape(shape) if unique else 0)
+    # The entries that are left out go past the end.
+    past_the_end: jax.Array | int = len(flat)
+    if unique:  # they must not meet there either
+        shape = jnp.broadcast_shapes(jnp.shape(index), jnp.shape(where))
+        past_the_end = past_the_end + jnp.arange(math.prod(shape), dtype=jnp.int32).reshape(shape)
     places = flat.at[jnp.where(where, index, past_the_end)]
     return places.set(values, mode="drop", wrap_negative_indices=False, unique_indices=unique)
 
 
-def reduce_together(operands: Sequence[jax.Array], identity: Any, combine: Callable[..., Any]) -> Any:
-    """Reduce several arrays over their last axis in one pass. On a CPU that beats even a single `sum`."""
+def reduce_together(
+    operands: Sequence[jax.Array], identity: ArrayLike, combine: Callable[[jax.Array, jax.Array], jax.Array]
+) -> tuple[jax.Array, ...]:
+    """Reduce several arrays over their last axis in one pass. On a CPU that beats even a single `sum`.
+
+    Args:
+        operands: Arrays of one shape, `[..., entry]`.
+        identity: The scalar that `combine` leaves any value unchanged by, such as 0 for a sum.
+        combine: An associative function of two scalars, such as `lax.add`.
+
+    Returns:
+        One array for each operand, without its last axis.
+    """
     inits = tuple(np.asarray(identity, operand.dtype) for operand in operands)
     axes = (operands[0].ndim - 1,)
     return lax.reduce(tuple(operands), inits, lambda a, b: tuple(map(combine, a, b)), axes)
@@ -47,43 +67,80 @@ def reduce_together(operands: Sequence[jax.Array], identity: Any, combine: Calla
 class CellList(NamedTuple):
     """The true entries of some flat masks, mask after mask and in ascending order, stored as bits."""
 
-    bits: jax.Array  # uint32[word]
-    ends: jax.Array  # int32[word]; entries up to and including each word
+    bits: jax.Array
+    """`uint32[word]`; 32 cells in each word, from its lowest bit up. Each mask begins a new word."""
+
+    ends: jax.Array
+    """`int32[word]`; the number of entries up to and including each word."""
 
     @classmethod
     def of(cls, *masks: jax.Array) -> Self:
-        weights = np.uint32(1) << np.arange(_WORD, dtype=np.uint32)
-        rows = [jnp.pad(mask, (0, -len(mask) % _WORD)).reshape(-1, _WORD) for mask in masks]
-        bits = jnp.concatenate(reduce_together([row * weights for row in rows], 0, lax.bitwise_or))
-        return cls(bits, jnp.cumsum(lax.population_count(bits).astype(jnp.int32), dtype=jnp.int32))
+        """The list for one or more `masks`, each `bool[cell]` and all of one length."""
+        chex.assert_rank(masks, 1)
+        chex.assert_equal_shape(masks)
+        bit_values = np.uint32(1) << np.arange(_WORD, dtype=np.uint32)
+        padding = -len(masks[0]) % _WORD
+        by_word = [jnp.pad(mask, (0, padding)).reshape(-1, _WORD) for mask in masks]
+        words = reduce_together([cells * bit_values for cells in by_word], 0, lax.bitwise_or)
+        bits = jnp.concatenate(words)
+        return cls(bits, jnp.cumsum(_count_bits(bits), dtype=jnp.int32))
 
     @property
     def length(self) -> jax.Array:
+        """`int32[]`; the number of entries."""
         return self.ends[..., -1]
 
     def chunk(
         self, start: jax.Array, size: int, num_masks: int = 1
     ) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """Entries `start` to `start + size`: each one's mask, its cell, and whether the list has it."""
+        """Some consecutive entries.
+
+        Args:
+            start: `int32[]`; the position in the list of the first one.
+            size: How many to take.
+            num_masks: How many masks the list was made of.
+
+        Returns:
+            mask: `int32[size]`; the number of each entry's mask.
+            cell: `int32[size]`; its cell in that mask.
+            present: `bool[size]`; false past the end of the list, where the mask and the cell are 0.
+        """
         wanted = start + np.arange(size, dtype=np.int32)
-        before = self.ends <= wanted[:, None]
-        counts = lax.population_count(self.bits).astype(jnp.int32)
-        word, skipped = reduce_together([before.astype(jnp.int32), before * counts], 0, lax.add)
+        # Counting the words that end before an entry gives its word, and summing them gives its rank there.
+        is_earlier = self.ends <= wanted[:, None]  # [size, word]
+        counts = _count_bits(self.bits)
+        word, skipped = reduce_together([is_earlier.astype(jnp.int32), is_earlier * counts], 0, lax.add)
         present = wanted < self.length
-        index = jnp.where(present, word * _WORD + nth_set_bit(take(self.bits, word), wanted - skipped), 0)
-        index = materialize(index)
+        word_start = word * _WORD
+        bit = nth_set_bit(take(self.bits, word), wanted - skipped)
+        index = materialize(jnp.where(present, word_start + bit, 0))
+
+        # There are few masks, so comparisons are cheaper than a division.
         cells_per_mask = len(self.bits) * _WORD // num_masks
-        mask = sum((index >= later * cells_per_mask for later in range(1, num_masks)), jnp.zeros_like(index))
+        mask = jnp.zeros_like(index)
+        for later in range(1, num_masks):
+            mask += index >= later * cells_per_mask
         return mask, index - mask * cells_per_mask, present
 
 
 def nth_set_bit(word: jax.Array, rank: jax.Array) -> jax.Array:
-    """The place of the set bit of a uint32 that has `rank` set bits below it."""
+    """The place, as `int32[...]` from 0 to 31, of the set bit of a word that has `rank` set bits below it.
+
+    Args:
+        word: `uint32[...]`.
+        rank: `int32[...]`; less than the number of bits that are set.
+    """
+    # A binary search for the highest place that has at most `rank` set bits below it.
     place = jnp.zeros_like(word)
-    for width in (16, 8, 4, 2, 1):
-        below = lax.population_count(word & ((np.uint32(1) << (place + width)) - 1)).astype(jnp.int32)
-        place = jnp.where(below <= rank, place + width, place)
+    for stride in (16, 8, 4, 2, 1):
+        lower_bits = (np.uint32(1) << (place + stride)) - 1
+        set_below = _count_bits(word & lower_bits)
+        place = jnp.where(set_below <= rank, place + stride, place)
     return place.astype(jnp.int32)
+
+
+def _count_bits(words: jax.Array) -> jax.Array:
+    return lax.population_count(words).astype(jnp.int32)
 
 
 def materialize(tree: Any) -> Any:
@@ -94,6 +151,7 @@ def materialize(tree: Any) -> Any:
         def never(_: Any) -> jax.Array:
             return lax.optimization_barrier(jnp.bool_(False))
 
+        # The body never runs. It changes every leaf, or XLA would take that leaf out of the loop.
         def changed(leaf: jax.Array) -> jax.Array:
             return ~leaf if leaf.dtype == bool else -leaf
 
@@ -103,5 +161,5 @@ def materialize(tree: Any) -> Any:
 
 
 def materialize_on_cpu(tree: Any) -> Any:
-    """For what is cheap to compute, which an accelerator would rather repeat than store."""
+    """`materialize` for what is cheap to compute, which an accelerator would rather repeat than store."""
     return tree if on_accelerator() else materialize(tree)

@@ -9,13 +9,22 @@ import numpy as np
 
 from jaxenv.kit.errors import require_bool, require_int, require_number
 
-Limits: TypeAlias = tuple[float, float]  # the lowest and the highest value
+Limits: TypeAlias = tuple[float, float]
+"""The lowest and the highest value, both included."""
 
 
-def checked_like(model: Any, what: str, value: Any, limits: Limits | None) -> jax.Array:
+def checked_like(
+    model: jax.Array | np.ndarray | np.generic, what: str, value: Any, limits: Limits | None
+) -> jax.Array:
     """`value` with the dtype and shape of `model`, if that loses nothing and it is within `limits`.
 
     A traced value cannot be read, so it is clamped to those limits instead.
+
+    Args:
+        model: The array whose place `value` is to take.
+        what: Its name, for the ValueError.
+        value: A number, an array or a nested list.
+        limits: The lowest and the highest value. With None, a float may also be infinite.
     """
     if not any(jnp.issubdtype(model.dtype, kind) for kind in (jnp.floating, jnp.integer, jnp.bool_)):
         return value  # such as a key
@@ -25,14 +34,14 @@ def checked_like(model: Any, what: str, value: Any, limits: Limits | None) -> ja
     low, high = limits or (-math.inf, math.inf)
     if isinstance(array, jax.core.Tracer):
         return _clamped(what, array, model.dtype, low, high)
+    may_be_infinite = limits is None and jnp.issubdtype(model.dtype, jnp.floating)
     for number in _deciding_entries(array):
-        may_be_infinite = limits is None and jnp.issubdtype(model.dtype, jnp.floating)
-        if not (may_be_infinite and number in (low, high)):
+        if not (may_be_infinite and number in (-math.inf, math.inf)):
             _require_fits(what, number, model.dtype, low, high)
     return jnp.asarray(array.astype(model.dtype))
 
 
-def is_traced(value: Any) -> bool:
+def is_traced(value: object) -> bool:
     """Whether an array, or any entry of a list, is being traced and so cannot be read."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
@@ -53,20 +62,22 @@ def _deciding_entries(array: np.ndarray) -> list[Any]:
     return array.ravel().tolist()
 
 
-def _require_fits(what: str, number: Any, dtype: Any, low: float, high: float) -> None:
+def _require_fits(what: str, number: Any, dtype: np.dtype, low: float, high: float) -> None:
     if dtype == np.bool_:
         require_bool(what, number)
     elif jnp.issubdtype(dtype, jnp.integer):
         require_int(what, number, *_integer_limits(dtype, low, high))
-    elif abs(require_number(what, number, low, high)) > float(jnp.finfo(dtype).max):
-        raise ValueError(f"{what} must fit in {dtype}, unlike {number!r}")
+    else:
+        magnitude = abs(require_number(what, number, low, high))
+        if magnitude > float(jnp.finfo(dtype).max):
+            raise ValueError(f"{what} must fit in {dtype}, unlike {number!r}")
 
 
-def _integer_limits(dtype: Any, low: float, high: float) -> tuple[int, int]:
+def _integer_limits(dtype: np.dtype, low: float, high: float) -> tuple[int, int]:
     return int(max(low, jnp.iinfo(dtype).min)), int(min(high, jnp.iinfo(dtype).max))
 
 
-def _clamped(what: str, array: Any, dtype: Any, low: float, high: float) -> jax.Array:
+def _clamped(what: str, array: jax.Array, dtype: np.dtype, low: float, high: float) -> jax.Array:
     if jnp.issubdtype(dtype, jnp.floating):
         array = array.astype(dtype)
         # Unlike `clip`, this keeps the whole gradient of a value that lies on a limit.

@@ -13,8 +13,11 @@ from jaxenv.kit.files import atomic_write, user_path
 class FileKind(NamedTuple):
     """What an output is. It may replace only a file of its own kind, judged by the contents."""
 
-    name: str  # with its article, as in "a GIF"
+    name: str
+    """What an error calls it, with its article, as in "a GIF"."""
+
     matches: Callable[[BinaryIO], bool]
+    """Whether an open file is of this kind."""
 
 
 GIF = FileKind("a GIF", lambda file: file.read(6) in (b"GIF87a", b"GIF89a"))

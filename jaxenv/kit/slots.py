@@ -6,8 +6,9 @@ turn. These functions see the batch axis, and so avoid both.
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -24,7 +25,7 @@ _LEAST_CHUNK = 16  # below this, a turn of the loop costs much the same whatever
 
 @custom_vmap
 def any_slot(flag: jax.Array) -> jax.Array:
-    """`flag`, or under `vmap` whether it holds in any slot.
+    """`flag`, which is `bool[]`, or under `vmap` whether it holds in any slot.
 
     As a loop's condition it keeps the loop unbatched. The body must then be harmless to slots that are done.
     """
@@ -51,48 +52,75 @@ def _varying_axes(leaf: Any) -> frozenset[Any]:
     return frozenset(jax.typeof(leaf).manual_axis_type.varying)
 
 
+class _Sweep(NamedTuple, Generic[T]):
+    """The loop state of `update_slots`."""
+
+    start: jax.Array  # int32[]; the position in the queue of the next chunk
+    tree: T
+
+
 def update_slots(
     flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T, chunk: int, *, mostly_once: bool = False
 ) -> T:
     """Rewrite the flagged rows of `tree`, `chunk` at a time, and touch no others.
 
-    `update(rows, slots)` gets a chunk of rows with their indices, and returns the new rows. `mostly_once` is
-    as in `repeat_while`.
+    Args:
+        flags: `bool[row]`. A row is a batch's slot, or anything else that is listed, such as a player.
+        update: `update(rows, indices)` gets `chunk` rows of the tree and their `int32[chunk]` indices, and
+            returns the new rows. A last chunk that is not full repeats a row.
+        tree: Its leaves are `[row, ...]`.
+        chunk: The rows of one turn of the loop, as from `chunk_for`.
+        mostly_once: As in `repeat_while`.
     """
+    chex.assert_rank(flags, 1)
     size = len(flags)
+    chex.assert_tree_shape_prefix(tree, (size,))  # a gather would clamp its indices, and raise nothing
     chunk = min(chunk, size)
     flagged_so_far = jnp.cumsum(flags, dtype=jnp.int32)
     # With room for one chunk only, XLA would lift the update out of the loop, and so always run it.
-    room = max(-(-size // chunk), 2) * chunk
+    room = max(math.ceil(size / chunk), 2) * chunk
     # Spare places lie past the end, each at an index of its own, so that a chunk's indices are unique.
     queue = size + jnp.arange(room, dtype=jnp.int32)
     queue = put(queue, flagged_so_far - 1, jnp.arange(size, dtype=jnp.int32), flags)
-    count = flagged_so_far[-1]
+    num_flagged = flagged_so_far[-1]
 
-    def next_chunk(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
-        start, tree = carry
-        slots = lax.dynamic_slice_in_dim(queue, start, chunk)
-        # Spare places repeat the first slot, so that they never prolong a loop inside `update`.
-        read = jnp.minimum(jnp.where(slots < size, slots, slots[0]), size - 1)
-        rows = update(jax.tree.map(lambda leaf: leaf[read], tree), read)
+    def next_chunk(sweep: _Sweep[T]) -> _Sweep[T]:
+        indices = lax.dynamic_slice_in_dim(queue, sweep.start, chunk)
+        # Spare places repeat the first row, so that they never prolong a loop inside `update`.
+        read = jnp.where(indices < size, indices, indices[0])
+        read = jnp.minimum(read, size - 1)  # with nothing flagged, the first place is spare too
+        rows = update(trees.index(sweep.tree, read), read)
 
         def write(leaf: jax.Array, new: jax.Array) -> jax.Array:
             # Without the promise, a GPU writes each element of a small type in a compare-and-swap loop.
-            return leaf.at[slots].set(new, mode="drop", unique_indices=True)
+            return leaf.at[indices].set(new, mode="drop", unique_indices=True)
 
-        return start + chunk, jax.tree.map(write, tree, rows)
+        return _Sweep(sweep.start + chunk, jax.tree.map(write, sweep.tree, rows))
 
-    start = (jnp.int32(0), varying_like(tree, flags))
-    return _while_any_slot(lambda carry: carry[0] < count, next_chunk, start, mostly_once)[1]
+    first = _Sweep(jnp.int32(0), varying_like(tree, flags))
+    return _while_any_slot(lambda sweep: sweep.start < num_flagged, next_chunk, first, mostly_once).tree
 
 
 def chunk_for(size: int, on_cpu: int, one_in: float = 4) -> int:
-    """A chunk for `update_slots`: on a CPU what fits its cache, and elsewhere enough for few turns."""
+    """A chunk for `update_slots`: on a CPU what fits its cache, and elsewhere enough for few turns.
+
+    Args:
+        size: The number of rows, flagged or not.
+        on_cpu: The chunk on a CPU, and the least on an accelerator.
+        one_in: An accelerator's chunk holds one in this many of the rows.
+    """
     return max(on_cpu, math.ceil(size / one_in)) if on_accelerator() else on_cpu
 
 
 def update_cheaply(flags: jax.Array, update: Callable[[T, jax.Array], T], tree: T, cpu_chunk: int) -> T:
-    """`update_slots` for what is cheap and safe in any row. An accelerator does all rows, with no loop."""
+    """`update_slots` for what is cheap and safe in any row. An accelerator does all rows, with no loop.
+
+    Args:
+        flags: `bool[row]`; the rows that take the result.
+        update: As in `update_slots`.
+        tree: Its leaves are `[row, ...]`.
+        cpu_chunk: The rows of one turn of a CPU's loop.
+    """
     if on_accelerator():
         return trees.select(flags, update(tree, jnp.arange(len(flags), dtype=jnp.int32)), tree)
     return update_slots(flags, update, tree, cpu_chunk)
@@ -108,11 +136,17 @@ def rarely(
 ) -> T:
     """`update(value, *args)` if `flag`, else `value`. Under `vmap` only flagged slots pay for it.
 
-    They are gathered into chunks of the batch size over `one_in`. `update` must not close over traced values.
-
-    On an accelerator every chunk costs the launches and waits of `update` again, so `accelerator_one_in`
-    should let one chunk hold them all. At 1 there is no loop: every slot is updated, which must be safe.
+    Args:
+        flag: `bool[]`.
+        update: It returns a tree like `value`, and must not close over traced values.
+        value: One episode's tree of arrays.
+        args: All else that `update` reads.
+        one_in: A CPU gathers the flagged slots into chunks of the batch size over this.
+        accelerator_one_in: The same for an accelerator. There every chunk costs the launches and waits of
+            `update` again, so one chunk should hold them all. At 1 there is no loop: every slot is updated,
+            which must be safe.
     """
+    chex.assert_rank(flag, 0)
     if accelerator_one_in == 1 and on_accelerator():
         return trees.select(flag, update(value, *args), value)
 
@@ -122,16 +156,18 @@ def rarely(
 
     @run.def_vmap
     def run_batched(size: int, batched: Any, flag: jax.Array, value: T, args: Any) -> tuple[T, Any]:
-        flag, value = _with_slot_axis(size, (flag, value), tuple(batched[:2]))
-        axes = jax.tree.map(lambda has_axis: 0 if has_axis else None, batched[2])
+        flag_batched, value_batched, args_batched = batched
+        flag = _with_slot_axis(size, flag, flag_batched)
+        value = _with_slot_axis(size, value, value_batched)
+        axes = jax.tree.map(lambda has_axis: 0 if has_axis else None, args_batched)
         update_rows = jax.vmap(update, in_axes=(0, *axes))
 
         def update_chunk(rows: T, slots: jax.Array) -> T:
-            return update_rows(rows, *_of_slots(slots, args, batched[2]))
+            return update_rows(rows, *_of_slots(slots, args, args_batched))
 
-        chunk = chunk_for(size, max(math.ceil(size / one_in), _LEAST_CHUNK), accelerator_one_in)
-        value = update_slots(flag, update_chunk, value, chunk)
-        return value, jax.tree.map(lambda _: True, value)
+        cpu_chunk = max(math.ceil(size / one_in), _LEAST_CHUNK)
+        value = update_slots(flag, update_chunk, value, chunk_for(size, cpu_chunk, accelerator_one_in))
+        return value, _all_batched(value)
 
     return run(flag, varying_like(value, flag, args), args)
 
@@ -141,8 +177,12 @@ def repeat_while(
 ) -> T:
     """`lax.while_loop` for a `body` that changes nothing in a slot for which `more` is false.
 
-    `inputs` are the arrays that the body reads, from which the carry takes its type inside `shard_map`. For a
-    loop that turns `mostly_once`, an accelerator takes the first turn without waiting for the condition.
+    Args:
+        more: From one episode's carry to `bool[]`. The loop turns for as long as it holds in any slot.
+        body: From a carry to the next.
+        carry: The first one.
+        inputs: The arrays that the body reads, from which the carry takes its type inside `shard_map`.
+        mostly_once: Whether an accelerator takes the first turn without waiting for the condition.
     """
     return _while_any_slot(more, body, varying_like(carry, carry, inputs), mostly_once)
 
@@ -154,10 +194,15 @@ def _while_any_slot(more: Callable[[T], jax.Array], body: Callable[[T], T], carr
 
 
 def across_slots(function: Callable[[Any, Any], T], own: Any, shared: Any) -> T:
-    """One slot's result of `function(own, shared)`, which takes and gives leaves with a leading slot axis.
+    """One slot's result of a function that sees the whole batch.
 
     Under `vmap` it gets all slots at once, so it can list the players who matter and skip the padding.
-    `function` must not close over traced values.
+
+    Args:
+        function: `function(own, shared)` takes `own` with leaves `[env, ...]`, and returns such leaves. It
+            must not close over traced values.
+        own: This slot's arrays, without an env axis.
+        shared: What all slots read alike, such as a pool of levels.
     """
 
     @custom_vmap
@@ -166,22 +211,33 @@ def across_slots(function: Callable[[Any, Any], T], own: Any, shared: Any) -> T:
 
     @run.def_vmap
     def run_batched(size: int, batched: Any, own: Any, shared: Any) -> tuple[T, Any]:
-        own = _with_slot_axis(size, own, batched[0])
-        if any(jax.tree.leaves(batched[1])):
+        own_batched, shared_batched = batched
+        own = _with_slot_axis(size, own, own_batched)
 
-            def in_turn(index: jax.Array) -> T:
-                return run(*_of_slots(index, (own, shared), (jax.tree.map(lambda _: True, own), batched[1])))
+        def in_turn(index: jax.Array) -> T:
+            return run(_of_slots(index, own, _all_batched(own)), _of_slots(index, shared, shared_batched))
 
+        if any(jax.tree.leaves(shared_batched)):  # as under a `vmap` over params
             result = lax.map(in_turn, jnp.arange(size))
         else:
-            result = run(jax.tree.map(lambda leaf: lax.collapse(leaf, 0, 2), own), shared)
+            merged = jax.tree.map(
+                lambda leaf: lax.collapse(leaf, 0, 2), own
+            )  # the new axis joins the env axis
+            result = run(merged, shared)
             result = jax.tree.map(lambda leaf: leaf.reshape(size, len(leaf) // size, *leaf.shape[1:]), result)
-        return result, jax.tree.map(lambda _: True, result)
+        return result, _all_batched(result)
 
-    return trees.index(run(trees.index(own, None), shared), 0)
+    batch_of_one = trees.index(own, None)
+    return trees.index(run(batch_of_one, shared), 0)
+
+
+def _all_batched(tree: Any) -> Any:
+    """How a `custom_vmap` rule says that every leaf has the batch axis."""
+    return jax.tree.map(lambda _: True, tree)
 
 
 def _with_slot_axis(size: int, tree: T, batched: Any) -> T:
+    """`tree`, in which each leaf that is not `batched` is repeated for `size` slots."""
     return jax.tree.map(
         lambda leaf, has_axis: leaf if has_axis else jnp.broadcast_to(leaf, (size, *leaf.shape)),
         tree,
@@ -190,4 +246,5 @@ def _with_slot_axis(size: int, tree: T, batched: Any) -> T:
 
 
 def _of_slots(slots: jax.Array, tree: T, batched: Any) -> T:
+    """Those `slots` of each leaf that is `batched`, and the other leaves whole."""
     return jax.tree.map(lambda leaf, has_axis: jnp.asarray(leaf)[slots] if has_axis else leaf, tree, batched)

@@ -9,7 +9,13 @@ T = TypeVar("T")
 
 
 def select(condition: jax.Array, if_true: T, if_false: T) -> T:
-    """`jnp.where` on every leaf, with `condition` lined up with the leading axes."""
+    """`jnp.where` on every leaf, with `condition` lined up with the leading axes.
+
+    Args:
+        condition: `bool[]`, or such as `bool[env]` for leaves that are `[env, ...]`.
+        if_true: The tree whose entries are taken where it holds.
+        if_false: A tree of the same structure, for the others.
+    """
 
     def where(a: jax.Array, b: jax.Array) -> jax.Array:
         trailing = range(condition.ndim, max(jnp.ndim(a), jnp.ndim(b)))
@@ -19,7 +25,7 @@ def select(condition: jax.Array, if_true: T, if_false: T) -> T:
 
 
 def index(tree: T, position: Any) -> T:
-    """Every leaf indexed on its leading axis."""
+    """`leaf[position]` for every leaf. So an integer takes one row, and None adds a leading axis."""
     return jax.tree.map(lambda leaf: leaf[position], tree)
 
 

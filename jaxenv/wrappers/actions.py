@@ -9,7 +9,10 @@ import jax.numpy as jnp
 
 from jaxenv.core import actions
 from jaxenv.core.environment import Environment
+from jaxenv.core.inner_actions import checked_action
+from jaxenv.core.params import Params
 from jaxenv.core.specs import PyTree
+from jaxenv.core.state import State
 from jaxenv.core.timestep import Feedback
 from jaxenv.kit import require_number, trees
 from jaxenv.wrappers.base import StatefulWrapper, Wrapper, WrapperState
@@ -46,13 +49,25 @@ class ActionWrapper(Wrapper):
             state: The game's own state, before the step.
         """
 
-    def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
-        return super().transition(key, state, self.convert(action, self.unwrap(state)), params)
+    def transition(
+        self, key: jax.Array, state: State, action: PyTree, params: Params | None = None
+    ) -> tuple[Any, Feedback]:
+        converted = self.convert(action, self.unwrap(state))
+        try:
+            converted = checked_action(self.env, converted)  # a wrong shape might broadcast
+        except (ValueError, TypeError) as error:
+            raise type(error)(f"{type(self).__name__}.convert gave a wrong action: {error}") from None
+        return super().transition(key, state, converted, params)
 
 
 class StickyState(WrapperState):
-    last_action: PyTree  # [player, ...]; what was played
-    has_acted: jax.Array  # bool[]
+    """The state of StickyActions."""
+
+    last_action: PyTree
+    """What was played on the last step, with leaves `[player, ...]`."""
+
+    has_acted: jax.Array
+    """`bool[]`; false until the episode's first step."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +78,7 @@ class StickyActions(StatefulWrapper):
     """
 
     probability: float = 0.25
+    """The chance, from 0 to 1, that a player's action sticks on a step."""
 
     for_callers_only: ClassVar[bool] = True
 
@@ -70,13 +86,13 @@ class StickyActions(StatefulWrapper):
         super().__post_init__()
         require_number("probability", self.probability, 0, 1)
 
-    def start(self, key: jax.Array, level: Any, params: Any = None) -> StickyState:
+    def start(self, key: jax.Array, level: Any, params: Params | None = None) -> StickyState:
         noop = actions.noop_action(self.action_spec, self.num_players)
         inner = super().start(key, level, params)
         return StickyState.around(inner, last_action=noop, has_acted=jnp.bool_(False))
 
     def transition(
-        self, key: jax.Array, state: StickyState, action: Any, params: Any = None
+        self, key: jax.Array, state: StickyState, action: PyTree, params: Params | None = None
     ) -> tuple[StickyState, Feedback]:
         if jax.tree.structure(action) != jax.tree.structure(state.last_action):  # type: ignore[operator]
             raise ValueError("StickyActions can repeat only an action in action_spec, not an inner action")
@@ -92,6 +108,7 @@ class StickyActions(StatefulWrapper):
         remembered = trees.select(sticks, state.last_action, clean)
 
         after, feedback = super().transition(game_key, state, played, params)
-        is_invalid = feedback.info["invalid_action"] | (sticks & is_invalid)
+        was_hidden = sticks & is_invalid  # the game never saw that action
+        is_invalid = feedback.info["invalid_action"] | was_hidden
         after = after.replace(last_action=remembered, has_acted=jnp.bool_(True))
         return after, feedback.with_info(invalid_action=is_invalid)

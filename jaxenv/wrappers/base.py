@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from jaxenv.core import episodes
 from jaxenv.core.environment import Environment
@@ -44,7 +45,7 @@ class WrapperState(State):
         return self.inner.picture()
 
 
-def replace_throughout(state: Any, **bookkeeping: jax.Array) -> Any:
+def replace_throughout(state: State, **bookkeeping: jax.Array) -> Any:
     """A state with some of the core's fields changed, in it and in every state that it wraps."""
     if isinstance(state, WrapperState):
         state = state.replace(inner=replace_throughout(state.inner, **bookkeeping))
@@ -54,7 +55,8 @@ def replace_throughout(state: Any, **bookkeeping: jax.Array) -> Any:
 def _forwards_the_rest(cls: type[W]) -> type[W]:
     """Pass on to the wrapped environment each member of Environment that `cls` does not define."""
     for name, member in vars(Environment).items():
-        if name.startswith("_") or name in COMPOSED or name in vars(cls):
+        is_forwardable = not name.startswith("_") and name not in COMPOSED
+        if not is_forwardable or name in vars(cls):
             continue
         if inspect.isfunction(member):
             setattr(cls, name, _forwarded_method(member))
@@ -96,8 +98,10 @@ class Wrapper(Environment):
     """The wrapped environment."""
 
     max_steps: int = field(init=False, default=1)
+    """It is that of `env`."""
 
     params_options: ClassVar[tuple[str, ...]] = ("max_steps",)
+    """The options that reach compiled code only through `params`, so that their values share that code."""
 
     for_callers_only: ClassVar[bool] = False
     """Whether it changes how or when the caller acts. The game's bots are then seated inside it."""
@@ -135,18 +139,20 @@ class Wrapper(Environment):
         """The wrapped environment's first state. `level` is an id or a level itself, to be passed on."""
         return self._wrapped.begin(key, 0 if level is None else level, params_or_default(self, params))
 
-    def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
+    def transition(
+        self, key: jax.Array, state: Any, action: PyTree, params: Any = None
+    ) -> tuple[Any, Feedback]:
         """One step of the wrapped environment, with its step limit and its checks of the action."""
         return self._wrapped.advance(key, state, action, params_or_default(self, params))
 
     def observe(self, state: Any, params: Any = None) -> PyTree:
         return self._wrapped.observe(self.inner(state), params_or_default(self, params))
 
-    def sanitize_action(self, state: Any, action: Any) -> tuple[Any, jax.Array]:
+    def sanitize_action(self, state: Any, action: PyTree) -> tuple[Any, jax.Array]:
         """It passes the action on as it is, because the wrapped environment checks it."""
         return action, jnp.zeros(self.num_players, bool)
 
-    def begin(self, key: jax.Array, level: Any, params: Any = None, scripted: Any = False) -> Any:
+    def begin(self, key: jax.Array, level: Any, params: Any = None, scripted: ArrayLike = False) -> Any:
         params = params_or_default(self, params)
         if type(self).start is Wrapper.start:
             return self._wrapped.begin(key, level, params, scripted)
@@ -156,12 +162,11 @@ class Wrapper(Environment):
         state = replace_throughout(state, done=state.done, scripted=state.scripted | scripted)
         return trees.strongly_typed(state)
 
-    def advance(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
+    def advance(self, key: jax.Array, state: Any, action: PyTree, params: Any = None) -> tuple[Any, Feedback]:
         params = params_or_default(self, params)
-        if (type(self).transition, type(self).sanitize_action) == (
-            Wrapper.transition,
-            Wrapper.sanitize_action,
-        ):
+        has_own_transition = type(self).transition is not Wrapper.transition
+        has_own_checks = type(self).sanitize_action is not Wrapper.sanitize_action
+        if not (has_own_transition or has_own_checks):  # the wrapped environment has settled everything
             return self.transition(key, state, action, params)
         action, is_invalid = self.sanitize_action(state, action)
         after, feedback = self.transition(key, state, action, params)
@@ -182,7 +187,9 @@ class StatefulWrapper(Wrapper):
     def inner(self, state: WrapperState) -> Any:
         return state.inner
 
-    def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
+    def transition(
+        self, key: jax.Array, state: Any, action: PyTree, params: Any = None
+    ) -> tuple[Any, Feedback]:
         """One step of the wrapped environment. The wrapper's own fields stay as they were."""
         inner, feedback = super().transition(key, state.inner, action, params)
         return state.with_inner(inner), feedback

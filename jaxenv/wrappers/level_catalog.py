@@ -23,7 +23,9 @@ from jaxenv.core.specs import PyTree
 from jaxenv.kit import trees
 from jaxenv.wrappers.base import Wrapper, find_wrapper
 
-MOST_LISTED = 2**16  # a generator with more levels counts as endless
+MOST_LISTED = 2**16
+"""A generator with more levels than this counts as endless."""
+
 
 _SAMPLED_LEVELS = 1024
 _SAMPLED_STARTS = 32  # a game without levels is known by this many of its first states
@@ -33,8 +35,11 @@ _READ_AT_ONCE = 64
 class NewLevels(NamedTuple):
     """Generated levels that lie beyond a game's own."""
 
-    game: Environment  # it has these levels and no others
-    ids: np.ndarray  # int64[level]; the number that each was generated from
+    game: Environment
+    """The game that has these levels and no others."""
+
+    ids: np.ndarray
+    """`int64[level]`; the number that each was generated from."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,13 @@ class LevelCatalog:
     """The levels of a pool, a store or a generator, numbered as in the whole data set."""
 
     game: Any
-    # The ids by which an endless generator is known, such as those that a run drew; or its first ones.
-    sample: Any = None
+    """The environment whose levels these are."""
 
-    options: ClassVar[tuple[str, ...]] = ()  # the game's options that choose its levels, if they are known
+    sample: Any = None
+    """The ids by which an endless generator is known, such as those that a run drew. By default its first."""
+
+    options: ClassVar[tuple[str, ...]] = ()
+    """The game's options that choose its levels, if they are known."""
 
     @property
     def has_levels(self) -> bool:
@@ -72,7 +80,8 @@ class LevelCatalog:
         """A digest of each level's contents, or of a sample if the levels are endless or there are none."""
         if not self.has_levels:
             keys = jax.random.split(jax.random.key(0), _SAMPLED_STARTS)
-            starts = jax.jit(jax.vmap(self.game.begin, (0, None, None)))(keys, 0, self.game.params)
+            begin = jax.jit(jax.vmap(self.game.begin, in_axes=(0, None, None)))
+            starts = begin(keys, 0, self.game.params)
             return [digest_of(start) for start in _unstacked(starts, _SAMPLED_STARTS)]
         ids = range(self.count)
         if self.is_endless:
@@ -128,10 +137,11 @@ class LevelCatalog:
         if store is not None:
             yield from map(store.load, ids)
             return
-        get = jax.jit(jax.vmap(lambda levels, level_id: levels.get(level_id), (None, 0)))
+        get = jax.jit(jax.vmap(lambda levels, level_id: levels.get(level_id), in_axes=(None, 0)))
         for start in range(0, len(ids), _READ_AT_ONCE):
             wanted = np.array(ids[start : start + _READ_AT_ONCE], np.uint32)
-            stacked = get(self.game.params.levels, np.resize(wanted, _READ_AT_ONCE))
+            padded = np.resize(wanted, _READ_AT_ONCE)  # so that a short last piece compiles nothing
+            stacked = get(self.game.params.levels, padded)
             yield from _unstacked(stacked, len(wanted))
 
 
@@ -179,6 +189,7 @@ class OnlyLevels(Wrapper):
     """A game with some of its levels. A generator's ids may lie beyond its `count`, up to 2**32 - 1."""
 
     ids: tuple[int, ...] = dataclasses.field(repr=False)
+    """The ids in `env` of the levels that are kept, in their new order."""
 
     @property
     def level_store(self) -> LevelStore | None:
@@ -203,6 +214,8 @@ class OnlyLevels(Wrapper):
 
 
 class _ChosenFromGenerator(LevelGenerator):
+    """Some of another generator's levels, numbered from 0."""
+
     source: Any = struct.field(default=None)  # a LevelGenerator
     ids: Any = struct.field(default=None)  # uint32[level]; each level's id in `source`
 

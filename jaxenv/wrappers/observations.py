@@ -14,12 +14,22 @@ from jaxenv.core import layout, specs
 from jaxenv.core.environment import Environment
 from jaxenv.core.overrides import require_packing_stated
 from jaxenv.core.specs import Box, Categorical, PyTree, Spec
-from jaxenv.kit import GRAY_WEIGHTS, nearest_pixels, require_bool, require_choice, require_int, require_number
+from jaxenv.kit import (
+    GRAY_WEIGHTS,
+    nearest_pixels,
+    require_bool,
+    require_choice,
+    require_int,
+    require_number,
+    set_options,
+)
 from jaxenv.wrappers.base import Wrapper
+
+_LONGEST_SIDE = 2**14  # pixels
 
 
 def require_unpacked(env: Environment, user: object) -> None:
-    """Arithmetic on packed words would give nonsense, silently."""
+    """Raise if `env` packs its observation, on which the arithmetic of `user` would give nonsense."""
     require_packing_stated(env)
     if specs.is_packed(env.observation_spec):
         raise ValueError(
@@ -37,14 +47,16 @@ class ObservationWrapper(Wrapper):
 
     @abc.abstractmethod
     def convert(self, obs: PyTree) -> PyTree:
-        """From and to every player's observation in one episode."""
+        """This wrapper's observation from the wrapped one. Both are one episode's, `[player, ...]`."""
 
     def observe(self, state: Any, params: Any = None) -> PyTree:
         return self.convert(super().observe(state, params))
 
     def observe_batch(self, states: Any, params: Any) -> PyTree:
-        before, after = (layout.env_axes_of_spec(env.observation_spec) for env in (self.env, self))
-        return jax.vmap(self.convert, (before,), after)(self.env.observe_batch(states, params))
+        in_axes = layout.env_axes_of_spec(self.env.observation_spec)
+        out_axes = layout.env_axes_of_spec(self.observation_spec)
+        obs = self.env.observe_batch(states, params)
+        return jax.vmap(self.convert, (in_axes,), out_axes)(obs)
 
     @property
     def mirror(self) -> None:
@@ -67,18 +79,21 @@ class Expand(ObservationWrapper):
         packed = self.env.observation_spec
         if not specs.is_packed(packed):
             return packed
-        # What is shared has no player axis, so its shape does not follow the number of players.
-        obs, more = (specs.abstract(packed, self.num_players + extra) for extra in (0, 1))
 
-        def spec_of(leaf: Any, with_more: Any) -> Box:
-            is_float, shared = jnp.issubdtype(leaf.dtype, jnp.floating), leaf.shape == with_more.shape
-            low, high = (
-                (-np.inf, np.inf) if is_float else (jnp.iinfo(leaf.dtype).min, jnp.iinfo(leaf.dtype).max)
-            )
-            return Box(low, high, leaf.shape[0 if shared else 1 :], leaf.dtype, shared=shared)
+        def expanded(num_players: int) -> PyTree:
+            with jax.enable_x64(False):
+                return jax.eval_shape(self.convert, specs.abstract(packed, num_players))
 
-        with jax.enable_x64(False):
-            return jax.tree.map(spec_of, *(jax.eval_shape(self.convert, each) for each in (obs, more)))
+        def spec_of(leaf: jax.ShapeDtypeStruct, with_one_more: jax.ShapeDtypeStruct) -> Box:
+            # What is shared has no player axis, so its shape does not follow the number of players.
+            shared = leaf.shape == with_one_more.shape
+            shape = leaf.shape if shared else leaf.shape[1:]
+            if jnp.issubdtype(leaf.dtype, jnp.floating):
+                return Box(-np.inf, np.inf, shape, leaf.dtype, shared=shared)
+            limits = jnp.iinfo(leaf.dtype)
+            return Box(limits.min, limits.max, shape, leaf.dtype, shared=shared)
+
+        return jax.tree.map(spec_of, expanded(self.num_players), expanded(self.num_players + 1))
 
     def convert(self, obs: PyTree) -> PyTree:
         return self.env.expand_observation(obs)
@@ -97,14 +112,18 @@ class _LeafWrapper(ObservationWrapper):
         return isinstance(spec, Box)
 
     @abc.abstractmethod
-    def _spec(self, spec: Spec) -> Spec: ...
+    def _spec(self, spec: Spec) -> Spec:
+        """The spec of a leaf that is changed."""
 
     @abc.abstractmethod
-    def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array: ...
+    def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array:
+        """A leaf's new value. `spec` is its old one."""
 
     @property
     def observation_spec(self) -> PyTree:
-        return jax.tree.map(lambda s: self._spec(s) if self._changes(s) else s, self.env.observation_spec)
+        return jax.tree.map(
+            lambda spec: self._spec(spec) if self._changes(spec) else spec, self.env.observation_spec
+        )
 
     def convert(self, obs: PyTree) -> PyTree:
         return jax.tree.map(
@@ -119,6 +138,7 @@ class Grayscale(_LeafWrapper):
     """RGB images as one channel: their luminance, or with `channel` just that one."""
 
     channel: int | None = None
+    """0, 1 or 2 for red, green or blue alone, or None for the luminance."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -133,22 +153,28 @@ class Grayscale(_LeafWrapper):
     def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array:
         if self.channel is not None:
             return leaf[..., self.channel, None]
-        return _back_to(spec, sum(leaf[..., index, None] * GRAY_WEIGHTS[index] for index in range(3)))
+        luminance = sum(leaf[..., index, None] * weight for index, weight in enumerate(GRAY_WEIGHTS))
+        return _back_to(spec, luminance)
 
 
 @dataclass(frozen=True)
 class Resize(_LeafWrapper):
-    """Images at another height and width. "linear" also averages when it shrinks."""
+    """Images at another height and width."""
 
     height: int
+    """In pixels."""
+
     width: int
+    """In pixels."""
+
     method: str = "nearest"
+    """"nearest" or "linear". The latter also averages when it shrinks."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_choice("method", self.method, ("nearest", "linear"))
-        for name in ("height", "width"):
-            object.__setattr__(self, name, require_int(name, getattr(self, name), 1, 2**14))
+        set_options(self, height=require_int("height", self.height, 1, _LONGEST_SIDE))
+        set_options(self, width=require_int("width", self.width, 1, _LONGEST_SIDE))
 
     def _changes(self, spec: Spec) -> bool:
         return _is_image(spec)
@@ -170,12 +196,15 @@ class Cast(_LeafWrapper):
     """Every Box in another dtype, which must hold its range. Floats become the nearest integers."""
 
     dtype: Any
+    """An integer or float type of at most 32 bits, or its name."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "dtype", dtype := np.dtype(self.dtype))
+        dtype = np.dtype(self.dtype)
+        set_options(self, dtype=dtype)
         is_float = jnp.issubdtype(dtype, jnp.floating)
-        if dtype.itemsize > 4 or not (is_float or jnp.issubdtype(dtype, jnp.integer)):
+        is_number = is_float or jnp.issubdtype(dtype, jnp.integer)
+        if dtype.itemsize > 4 or not is_number:
             raise ValueError(f"dtype must be an integer or float type of at most 32 bits, not {dtype}")
         limits: Any = (jnp.finfo if is_float else jnp.iinfo)(dtype)
         for spec in filter(self._changes, jax.tree.leaves(self.env.observation_spec)):
@@ -197,11 +226,15 @@ class Rescale(_LeafWrapper):
     """Every Box with finite bounds as float32, moved from those to `low` and `high`."""
 
     low: float = 0.0
+    """What each entry's lower bound becomes."""
+
     high: float = 1.0
+    """What its upper bound becomes."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_number("high", self.high, require_number("low", self.low))
+        low = require_number("low", self.low)
+        require_number("high", self.high, low)
 
     def _changes(self, spec: Spec) -> bool:
         return isinstance(spec, Box) and bool(np.all(np.isfinite(spec.low) & np.isfinite(spec.high)))
@@ -210,10 +243,11 @@ class Rescale(_LeafWrapper):
         return Box(self.low, self.high, spec.shape, shared=spec.shared)
 
     def _leaf(self, spec: Spec, leaf: jax.Array) -> jax.Array:
-        half_low, half_high = spec.low.astype(np.float32) / 2, spec.high.astype(np.float32) / 2  # no overflow
-        share = (leaf.astype(jnp.float32) / 2 - half_low) / np.where(
-            half_high > half_low, half_high - half_low, 1
-        )
+        # In halves, because the width of a range may not fit in a float32.
+        half_low = spec.low.astype(np.float32) / 2
+        half_high = spec.high.astype(np.float32) / 2
+        half_width = np.where(half_high > half_low, half_high - half_low, 1)
+        share = (leaf.astype(jnp.float32) / 2 - half_low) / half_width
         return jnp.clip(self.low + share * (self.high - self.low), self.low, self.high).astype(jnp.float32)
 
 
@@ -257,40 +291,41 @@ class AgentIndicator(ObservationWrapper):
 
     _: KW_ONLY
     by_team: bool = False
+    """Whether teammates get the same mark."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_bool("by_team", self.by_team)
-        if isinstance(spec := self.env.observation_spec, dict) and "agent" in spec:
+        spec = self.env.observation_spec
+        if isinstance(spec, dict) and "agent" in spec:
             raise ValueError('The observation already has an entry "agent"')
 
     @property
     def observation_spec(self) -> PyTree:
-        spec, count = self.env.observation_spec, self._marks.shape[1]
+        spec = self.env.observation_spec
+        count = self._marks.shape[1]
         if not isinstance(spec, Box):
             return _beside(spec, Box(0, 1, (count,)))
         shape = spec.shape or (1,)
-        low, high = (
-            _extended(bound, shape, np.full(count, mark, spec.dtype))
-            for bound, mark in ((spec.low, 0), (spec.high, self._marks.max()))
-        )
+        low = _extended(spec.low, shape, np.zeros(count, spec.dtype))
+        high = _extended(spec.high, shape, np.full(count, self._marks.max(), spec.dtype))
         return Box(_compact(low), _compact(high), (*shape[:-1], shape[-1] + count), spec.dtype)
 
     def convert(self, obs: PyTree) -> PyTree:
         spec = self.env.observation_spec
         if not isinstance(spec, Box):
             return _beside(obs, jnp.asarray(self._marks))
-        obs = jnp.broadcast_to(obs, (self.num_players, *spec.shape)).reshape(-1, *(spec.shape or (1,)))
+        obs = jnp.broadcast_to(obs, (self.num_players, *spec.shape))  # a shared one gains a player axis
+        obs = obs.reshape(-1, *(spec.shape or (1,)))
         marks = np.expand_dims(self._marks, tuple(range(1, obs.ndim - 1)))
-        return jnp.concatenate([obs, jnp.broadcast_to(marks, (*obs.shape[:-1], marks.shape[-1]))], axis=-1)
+        everywhere = jnp.broadcast_to(marks, (*obs.shape[:-1], marks.shape[-1]))
+        return jnp.concatenate([obs, everywhere], axis=-1)
 
     @property
     def _marks(self) -> np.ndarray:
-        """`[player, mark]`."""
-        spec, kinds = (
-            self.env.observation_spec,
-            np.array(self.teams if self.by_team else range(self.num_players)),
-        )
+        """`[player, mark]`; each player's one-hot mark, in the observation's dtype."""
+        spec = self.env.observation_spec
+        kinds = np.array(self.teams if self.by_team else range(self.num_players))
         marks = kinds[:, None] == np.unique(kinds)
         if not isinstance(spec, Box):
             return marks.astype(np.float32)
@@ -306,7 +341,7 @@ def _reshaped(spec: Spec, shape: tuple[int, ...]) -> Box:
     return Box(spec.low.min(), spec.high.max(), shape, spec.dtype, shared=spec.shared)
 
 
-def _rounded_for(dtype: Any, value: Any) -> Any:
+def _rounded_for(dtype: np.dtype, value: Any) -> Any:
     to_whole = jnp.issubdtype(value.dtype, jnp.floating) and not jnp.issubdtype(dtype, jnp.floating)
     return (value.round() if to_whole else value).astype(dtype)
 
@@ -317,10 +352,12 @@ def _back_to(spec: Spec, mixed: Any) -> jax.Array:
 
 
 def _compact(bound: np.ndarray) -> np.ndarray:
+    """A bound as a scalar, if it is the same for every entry."""
     return bound.ravel()[0] if np.all(bound == bound.ravel()[0]) else bound
 
 
 def _extended(bound: np.ndarray, shape: tuple[int, ...], more: np.ndarray) -> np.ndarray:
+    """The bound of a Box of this `shape`, with `more` after it on the last axis."""
     bound = np.broadcast_to(bound, (*bound.shape[:-1], shape[-1]))
     return np.concatenate([bound, np.broadcast_to(more, (*bound.shape[:-1], len(more)))], axis=-1)
 

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from flax import struct
 
+from jaxenv.core.params import Params
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import checked_like, is_traced
 from jaxenv.wrappers.base import WrapperState
@@ -19,9 +20,14 @@ from jaxenv.wrappers.base import WrapperState
 class OpponentParams(struct.PyTreeNode):
     """`params.opponents`, which are those of the outermost Opponents."""
 
-    weights: jax.Array  # float32[lineup]; each lineup's chance
-    policies: tuple[PyTree, ...]  # each policy's weights
-    inner: "OpponentParams | None" = None  # those of the next Opponents inside
+    weights: jax.Array
+    """`float32[lineup]`; each lineup's chance."""
+
+    policies: tuple[PyTree, ...]
+    """Each policy's weights."""
+
+    inner: "OpponentParams | None" = None
+    """Those of the next Opponents inside, if there is one."""
 
     @property
     def depth(self) -> int:
@@ -47,7 +53,7 @@ def _checked_replace(params: OpponentParams, **changes: Any) -> OpponentParams:
 OpponentParams.replace = _checked_replace  # type: ignore[method-assign, assignment]
 
 
-def opponent_params_at(params: Any, depth: int) -> OpponentParams:
+def opponent_params_at(params: Params, depth: int) -> OpponentParams:
     """The part of `params` that belongs to the Opponents of that depth."""
     found = params.opponents
     if found is None or found.depth < depth:
@@ -60,7 +66,14 @@ def opponent_params_at(params: Any, depth: int) -> OpponentParams:
 class OpponentsState(WrapperState):
     """The state of an episode in which some seats are handed over."""
 
-    lineup: jax.Array  # int32[]; an index into `lineups`
-    memories: tuple[PyTree, ...]  # for each family of policies, with leaves [its seats, ...]
-    last_reward: jax.Array  # float32[player]
+    lineup: jax.Array
+    """`int32[]`; an index into `lineups`."""
+
+    memories: tuple[PyTree, ...]
+    """For each family of policies, its memory, with leaves `[its seats, ...]`."""
+
+    last_reward: jax.Array
+    """`float32[player]`; the reward of the last step."""
+
     depth: int = struct.field(pytree_node=False)
+    """How many Opponents lie inside the one that this state belongs to."""

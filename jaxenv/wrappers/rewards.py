@@ -1,15 +1,19 @@
 """Wrappers that change rewards. A Batch's `episode_return` then sums the changed ones."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.core.timestep import Feedback
+from jaxenv.core.specs import PyTree
+from jaxenv.core.timestep import Feedback, TimeStep
 from jaxenv.kit import require_choice, require_number
 from jaxenv.wrappers.base import Wrapper
+
+Rewarded = TypeVar("Rewarded", Feedback, TimeStep)
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,9 @@ class RewardWrapper(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (type(self).convert, type(self).reward) == (RewardWrapper.convert, RewardWrapper.reward):
+        has_convert = type(self).convert is not RewardWrapper.convert
+        has_reward = type(self).reward is not RewardWrapper.reward
+        if not (has_convert or has_reward):
             raise TypeError(f"{type(self).__name__} must override convert or reward")
 
     def convert(self, reward: jax.Array, playing: jax.Array) -> jax.Array:
@@ -36,7 +42,9 @@ class RewardWrapper(Wrapper):
         """
         return self.convert(feedback.reward, ~before.done)
 
-    def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
+    def transition(
+        self, key: jax.Array, state: Any, action: PyTree, params: Any = None
+    ) -> tuple[Any, Feedback]:
         after, feedback = super().transition(key, state, action, params)
 
         def changed(reward: jax.Array) -> jax.Array:
@@ -46,16 +54,23 @@ class RewardWrapper(Wrapper):
         return after, map_rewards(changed, feedback)
 
 
-def map_rewards(function: Any, step: Any) -> Any:
+def map_rewards(function: Callable[[jax.Array], jax.Array], step: Rewarded) -> Rewarded:
     """A Feedback or a TimeStep with its reward changed, and the discounted one that a skip may report."""
-    discounted = {name: function(step.info[name]) for name in step.info.keys() & {"discounted_reward"}}
-    return step.replace(reward=function(step.reward), info={**step.info, **discounted})
+    info = dict(step.info)
+    if "discounted_reward" in info:
+        info["discounted_reward"] = function(info["discounted_reward"])
+    return step.replace(reward=function(step.reward), info=info)
 
 
 @dataclass(frozen=True)
 class ClipReward(RewardWrapper):
+    """Keeps each player's reward for a step from `low` to `high`."""
+
     low: float = -1.0
+    """The least reward."""
+
     high: float = 1.0
+    """The greatest reward."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,11 +83,14 @@ class ClipReward(RewardWrapper):
 
 @dataclass(frozen=True)
 class TeamReward(RewardWrapper):
-    """Each player gets the "mean" or "sum" over its teammates in play, with `weight`; the rest is its own."""
+    """Shares each player's reward with its teammates who are in play."""
 
     weight: float = 1.0
+    """The part, from 0 to 1, that comes from the team. The rest is the player's own reward."""
+
     _: KW_ONLY
     reduce: str = "mean"
+    """Whether the team's reward is the "mean" or the "sum" of its players'."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,7 +98,8 @@ class TeamReward(RewardWrapper):
         require_choice("reduce", self.reduce, ("mean", "sum"))
 
     def convert(self, reward: jax.Array, playing: jax.Array) -> jax.Array:
-        teammates = np.equal.outer(self.teams, self.teams) & playing
+        same_team = np.equal.outer(self.teams, self.teams)  # [player, other]
+        teammates = same_team & playing
         shared = jnp.where(teammates, reward, 0).sum(axis=1)
         if self.reduce == "mean":
             shared = shared / jnp.maximum(teammates.sum(axis=1), 1)

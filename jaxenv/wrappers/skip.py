@@ -6,6 +6,9 @@ from typing import Any, ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jaxenv.core.params import Params
+from jaxenv.core.specs import PyTree
+from jaxenv.core.state import State
 from jaxenv.core.timestep import Feedback
 from jaxenv.kit import params_or_default, rarely, repeat_while, require_int, set_options, trees
 from jaxenv.wrappers.base import Wrapper
@@ -14,7 +17,7 @@ from jaxenv.wrappers.base import Wrapper
 class _Progress(NamedTuple):
     """How far a step has got."""
 
-    state: Any
+    state: State
     feedback: Feedback  # of its ticks so far
     ticks: jax.Array  # int32[]
     goes_on: jax.Array  # bool[]
@@ -46,26 +49,34 @@ class FrameSkip(Wrapper):
         """`bool[player]`: who would be asked again at this state of `env`, however few ticks have passed."""
         return jnp.zeros(self.num_players, bool)
 
-    def transition(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
+    def transition(
+        self, key: jax.Array, state: State, action: PyTree, params: Params | None = None
+    ) -> tuple[Any, Feedback]:
         params = params_or_default(self, params)
 
-        def tick(so_far: _Progress, key: jax.Array, action: Any, params: Any) -> _Progress:
+        def tick(so_far: _Progress, key: jax.Array, action: PyTree, params: Params) -> _Progress:
             state, feedback = self._tick(key, so_far.state, action, params, so_far.ticks)
             ticks = so_far.ticks + 1
             is_callers = ~state.done & ~state.scripted
             caller_is_asked = (self.interrupts(state) & is_callers).any()
-            goes_on = (ticks < self.max_ticks) & ~state.done.all() & ~caller_is_asked
+            has_ticks_left = ticks < self.max_ticks
+            is_over = state.done.all()
+            goes_on = has_ticks_left & ~is_over & ~caller_is_asked
             return _Progress(state, so_far.feedback.followed_by(feedback), ticks, goes_on)
 
         def tick_where_needed(so_far: _Progress) -> _Progress:
             return rarely(so_far.goes_on, tick, so_far, key, action, params, one_in=4, accelerator_one_in=1)
 
-        nothing = trees.zeros_like(jax.eval_shape(self._tick, key, state, action, params, 0)[1])
-        start = _Progress(state, nothing, ticks=jnp.int32(0), goes_on=jnp.bool_(True))
+        _, feedback_shapes = jax.eval_shape(self._tick, key, state, action, params, 0)
+        start = _Progress(
+            state, trees.zeros_like(feedback_shapes), ticks=jnp.int32(0), goes_on=jnp.bool_(True)
+        )
         end = repeat_while(lambda so_far: so_far.goes_on, tick_where_needed, start, key, action)
         return end.state, end.feedback.with_info(ticks=end.state.steps - state.steps)
 
-    def _tick(self, key: jax.Array, state: Any, action: Any, params: Any, ticks: Any) -> tuple[Any, Feedback]:
+    def _tick(
+        self, key: jax.Array, state: State, action: PyTree, params: Params, ticks: jax.Array | int
+    ) -> tuple[Any, Feedback]:
         state, feedback = self.env.advance(jax.random.fold_in(key, ticks), state, action, params)
         if self.discount is None:
             return state, feedback
@@ -81,6 +92,7 @@ class SkipToDecision(FrameSkip):
     """
 
     max_ticks: int = 16
+    """The most ticks of one step."""
 
     skip_forced: bool = field(default=False, kw_only=True)
     """Whether it also plays on while the mask allows nothing but the no-op."""

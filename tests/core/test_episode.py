@@ -157,3 +157,13 @@ def test_a_bad_limit_is_refused(max_steps):
 def test_images_are_y_x_and_points_x_y():
     _, ts = Dot().reset(KEY, level=np.array([8, 1], np.int32))
     assert np.argwhere(ts.obs[0, ..., 0]).tolist() == [[1, 8]]
+
+
+@pytest.mark.parametrize("flag", ["terminated", "truncated"])
+def test_a_column_of_flags_is_refused_and_not_broadcast(flag):
+    class GivesAColumn(Fuses):
+        def transition(self, key, state, action, params):
+            return state, jaxenv.Feedback(jnp.zeros(2), **{flag: jnp.zeros((2, 1), bool)})
+
+    with pytest.raises(AssertionError, match=r"must each be a scalar or bool\[player\]"):
+        GivesAColumn().reset(KEY)

@@ -1,11 +1,12 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxenv.kit import CellList, across_slots, rarely
+from jaxenv.kit import CellList, across_slots, rarely, update_slots
 from tests.helpers import assert_trees_equal
 
 
@@ -56,3 +57,17 @@ def test_across_slots_sees_every_slot_of_every_vmap_unless_what_is_shared_differ
     assert one(jnp.int32(4), 2) == (8, 1)
     assert_trees_equal(jax.vmap(slots, (0, None))(values, 2), (2 * values, np.full((2, 3), 6)))
     assert_trees_equal(jax.vmap(slots)(values, np.array([2, 5])), (values * [[2], [5]], np.full((2, 3), 3)))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: update_slots(jnp.ones(4, bool), lambda rows, _: rows, {"short": jnp.zeros(3)}, 2),
+        lambda: rarely(jnp.ones(2, bool), lambda value: value, jnp.zeros(2), accelerator_one_in=1),
+        lambda: CellList.of(jnp.ones(40, bool), jnp.ones(8, bool)),
+    ],
+    ids=["too few rows", "a flag for each player", "masks of two lengths"],
+)
+def test_shapes_that_would_give_a_wrong_result_are_refused(call):
+    with pytest.raises(AssertionError, match="Chex"):
+        call()

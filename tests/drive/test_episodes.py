@@ -141,6 +141,8 @@ def test_a_data_set_streams_through_a_pool_and_no_running_scene_is_replaced():
     assert len(traces) == 1
     assert "params" not in vars(batch.env)  # so there is no second pool
     assert_trees_equal(jaxenv.LevelStream(batch, held=stream.held).params, stream.params)
+    with pytest.raises(ValueError, match=r"held must have the pool's shape, \(8,\), not \(1,\)"):
+        jaxenv.LevelStream(batch, held=[0])
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,15 @@ def test_an_action_wrapper_checks_its_own_actions_and_converts_them():
     assert second.info["invalid_action"][:, 0].tolist() == [True, False]
 
 
+def test_a_converted_action_of_the_wrong_shape_is_refused_and_not_broadcast():
+    class GivesAColumn(OffOrFull):
+        def convert(self, action, state):
+            return action[:, None]
+
+    with pytest.raises(ValueError, match=r"GivesAColumn.convert .* shape \(2,\).* not \(2, 1\)"):
+        play(GivesAColumn(LONG), [1, 0])
+
+
 def test_the_bases_keep_the_contract():
     check_env(OffOrFull(Budget(Fuses())))
 
