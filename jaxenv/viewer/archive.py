@@ -15,20 +15,31 @@ from jaxenv.kit import require_int
 from jaxenv.kit.outputs import FileKind
 
 FORMAT = "jaxenv replay"
-FORMAT_VERSION = 2
-MAX_BYTES = 256 * 2**20  # of the file, and of its arrays once they are unzipped
+"""What a replay's header calls the kind of file."""
 
+FORMAT_VERSION = 2
+"""The version that is written, and the newest that is read."""
+
+MAX_BYTES = 256 * 2**20
+"""The most that a file may take, and also its arrays once they are unzipped."""
+
+
+MAX_STEPS = 10**6
+"""The longest episode that a file may hold."""
+
+_MIB = 2**20
+_ZIP_SIGNATURE = b"PK\x03\x04"
 _HEADER = "header.npy"
 _ROOM_FOR_ZIP = 2**20  # for the names and headers of its members
 
 
 def write_archive(file: BinaryIO, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-    """The header gains the format, and a checksum of each array."""
+    """Write named `arrays` and a `header` of JSON values, which gains the format and the checksums."""
     checksums = {name: _checksum(array) for name, array in arrays.items()}
     fields = {"format": FORMAT, "format_version": FORMAT_VERSION, **header, "checksums": checksums}
     members = {**arrays, "header": np.frombuffer(json.dumps(fields).encode(), np.uint8)}
     if sum(array.nbytes for array in members.values()) > MAX_BYTES - _ROOM_FOR_ZIP:
-        raise ValueError(f"The replay is too large to save: the limit is {MAX_BYTES >> 20} MiB")
+        raise ValueError(f"The replay is too large to save: the limit is {MAX_BYTES // _MIB} MiB")
     np.savez_compressed(file, allow_pickle=False, **members)
 
 
@@ -63,7 +74,8 @@ REPLAY = FileKind("a jaxenv replay", _is_replay)
 
 
 def _open(file: BinaryIO) -> zipfile.ZipFile:
-    if not b"PK\x03\x04".startswith(file.read(4)):
+    start = file.read(len(_ZIP_SIGNATURE))
+    if not _ZIP_SIGNATURE.startswith(start):  # a shorter file may be a replay that was cut short
         raise ValueError("not a jaxenv replay")
     try:
         archive = zipfile.ZipFile(file)
@@ -108,7 +120,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         raise ValueError(f"the replay is damaged: {error}") from None
 
 
-def _require_checksums(checksums: Any, arrays: Mapping[str, np.ndarray]) -> None:
+def _require_checksums(checksums: object, arrays: Mapping[str, np.ndarray]) -> None:
     if not isinstance(checksums, dict):
         raise ValueError("the replay is damaged: it has no checksums")
     for name, checksum in checksums.items():
@@ -124,4 +136,4 @@ def _checksum(array: np.ndarray) -> int:
 
 
 def _too_large() -> ValueError:
-    return ValueError(f"too large: a replay may take at most {MAX_BYTES >> 20} MiB, also when unzipped")
+    return ValueError(f"too large: a replay may take at most {MAX_BYTES // _MIB} MiB, also when unzipped")

@@ -1,7 +1,7 @@
 """Telling when a replay that has to be computed again departs from the episode that was recorded."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,10 @@ class Drift(NamedTuple):
     """How a replay's playback differs, or may differ, from the recorded episode."""
 
     message: str
-    step: int | None = None  # it had drifted by this step; None if the replay cannot tell when
+    """The symptom and its likely cause, for the user."""
+
+    step: int | None = None
+    """It had drifted by this step. It is None if the replay cannot tell when."""
 
 
 class DriftWarning(UserWarning):
@@ -23,9 +26,17 @@ class DriftWarning(UserWarning):
 
 
 def drift_of_actions(
-    end: Moment, steps: int, returns: np.ndarray, recorded_version: Any, version: Any
+    end: Moment, steps: int, returns: np.ndarray, recorded_version: object, version: int
 ) -> Drift | None:
-    """Judge a replay that holds no states by its `end`, and by the `steps` and `returns` of the recording."""
+    """Judge a replay that holds no states by how its playback ends. None means that it agrees.
+
+    Args:
+        end: The playback's last moment.
+        steps: The recorded episode's length.
+        returns: `float32[player]`; its returns.
+        recorded_version: The game's `version` when it was recorded.
+        version: The game's `version` today.
+    """
     if recorded_version == version:
         cause = "It holds only actions, and this device rounds differently or the rules have changed."
     else:
@@ -52,7 +63,9 @@ def drift_of_fields(names: Sequence[str]) -> Drift | None:
     """Judge a replay with states, of which these fields have since been renamed or reshaped."""
     if not names:
         return None
-    listed = ", ".join(names[:_MOST_FIELDS_NAMED]) + (" and more" if names[_MOST_FIELDS_NAMED:] else "")
+    listed = ", ".join(names[:_MOST_FIELDS_NAMED])
+    if len(names) > _MOST_FIELDS_NAMED:
+        listed += " and more"
     return Drift(
         f"The replay may have drifted in part: the game no longer has {listed} as recorded, "
         "so today's game supplies what has taken their place."

@@ -10,7 +10,15 @@ from jaxenv.kit.pictures import with_palette
 
 
 def save_gif(frames: Iterable[np.ndarray], path: str | os.PathLike[str], fps: float = 20) -> None:
-    """Write `uint8[H, W, 3]` frames as a looping GIF, to a new file or over another GIF."""
+    """Write a looping GIF.
+
+    Args:
+        frames: Each is `uint8[height, width, 3]`, as from `env.render`.
+        path: A new file, or another GIF to replace.
+        fps: Frames a second.
+    """
+    if not fps > 0:
+        raise ValueError(f"fps must be above 0, not {fps!r}")
     with replacing(path, GIF) as file:
         images = [with_palette(frame) for frame in frames]
         if not images:

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,9 +10,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxenv.core import registry
 from jaxenv.core.environment import Environment
+from jaxenv.core.specs import PyTree
+from jaxenv.kit.outputs import replacing
 from jaxenv.viewer import simulation
+from jaxenv.viewer.archive import MAX_STEPS, REPLAY, write_archive
 from jaxenv.viewer.drift import Drift, DriftWarning, drift_of_actions, drift_of_fields
+from jaxenv.viewer.page import as_iframe
 from jaxenv.viewer.simulation import Moment, Sparse
 from jaxenv.viewer.tracks import Track, TrackWriter, fits, named_leaves, values_of
 
@@ -21,9 +25,14 @@ from jaxenv.viewer.tracks import Track, TrackWriter, fits, named_leaves, values_
 class Recording(NamedTuple):
     """What a replay keeps of the game as it was, which may since have changed."""
 
-    game_version: Any
-    tracks: Mapping[str, Track]  # by the names of `moment_leaves`; empty for a file in format 1
-    unread_params: tuple[str, ...] = ()  # those of the file for which today's game had to supply others
+    game_version: object
+    """The game's `version` then. It is whatever a file holds."""
+
+    tracks: Mapping[str, Track]
+    """Every state, by the names of `moment_leaves`. It is empty for a file in format 1."""
+
+    unread_params: tuple[str, ...] = ()
+    """The names of the file's params for which today's game had to supply others."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,14 +43,31 @@ class Replay:
     """
 
     env: Environment
-    params: Any  # whose levels are a pool of one, or None
-    key: np.ndarray  # uint32[2]
+    """The game, without wrappers."""
+
+    params: Any
+    """The game's params, whose levels are a pool of one, or None."""
+
+    key: np.ndarray
+    """`uint32[2]`; the raw key from which the start and every step draw."""
+
     players: tuple[str, ...]
+    """The name of whoever played each seat."""
+
     steps: int
-    returns: np.ndarray  # float32[player]
+    """The episode's length in ticks."""
+
+    returns: np.ndarray
+    """`float32[player]`; the sum of each player's rewards."""
+
     has_inner_actions: bool
-    actions: tuple[Sparse, ...]  # one for each leaf of `action_shapes`
+    """Whether the actions include the inner form that some bots use."""
+
+    actions: tuple[Sparse, ...]
+    """What the game was given, as one `Sparse` for each leaf of the action."""
+
     recording: Recording | None = None
+    """The states, if they were kept."""
 
     def __repr__(self) -> str:
         return f"Replay({' against '.join(dict.fromkeys(self.players))}, {self.steps} steps)"
@@ -57,14 +83,41 @@ class Replay:
         """None if playback shows the recorded episode. A replay without states is played to find that out."""
         if self._recording.tracks:
             return drift_of_fields([*self._recording.unread_params, *self._replaced_fields])
-        deque(self._playback(), maxlen=0)
+        for _ in self._playback():
+            pass
         return self.drift  # which the playback has set
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the replay to a new file, or over another replay."""
-        from jaxenv.viewer.replay_file import save_replay  # which imports this module
+        """Write the replay to `path`, which is a new file or another replay. `load_replay` reads it."""
+        if self.steps > MAX_STEPS:
+            raise ValueError(f"{self} is too large to save: the limit is {MAX_STEPS:,} steps")
+        with replacing(path, REPLAY) as file:
+            recording = self._recording_to_save()
+            write_archive(file, self._header(recording), self._arrays(recording))
 
-        save_replay(self, path)
+    def _header(self, recording: Recording) -> dict[str, Any]:
+        return {
+            "game": registry.name_of(self.env),
+            "game_version": recording.game_version,
+            "options": self.env.portable_options(),
+            "players": self.players,
+            "steps": self.steps,
+            "has_inner_actions": self.has_inner_actions,
+            "tracks": {
+                name: {"dtype": track.dtype.name, "shape": track.shape}
+                for name, track in recording.tracks.items()
+            },
+        }
+
+    def _arrays(self, recording: Recording) -> dict[str, np.ndarray]:
+        arrays = {"key": self.key, "returns": self.returns, **named_leaves("params", self.params)}
+        names = named_leaves("action", simulation.action_shapes(self.env, self.has_inner_actions))
+        for name, leaf in zip(names, self.actions, strict=True):
+            arrays[f"{name}/gaps"] = np.diff(leaf.places, prepend=0).astype(np.int64)  # which compress better
+            arrays[f"{name}/values"] = leaf.value
+        for name, track in recording.tracks.items():
+            arrays[name] = np.frombuffer(track.compressed, np.uint8)
+        return {name: np.asarray(array) for name, array in arrays.items()}
 
     def _recording_to_save(self) -> Recording:
         """A replay without states gains them, unless they are not those of the recorded episode."""
@@ -76,8 +129,6 @@ class Replay:
         return self._recording if self.drift else self._recording._replace(tracks=writer.finish())
 
     def _repr_html_(self) -> str:
-        from jaxenv.viewer.page import as_iframe  # which imports this module
-
         return as_iframe(self)
 
     @property
@@ -87,7 +138,8 @@ class Replay:
     @cached_property
     def _template(self) -> Moment:
         """The shapes of a moment in today's game. Nothing is compiled to find them."""
-        return Moment.at_start(jax.eval_shape(partial(simulation.begin, self.env), self.key, self.params))
+        state = jax.eval_shape(partial(simulation.begin, self.env), self.key, self.params)
+        return Moment.at_start(state)
 
     @cached_property
     def _fitting_tracks(self) -> dict[str, Track]:
@@ -103,9 +155,9 @@ class Replay:
     @property
     def _replaced_fields(self) -> list[str]:
         """Recorded fields that today's state cannot take, if it has others that must be computed instead."""
-        return (
-            [] if self._is_complete else sorted(self._recording.tracks.keys() - self._fitting_tracks.keys())
-        )
+        if self._is_complete:
+            return []
+        return sorted(self._recording.tracks.keys() - self._fitting_tracks.keys())
 
     def _playback(self) -> Iterator[Moment]:
         readers = {name: values_of(track) for name, track in self._fitting_tracks.items()}
@@ -127,7 +179,7 @@ class Replay:
             # This fills the cache of `drift`, which would otherwise play the episode once more.
             vars(self)["drift"] = drift_of_actions(moment, self.steps, self.returns, *versions)
 
-    def _dense_actions(self) -> Iterator[Any]:
+    def _dense_actions(self) -> Iterator[PyTree]:
         shapes, structure = jax.tree.flatten(simulation.action_shapes(self.env, self.has_inner_actions))
         for step in range(self.steps):
             leaves = [leaf.at_step(step, shape) for leaf, shape in zip(self.actions, shapes, strict=True)]

@@ -1,4 +1,4 @@
-"""Saving and loading replays.
+"""Reading the files that `Replay.save` writes.
 
 Format 1 holds what the game was given: its options, a level, the parameters, a key and the actions. Format 2
 adds every state. Arrays are named by their fields, so that a later game takes from a file what it still has.
@@ -15,14 +15,10 @@ import pydantic
 from jaxenv.core import registry
 from jaxenv.core.inner_actions import HasInnerActions
 from jaxenv.kit import first_problem, user_path
-from jaxenv.kit.outputs import replacing
-from jaxenv.viewer.archive import REPLAY, read_archive, write_archive
+from jaxenv.viewer.archive import MAX_STEPS, read_archive
 from jaxenv.viewer.replay import Recording, Replay
-from jaxenv.viewer.simulation import action_shapes
 from jaxenv.viewer.stored_inputs import StoredInputs
-from jaxenv.viewer.tracks import Track, named_leaves
-
-MAX_STEPS = 10**6
+from jaxenv.viewer.tracks import Track
 
 
 class _TrackForm(pydantic.BaseModel):
@@ -41,28 +37,8 @@ class _Header(pydantic.BaseModel):
     tracks: dict[str, _TrackForm] = {}
 
 
-def save_replay(replay: Replay, path: str | os.PathLike[str]) -> None:
-    if replay.steps > MAX_STEPS:
-        raise ValueError(f"{replay} is too large to save: the limit is {MAX_STEPS:,} steps")
-    with replacing(path, REPLAY) as file:
-        recording = replay._recording_to_save()
-        header = {
-            "game": registry.name_of(replay.env),
-            "game_version": recording.game_version,
-            "options": replay.env.portable_options(),
-            "players": replay.players,
-            "steps": replay.steps,
-            "has_inner_actions": replay.has_inner_actions,
-            "tracks": {
-                name: {"dtype": track.dtype.name, "shape": track.shape}
-                for name, track in recording.tracks.items()
-            },
-        }
-        write_archive(file, header, _arrays_of(replay, recording))
-
-
 def load_replay(path: str | os.PathLike[str]) -> Replay:
-    """The replay in a file. A bad file raises a ValueError that names it and the cause."""
+    """The replay in the file at `path`. A bad file raises a ValueError that names it and the cause."""
     try:
         fields, arrays = read_archive(user_path(path))
         return _replay(_checked_header(fields), arrays)
@@ -70,17 +46,6 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
         raise ValueError(f"{path}: cannot read the replay: {error.strerror or error}") from None
     except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def _arrays_of(replay: Replay, recording: Recording) -> dict[str, np.ndarray]:
-    arrays = {"key": replay.key, "returns": replay.returns, **named_leaves("params", replay.params)}
-    names = named_leaves("action", action_shapes(replay.env, replay.has_inner_actions))
-    for name, leaf in zip(names, replay.actions, strict=True):
-        arrays[f"{name}/gaps"] = np.diff(leaf.places, prepend=0).astype(np.int64)
-        arrays[f"{name}/values"] = leaf.value
-    for name, track in recording.tracks.items():
-        arrays[name] = np.frombuffer(track.compressed, np.uint8)
-    return {name: np.asarray(array) for name, array in arrays.items()}
 
 
 def _checked_header(fields: dict[str, Any]) -> _Header:
@@ -106,7 +71,8 @@ def _replay(header: _Header, arrays: Mapping[str, np.ndarray]) -> Replay:
     params, unread_params = stored.params()
     tracks = {}
     for name, form in header.tracks.items():
-        compressed = stored.exactly(name, (np.size(arrays.get(name, ())),), np.uint8)
+        num_bytes = np.size(arrays.get(name, ()))
+        compressed = stored.exactly(name, (num_bytes,), np.uint8)
         tracks[name] = Track(jnp.dtype(form.dtype), form.shape, compressed.tobytes())
     return Replay(
         env=env,

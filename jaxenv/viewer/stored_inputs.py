@@ -8,8 +8,10 @@ from typing import Any
 
 import jax
 import numpy as np
+from numpy.typing import DTypeLike
 
 from jaxenv.core.environment import Environment
+from jaxenv.core.params import Params
 from jaxenv.kit import trees
 from jaxenv.viewer.simulation import Sparse, action_shapes, with_one_level
 from jaxenv.viewer.tracks import fits, named_leaves
@@ -20,18 +22,23 @@ class StoredInputs:
     """The arrays of a file, and the game that is to take them."""
 
     env: Environment
-    arrays: Mapping[str, np.ndarray]
-    # Whether an array that is missing or has another shape means that the game has changed, and not damage.
-    game_may_differ: bool
+    """The game, as it is today."""
 
-    def exactly(self, name: str, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-        """An array whose form no change of the game affects."""
+    arrays: Mapping[str, np.ndarray]
+    """The file's arrays, by name."""
+
+    game_may_differ: bool
+    """Whether an array that is missing or has another shape means that the game has changed, and not damage.
+    """
+
+    def exactly(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        """The array `name`, whose `shape` and `dtype` no change of the game affects."""
         array = self.arrays.get(name)
         if array is None or array.shape != shape or array.dtype != dtype:
             raise self._damage(name, shape, dtype)
         return array
 
-    def params(self) -> tuple[Any, tuple[str, ...]]:
+    def params(self) -> tuple[Params, tuple[str, ...]]:
         """The parameters with their one level, and the names of any stored ones that others stand in for."""
         template = jax.eval_shape(with_one_level, self.env.params)
         shapes = named_leaves("params", template)
@@ -43,7 +50,9 @@ class StoredInputs:
             for name, shape in shapes.items()
         ]
         params = trees.strongly_typed(jax.tree.unflatten(jax.tree.structure(template), leaves))
-        return params, () if read == shapes.keys() else tuple(sorted(stored.keys() - read))
+        has_stand_ins = read != shapes.keys()
+        unread = tuple(sorted(stored.keys() - read)) if has_stand_ins else ()
+        return params, unread
 
     def actions(self, has_inner_actions: bool, steps: int) -> tuple[Sparse, ...]:
         """One for each leaf of today's action. A leaf that the game did not have then is all zeros."""
@@ -58,6 +67,7 @@ class StoredInputs:
         return tuple(leaves)
 
     def _stand_in(self, name: str, shape: jax.ShapeDtypeStruct, defaults: Mapping[str, Any]) -> Any:
+        """A value for a parameter that the file lacks, or holds in another form."""
         is_new = name not in self.arrays
         if is_new and name in defaults:
             return np.full(shape.shape, defaults[name], shape.dtype)
@@ -74,14 +84,16 @@ class StoredInputs:
         length = (np.size(self.arrays.get(f"{name}/gaps", ())),)
         gaps = self.exactly(f"{name}/gaps", length, np.int64)
         limit = steps * shape.size
-        if ((gaps < 0) | (gaps >= limit)).any() or gaps.sum(dtype=float) >= limit:
+        has_bad_gap = ((gaps < 0) | (gaps >= limit)).any()
+        last_place = gaps.sum(dtype=float)  # an integer sum could wrap round
+        if has_bad_gap or last_place >= limit:
             raise ValueError(f"the replay is damaged: {name} does not fit its {steps} steps")
         values = self.arrays.get(f"{name}/values")
         if values is None or not fits(values, jax.ShapeDtypeStruct(length, shape.dtype)):
             raise self._damage(f"{name}/values", length, shape.dtype)
         return Sparse(np.cumsum(gaps), values.astype(shape.dtype))
 
-    def _damage(self, name: str, shape: tuple[int, ...], dtype: Any) -> ValueError:
+    def _damage(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> ValueError:
         if name not in self.arrays:
             return ValueError(f"the replay is damaged: it has no {name!r}")
         found = f"{self.arrays[name].dtype}{list(self.arrays[name].shape)}"

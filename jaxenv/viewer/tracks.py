@@ -23,8 +23,13 @@ class Track(NamedTuple):
     """One field's value at the start and after each step."""
 
     dtype: np.dtype[Any]
-    shape: tuple[int, ...]  # of one value
+    """Of the field when it was recorded."""
+
+    shape: tuple[int, ...]
+    """Of one value."""
+
     compressed: bytes
+    """A gzip stream of each value's bytes, XORed with those of the value before it."""
 
 
 def named_leaves(prefix: str, tree: PyTree) -> dict[str, Any]:
@@ -46,6 +51,7 @@ class TrackWriter:
         self._compressed: dict[str, bytearray] = {}
 
     def append(self, values: Mapping[str, Any]) -> None:
+        """Add one step's arrays, under the same names on every step."""
         for name, value in values.items():
             if jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
                 continue  # it has no bytes of its own, and playback computes it alike on any device
@@ -59,12 +65,12 @@ class TrackWriter:
             self._last[name] = value
 
     def finish(self) -> dict[str, Track]:
-        return {
-            name: Track(
-                last.dtype, last.shape, bytes(self._compressed[name] + self._compressors[name].flush())
-            )
-            for name, last in self._last.items()
-        }
+        """The track of each name. Nothing can be appended afterwards."""
+        tracks = {}
+        for name, last in self._last.items():
+            compressed = self._compressed[name] + self._compressors[name].flush()
+            tracks[name] = Track(last.dtype, last.shape, bytes(compressed))
+        return tracks
 
 
 def values_of(track: Track) -> Iterator[np.ndarray]:

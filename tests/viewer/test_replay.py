@@ -165,3 +165,10 @@ def test_a_state_a_batch_and_a_replay_draw_themselves():
     assert Fuses().reset(KEY)[0]._repr_png_() is None
     cell = viewer.record(Dot(), ["random"], names=['"><b>'])._repr_html_()
     assert (cell.count("<"), cell.count('"')) == (2, 6)
+
+
+@pytest.mark.parametrize("fps", [0, -1, float("nan")])
+def test_a_gif_needs_a_positive_frame_rate(fps, tmp_path):
+    with pytest.raises(ValueError, match="fps must be above 0"):
+        viewer.save_gif([np.zeros((2, 2, 3), np.uint8)], tmp_path / "play.gif", fps)
+    assert not list(tmp_path.iterdir())
