@@ -16,10 +16,16 @@ import jaxenv
 from jaxenv.cli import suite
 from jaxenv.kit.outputs import PNG, FileKind, replacing, require_replaceable
 
-Row: TypeAlias = dict[str, Any]  # one case at one batch size
+Row: TypeAlias = dict[str, Any]
+"""One case at one batch size."""
 
-FORMAT_VERSION = 2  # in each row. Those of version 1 have no such field, and no "setting".
+
+FORMAT_VERSION = 2
+"""It is in each row. Those of version 1 have no such field, and no "setting"."""
+
 MAX_BYTES = 16 * 2**20
+"""The most that is read of a file of results."""
+
 
 _TABLE_HEAD = ["| Case | Steps/s | Of | Games | Cold compile | Arrays |", "|---|---|---|---|---|---|"]
 _LINE_OF_TABLES = re.compile(r"|\|.*\||\d+ x .*, jax .*")  # a blank line, a row or a heading
@@ -40,7 +46,7 @@ class _StoredRow(pydantic.BaseModel):
 
 
 def present_setting(steps: int, runs: int, seed: int, sweep: bool) -> dict[str, Any]:
-    """All else on which a figure depends. Only rows with the same setting and JAX share a table."""
+    """All else on which a measurement depends. Only rows with the same setting and JAX share a table."""
     devices = jax.local_devices()
     return {
         "devices": f"{len(devices)} x {devices[0].device_kind}",
@@ -65,7 +71,7 @@ def prepare_folder(folder: Path) -> None:
 
 def save_case(rows: Sequence[Row], folder: Path) -> list[Row]:
     """Put one case's rows in place of its earlier ones, and return all the rows that the folder now holds."""
-    by_case = _grouped(_stored_rows(folder), "case") | _grouped(rows, "case")
+    by_case = _by_case(_stored_rows(folder)) | _by_case(rows)
     merged = [row for own in by_case.values() for row in own]
     for name, text in (("bench.json", json.dumps(merged, indent=2)), ("bench.md", as_tables(merged))):
         with replacing(folder / name, _KINDS[name]) as file:
@@ -80,7 +86,7 @@ def as_tables(rows: Sequence[Row]) -> str:
     lines = []
     for heading, alike in _by_heading(rows).items():
         lines += [heading, "", *_TABLE_HEAD]
-        for name, own in _grouped(alike, "case").items():
+        for name, own in _by_case(alike).items():
             best = max(own, key=lambda row: row["rate"])
             cells = (
                 _title(name),
@@ -100,13 +106,12 @@ def _plot(rows: Sequence[Row], file: BinaryIO) -> None:
 
     groups = _by_heading(rows)
     figure = Figure(figsize=(8, 4 * len(groups)), layout="constrained")
-    for axes, (heading, alike) in zip(
-        figure.subplots(len(groups), squeeze=False).flat, groups.items(), strict=True
-    ):
-        for name, own in _grouped(alike, "case").items():
-            axes.plot(
-                [row["num_envs"] for row in own], [row["rate"] for row in own], "o-", label=_title(name)
-            )
+    panels = figure.subplots(len(groups), squeeze=False).flat
+    for axes, (heading, alike) in zip(panels, groups.items(), strict=True):
+        for name, own in _by_case(alike).items():
+            sizes = [row["num_envs"] for row in own]
+            rates = [row["rate"] for row in own]
+            axes.plot(sizes, rates, "o-", label=_title(name))
         axes.set(xlabel="Games in the batch", ylabel="Game or agent steps/s", yscale="log")
         axes.set_title(heading, loc="left", fontsize="small", wrap=True, parse_math=False)
         axes.set_xscale("log", base=2)
@@ -127,17 +132,17 @@ def _counts_agents(row: Row) -> bool:
     return bool(row["rate"] != row.get("steps_per_second"))
 
 
-def _grouped(rows: Sequence[Row], field: str) -> dict[str, list[Row]]:
+def _by_case(rows: Sequence[Row]) -> dict[str, list[Row]]:
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        groups.setdefault(row[field], []).append(row)
+        groups.setdefault(row["case"], []).append(row)
     return groups
 
 
 def _by_heading(rows: Sequence[Row]) -> dict[str, list[Row]]:
     """A case stays in one piece. Its last batch is the largest, and so names the most devices."""
     groups: dict[str, list[Row]] = {}
-    for own in _grouped(rows, "case").values():
+    for own in _by_case(rows).values():
         groups.setdefault(_heading(own[-1]), []).extend(own)
     return groups
 

@@ -37,13 +37,23 @@ _CROWD = {
 
 
 class Case(NamedTuple):
+    """One comparison of the device with the CPU."""
+
     title: str
+    """What the report calls it."""
+
     env: jaxenv.Environment
+    """What the device plays."""
+
     num_envs: int
-    reference: jaxenv.Environment | None = None  # what the CPU plays, if that is another implementation
+    """The slots of its batch, unless the user chooses."""
+
+    reference: jaxenv.Environment | None = None
+    """What the CPU plays, if that is another implementation."""
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    """Add `check` to the command's parser."""
     parser = add_command(commands, "check", check, _OPTIONS_HELP)
     parser.add_argument("games", nargs="*", metavar="GAME", help="by default every built-in one")
     parser.add_argument("--num-envs", type=positive, help="games played at once (each case has its own)")
@@ -68,13 +78,12 @@ def check(args: argparse.Namespace) -> None:
     failed = []
     for name in args.games or BUILT_IN:
         for case in cases_of(name, args.options):
+            num_envs = args.num_envs or case.num_envs
             try:
-                settings = {
-                    "num_envs": args.num_envs or case.num_envs,
-                    "steps": args.steps,
-                    "seed": args.seed,
-                }
-                verdict = _describe(check_device(case.env, reference=case.reference, **settings))
+                result = check_device(
+                    case.env, num_envs=num_envs, steps=args.steps, seed=args.seed, reference=case.reference
+                )
+                verdict = _describe(result)
             except AssertionError as difference:
                 verdict = f"FAILED. {difference}"
                 failed.append(case.title)
@@ -90,21 +99,24 @@ def _describe(result: DeviceComparison) -> str:
 
 
 def cases_of(name: str, options: dict[str, Any]) -> Iterator[Case]:
-    if options or name not in _USUAL_CASES:
-        game = jaxenv.make(name, **options)
-        if "max_steps" not in options and game.max_steps > _LONGEST_EPISODE:
-            game = jaxenv.make(name, **options, max_steps=_LONGEST_EPISODE)
-        yield Case(name, with_bots(game, BUILT_IN[name].bot if name in BUILT_IN else "random"), 16)
-    else:
+    """A built-in game's usual cases, or else one case of the game with the user's `options`."""
+    if name in _USUAL_CASES and not options:
         yield from _USUAL_CASES[name]()
+        return
+    game = jaxenv.make(name, **options)
+    if "max_steps" not in options and game.max_steps > _LONGEST_EPISODE:
+        game = jaxenv.make(name, **options, max_steps=_LONGEST_EPISODE)
+    bot = BUILT_IN[name].bot if name in BUILT_IN else "random"
+    yield Case(name, with_bots(game, bot), num_envs=16)
 
 
 def with_bots(game: jaxenv.Environment, *bots: str) -> jaxenv.Environment:
     """Some slots have random players, some one bot in every seat, and some both."""
     others = game.num_players - 1
     choices = range(CALLER, len(bots))
-    lineups = dict.fromkeys((first, *[rest] * others) for first in choices for rest in choices)
-    return jaxenv.Opponents(game, list(bots), lineups=list(lineups))
+    lineups = [(first, *[rest] * others) for first in choices for rest in choices]
+    distinct = list(dict.fromkeys(lineups))  # a game for one player repeats them
+    return jaxenv.Opponents(game, list(bots), lineups=distinct)
 
 
 def _microrts() -> Iterator[Case]:
@@ -118,9 +130,8 @@ def _microrts() -> Iterator[Case]:
         return jaxenv.SkipToDecision(with_bots(game, "po_worker_rush", "po_light_rush"), max_ticks=4)
 
     if importlib.util.find_spec("warp"):
-        yield Case(
-            "microRTS, fog and skipping, Warp against plain JAX", under_fog("warp"), 32, under_fog("jax")
-        )
+        title = "microRTS, fog and skipping, Warp against plain JAX"
+        yield Case(title, under_fog("warp"), 32, reference=under_fog("jax"))
     else:
         yield Case("microRTS, fog and skipping", under_fog("jax"), 32)
 

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from typing import Any
 
 from tqdm import tqdm
 
@@ -14,7 +13,8 @@ _OPTIONS_HELP = (
 )
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    """Add `convert` to the command's parser."""
     parser = add_command(commands, "convert", convert, _OPTIONS_HELP)
     parser.add_argument("source", metavar="SOURCE", help="a folder of .json, .json.gz or .bin scenes")
     parser.add_argument("out", metavar="OUT", help="a new or empty folder")

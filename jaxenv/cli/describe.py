@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import inspect
-from typing import Any
 
 import jax
 
@@ -13,7 +12,8 @@ from jaxenv.core.bots import bot_names
 from jaxenv.core.registry import factory_of
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    """Add `list` and `spec` to the command's parser."""
     commands.add_parser("list", help=list_games.__doc__).set_defaults(command=list_games)
     add_game_command(commands, "spec", show_spec)
 

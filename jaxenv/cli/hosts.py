@@ -11,12 +11,18 @@ _SECONDS_TO_WAIT_AT_EXIT = 20
 
 
 def join(coordinator: str | None, num_processes: int | None, process_id: int | None) -> None:
-    """Join a run whose processes were started by hand. Each uses all the GPUs that it sees."""
+    """Join a run whose processes were started by hand. Each uses all the GPUs that it sees.
+
+    Args:
+        coordinator: The `HOST:PORT` at which process 0 listens.
+        num_processes: How many the run has.
+        process_id: This one's number, from 0.
+    """
     _initialize(coordinator, num_processes, process_id, gpus=None)
 
 
 def join_job(coordinator: str | None, num_processes: int | None, process_id: int | None) -> None:
-    """Join a job of Slurm or Open MPI, which supplies whatever is None."""
+    """Join a job of Slurm or Open MPI, which supplies any argument that is None. They are as in `join`."""
     # JAX has no public way to learn a job's address before it listens there.
     from jax._src.clusters import OmpiCluster, SlurmCluster
 
@@ -64,7 +70,8 @@ def _own_gpus(job: Any) -> list[int] | None:
     tasks = _mpi_tasks_here() if job.name == "ompi" else _slurm_tasks_here()
     if tasks == 1 or os.environ.get("JAX_LOCAL_DEVICE_IDS"):  # which JAX reads itself
         return None
-    task, visible = job.get_local_process_id(), _count_visible_gpus()
+    task = job.get_local_process_id()
+    visible = _count_visible_gpus()
     if job.name == "slurm" and _slurm_has_dealt_gpus(tasks, visible):
         return None
     count = _number("SLURM_GPUS_ON_NODE") if visible is None else visible
@@ -86,7 +93,8 @@ def _slurm_has_dealt_gpus(tasks: int | None, visible: int | None) -> bool:
     asked = _number("SLURM_GPUS_PER_TASK")
     if visible is None or tasks is None:
         return asked is not None
-    return visible == asked or visible * tasks == _number("SLURM_GPUS_ON_NODE")
+    sees_its_share = visible * tasks == _number("SLURM_GPUS_ON_NODE")
+    return visible == asked or sees_its_share
 
 
 def _slurm_tasks_here() -> int | None:

@@ -12,7 +12,8 @@ from jaxenv.kit import user_path
 
 def import_user_code(target: str) -> None:
     """Import a `.py` file or a module, unless that has been done. Any failure is a ValueError of one line."""
-    is_file = target.endswith(".py") or not all(part.isidentifier() for part in target.split("."))
+    is_dotted_name = all(part.isidentifier() for part in target.split("."))
+    is_file = target.endswith(".py") or not is_dotted_name
     file = user_path(target).resolve() if is_file else None
     if file is not None and not (file.is_file() and file.suffix == ".py"):
         raise ValueError(f"--import {target}: there is no such .py file")

@@ -7,6 +7,7 @@ from jaxenv.training.evaluation.level_choice import LEVEL_KINDS
 
 
 def add_levels_argument(parser: argparse.ArgumentParser) -> None:
+    """Add `--levels`, which chooses the kind of levels that are played."""
     parser.add_argument(
         "--levels", choices=LEVEL_KINDS, help="insist on this kind (unseen, wherever there are any)"
     )
@@ -32,3 +33,4 @@ def describe_record(record: dict[str, Any]) -> str:
 
 
 RECORD_HEADING = "wins (95% interval)    won-drawn-lost  distinct games"
+"""The heading of the columns that `describe_record` fills."""

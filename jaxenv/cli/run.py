@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -37,7 +37,16 @@ class _Totals(NamedTuple):
     wins: jax.Array  # int32[player, env]
 
 
-def add_commands(commands: Any) -> None:
+class _Progress(NamedTuple):
+    """The loop state of a run."""
+
+    state: jaxenv.BatchState
+    timestep: jaxenv.TimeStep
+    totals: _Totals
+
+
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    """Add `run` to the command's parser."""
     parser = add_game_command(commands, "run", run)
     add_batch_arguments(parser)
     parser.add_argument("--steps", type=positive, help="steps for each slot (the game's max_steps)")
@@ -49,57 +58,74 @@ def run(args: argparse.Namespace) -> None:
     if args.gif:
         require_replaceable(args.gif, GIF)
     batch = make_batch(args)
-    env, steps = batch.env, args.steps or batch.env.max_steps
-    stride = max(1, steps // _GIF_FRAMES)
+    steps = args.steps or batch.env.max_steps
+    steps_per_frame = max(1, steps // _GIF_FRAMES)
     print(
         f"{args.game}: {batch.num_envs:,} games for {steps:,} steps on {describe_devices(batch)}", flush=True
     )
 
     reset_key, action_key = jax.random.split(jax.random.key(args.seed))
-    state, ts = batch.reset(reset_key)
-    counts, wins = ts.info["episode_length"], jnp.zeros_like(ts.reward, jnp.int32)
-    totals = _Totals(counts, counts, counts, ts.reward, wins)
-    # Copies, because the loop reuses its buffers, and a call with no steps, which compiles it.
-    carry = _play(batch, jax.tree.map(jnp.copy, (state, ts, totals)), action_key, 0, 0, batch.params)
-    del state, ts
-    positions, played, started = [], 0, time.perf_counter()
-    with tqdm(total=steps, unit="step") as progress:
+    # A call with no steps compiles the loop, before the clock starts.
+    progress = _play(batch, _start(batch, reset_key), action_key, 0, 0, batch.params)
+    gif_states = []
+    played = 0
+    started = time.perf_counter()
+    with tqdm(total=steps, unit="step") as bar:
         while played < steps:
-            if args.gif and played % stride == 0:
-                positions.append(jax.device_get(trees.index(carry[0].game, 0)))
-            until = min(steps, played + _MOST_STEPS_PER_CALL, played - played % stride + stride)
-            carry = jax.block_until_ready(_play(batch, carry, action_key, played, until, batch.params))
-            progress.set_postfix(episodes=int(np.sum(jax.device_get(carry[2].episodes))), refresh=False)
-            progress.update(until - played)
+            since_frame = played % steps_per_frame
+            if args.gif and since_frame == 0:
+                gif_states.append(jax.device_get(trees.index(progress.state.game, 0)))
+            next_frame = played - since_frame + steps_per_frame
+            until = min(steps, played + _MOST_STEPS_PER_CALL, next_frame)
+            progress = jax.block_until_ready(_play(batch, progress, action_key, played, until, batch.params))
+            bar.set_postfix(episodes=int(np.sum(jax.device_get(progress.totals.episodes))), refresh=False)
+            bar.update(until - played)
             played = until
     rate = steps * batch.num_envs / (time.perf_counter() - started)
-    _report(jax.device_get(carry[2]), "outcome" in carry[1].info)
+    _report(jax.device_get(progress.totals), has_winners="outcome" in progress.timestep.info)
     print(f"{rate:,.0f} game steps/s, choosing actions included")
     if args.gif:
-        save_gif(map(env.render, positions), args.gif)
+        save_gif(map(batch.env.render, gif_states), args.gif)
         print(f"Saved {args.gif}")
 
 
-@jit_with_env(static_argnums=0, donate_argnums=1)
-def _play(batch: jaxenv.Batch, carry: Any, key: jax.Array, start: int, stop: int, params: Any) -> Any:
-    def step(index: jax.Array, carry: Any) -> Any:
-        state, ts, totals = carry
-        action = batch.sample_action(jax.random.fold_in(key, index), ts)
-        state, ts = batch.step(state, action, last_obs=ts.obs, params=params)
-        ended = ts.done.all(axis=0)
-        won = ts.info.get("outcome", 0) > 0
-        now = _Totals(
-            ended, ts.truncated.any(axis=0), ts.info["episode_length"], ts.info["episode_return"], won
-        )
-        return (
-            state,
-            ts,
-            jax.tree.map(
-                lambda total, new: total + jnp.where(ended, new, 0).astype(total.dtype), totals, now
-            ),
-        )
+def _start(batch: jaxenv.Batch, key: jax.Array) -> _Progress:
+    state, ts = batch.reset(key)
+    zeros = ts.info["episode_length"]  # a reset's, so that they are placed as a step's are
+    no_wins = jnp.zeros_like(ts.reward, jnp.int32)
+    totals = _Totals(episodes=zeros, timeouts=zeros, steps=zeros, returns=ts.reward, wins=no_wins)
+    # Copies, because the loop writes over its buffers, so that no two leaves may share one.
+    return jax.tree.map(jnp.copy, _Progress(state, ts, totals))
 
-    return jax.lax.fori_loop(start, stop, step, carry)
+
+@jit_with_env(static_argnums=0, donate_argnums=1)
+def _play(
+    batch: jaxenv.Batch, progress: _Progress, key: jax.Array, start: int, stop: int, params: jaxenv.Params
+) -> _Progress:
+    """Play the steps from `start` up to `stop`."""
+
+    def step(index: jax.Array, before: _Progress) -> _Progress:
+        action = batch.sample_action(jax.random.fold_in(key, index), before.timestep)
+        state, ts = batch.step(before.state, action, last_obs=before.timestep.obs, params=params)
+        return _Progress(state, ts, _with_ended(before.totals, ts))
+
+    return jax.lax.fori_loop(start, stop, step, progress)
+
+
+def _with_ended(totals: _Totals, ts: jaxenv.TimeStep) -> _Totals:
+    """`totals`, with the episodes that ended on this step."""
+    ended = ts.done.all(axis=0)
+    won = ts.info.get("outcome", 0) > 0
+    latest = _Totals(
+        episodes=ended,
+        timeouts=ts.truncated.any(axis=0),
+        steps=ts.info["episode_length"],
+        returns=ts.info["episode_return"],
+        wins=won,
+    )
+    return jax.tree.map(
+        lambda total, new: total + jnp.where(ended, new, 0).astype(total.dtype), totals, latest
+    )
 
 
 def _report(totals: _Totals, has_winners: bool) -> None:

@@ -4,7 +4,7 @@ import importlib.util
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 
@@ -13,17 +13,30 @@ from jaxenv.cli import timing
 from jaxenv.cli.options import describe_devices
 from jaxenv.core.sharding import devices_for
 
+T = TypeVar("T")
+
 _GROWTH = 4  # from one batch size to the next
-_SIZES_BELOW = 2  # the usual one
+_SIZES_BELOW = 2  # the batch sizes of a sweep that lie below a case's usual one
 _COPIES = 4  # of a step's arrays, which timing may hold at once
 
 
 class Case(NamedTuple):
+    """One environment that is timed."""
+
     title: str
+    """What tables and plots call it."""
+
     make: Callable[[], jaxenv.Environment]
-    num_envs: int  # the largest batch on a CPU
-    counts_agents: bool = False  # its steps are those of living players, not of whole games
-    library: str | None = None  # an optional one that it needs
+    """Builds it."""
+
+    num_envs: int
+    """Its usual batch, which is the largest on a CPU."""
+
+    counts_agents: bool = False
+    """Whether its steps are those of living players, and not of whole games."""
+
+    library: str | None = None
+    """An optional library that it needs."""
 
 
 def _stacked_pistons() -> jaxenv.Environment:
@@ -52,13 +65,19 @@ CASES = {
         "microRTS against worker_rush, Warp", partial(_against_a_rush, "warp"), 4096, library="warp"
     ),
     "microrts_league": Case("microRTS against four bots, up to 4 ticks", _league, 1024),
-    "drive": Case("Drive, generated scenes", lambda: jaxenv.make("drive"), 1024, True),
+    "drive": Case("Drive, generated scenes", lambda: jaxenv.make("drive"), 1024, counts_agents=True),
     "nmmo_alive": Case(
-        "Neural MMO, all alive", lambda: jaxenv.make("nmmo", immortal=True, max_steps=64), 64, True
+        "Neural MMO, all alive",
+        lambda: jaxenv.make("nmmo", immortal=True, max_steps=64),
+        64,
+        counts_agents=True,
     ),
-    "nmmo": Case("Neural MMO, whole episodes", lambda: jaxenv.make("nmmo"), 64, True),
+    "nmmo": Case("Neural MMO, whole episodes", lambda: jaxenv.make("nmmo"), 64, counts_agents=True),
     "nmmo_pursuit": Case(
-        "Neural MMO, NPCs in pursuit", lambda: jaxenv.make("nmmo", npc_neutral_from=0.0), 64, True
+        "Neural MMO, NPCs in pursuit",
+        lambda: jaxenv.make("nmmo", npc_neutral_from=0.0),
+        64,
+        counts_agents=True,
     ),
     "sc2_beacon": Case("MoveToBeacon", lambda: jaxenv.make("sc2", map="MoveToBeacon"), 1024),
     "sc2_roaches": Case("DefeatRoaches", lambda: jaxenv.make("sc2", map="DefeatRoaches"), 1024),
@@ -67,18 +86,30 @@ CASES = {
 
 
 def available_cases() -> list[str]:
-    """Those whose optional libraries are installed."""
+    """The names of the cases whose optional libraries are installed."""
     return [
         name for name, case in CASES.items() if not case.library or importlib.util.find_spec(case.library)
     ]
 
 
 def measure_case(name: str, key: jax.Array, steps: int, runs: int, sweep: bool) -> Iterator[dict[str, Any]]:
-    """A row for each batch size that fits. On an accelerator they grow for as long as there is memory."""
-    case, env = CASES[name], CASES[name].make()
+    """A row for each batch size that fits.
+
+    Args:
+        name: One of `CASES`.
+        key: A random key.
+        steps: The steps of each timed run.
+        runs: How many runs the median is taken over.
+        sweep: Whether to time smaller batches too, and on an accelerator larger ones for as long as there is
+            memory.
+    """
+    case = CASES[name]
+    env = case.make()
     positions = _unless_out_of_memory(name, timing.spread_positions, env, key, case.num_envs)
-    num_envs = case.num_envs // _GROWTH ** (_SIZES_BELOW * sweep)
-    while positions:
+    if positions is None:
+        return
+    num_envs = case.num_envs // _GROWTH**_SIZES_BELOW if sweep else case.num_envs
+    while True:
         batch = jaxenv.Batch(env, num_envs, devices=devices_for(num_envs))
         what = f"{name}, {num_envs:,} games"
         result = _unless_out_of_memory(what, timing.measure, batch, key, steps, runs, positions=positions)
@@ -98,12 +129,13 @@ def measure_case(name: str, key: jax.Array, steps: int, runs: int, sweep: bool) 
         num_envs *= _GROWTH
 
 
-def _unless_out_of_memory(what: str, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _unless_out_of_memory(what: str, function: Callable[..., T], *args: Any, **kwargs: Any) -> T | None:
     """The function's result, or None. Another process may hold memory that the device reports as free."""
     try:
         return function(*args, **kwargs)
     except (MemoryError, ValueError, jax.errors.JaxRuntimeError) as error:
-        if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+        is_out_of_memory = isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
+        if not is_out_of_memory:
             raise
     print(f"{what}: out of memory", file=sys.stderr, flush=True)
     return None

@@ -15,11 +15,19 @@ from jaxenv.wrappers.normalizers import Normalizer
 def check_env(env: Environment | Batch | Normalizer, *, max_steps: int = 12, seed: int = 0) -> None:
     """Raise an AssertionError that says what is wrong, if `env` breaks the contract.
 
-    It plays several episodes of random legal actions, alone and in a Batch, each cut to `max_steps`. Given a
-    normaliser, it checks the game, and then the normaliser beside its bare Batch.
+    It plays several episodes of random legal actions, alone and in a Batch.
+
+    Args:
+        env: A game, with or without wrappers. Given a normaliser, it checks the game, and then the normaliser
+            beside its bare Batch.
+        max_steps: The ticks to which each episode is cut.
+        seed: For the levels, the actions and the game's own draws.
     """
-    outer, env = env, env if isinstance(env, Environment) else env.env
-    key, limit = jax.random.key(seed), min(max_steps, env.max_steps)
+    outer = env
+    if not isinstance(env, Environment):
+        env = env.env
+    key = jax.random.key(seed)
+    limit = min(max_steps, env.max_steps)
     check_definition(env)
     params = env.params.replace(max_steps=limit)
     for x64 in (False, True):
@@ -34,8 +42,7 @@ def check_env(env: Environment | Batch | Normalizer, *, max_steps: int = 12, see
     if isinstance(outer, Normalizer):
         check_normalizer(outer, key, params, limit)
     if type(env.unwrapped).render is not Environment.render:
-        frame = env.render(env.reset(key, params=params)[0])
-        require(
-            frame.dtype == np.uint8 and frame.ndim == 3 and frame.shape[2] == 3,
-            "render must give uint8[H, W, 3]",
-        )
+        state, _ = env.reset(key, params=params)
+        frame = env.render(state)
+        is_rgb = frame.ndim == 3 and frame.shape[2] == 3
+        require(frame.dtype == np.uint8 and is_rgb, "render must give uint8[H, W, 3]")

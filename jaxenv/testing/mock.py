@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.core.environment import Environment, Mirror
+from jaxenv.core.params import Params
 from jaxenv.core.registry import as_environment
 from jaxenv.core.specs import PyTree
 from jaxenv.core.state import State
@@ -18,7 +19,13 @@ _FRAME_SHAPE = (64, 64, 3)
 
 
 def mock(env: Environment | str, episode_length: int = 10, **options: Any) -> "Mock":
-    """A stand-in for an environment, or for a game's name followed by its options."""
+    """A stand-in with a game's specs and none of its rules, for testing the code round it.
+
+    Args:
+        env: An environment, or a game's name.
+        episode_length: The steps after which every episode is truncated.
+        options: Those of the game, if it is given by name.
+    """
     return Mock(like=as_environment(env, options), max_steps=require_int("episode_length", episode_length, 1))
 
 
@@ -30,8 +37,10 @@ class Mock(Environment):
     """
 
     like: Environment
+    """The environment whose specs it has."""
 
     params_options: ClassVar[tuple[str, ...]] = ("max_steps",)
+    """Mocks that differ only in `max_steps` share their compiled code."""
 
     @property
     def num_players(self) -> int:
@@ -67,23 +76,26 @@ class Mock(Environment):
     def expand_mask(self, action_mask: PyTree) -> PyTree:
         return self.like.expand_mask(action_mask)
 
-    def start(self, key: jax.Array, level: Any, params: Any) -> State:
+    def start(self, key: jax.Array, level: Any, params: Params) -> State:
         return State()
 
-    def transition(self, key: jax.Array, state: State, action: Any, params: Any) -> tuple[State, Feedback]:
+    def transition(
+        self, key: jax.Array, state: State, action: PyTree, params: Params
+    ) -> tuple[State, Feedback]:
         return state, Feedback(jnp.float32(1))
 
-    def observe(self, state: State, params: Any = None) -> PyTree:
+    def observe(self, state: State, params: Params | None = None) -> PyTree:
         return self._filled(self.observation_spec, "noop")
 
-    def global_observation(self, state: State, params: Any = None) -> PyTree:
+    def global_observation(self, state: State, params: Params | None = None) -> PyTree:
         return self._filled(self.global_observation_spec, "noop")
 
-    def action_mask(self, state: State, params: Any = None) -> PyTree:
+    def action_mask(self, state: State, params: Params | None = None) -> PyTree:
         return self._filled(self.action_mask_spec, "high")  # of a packed mask, every bit
 
-    def render(self, state: State, *, params: Any = None) -> np.ndarray:
-        return np.full(_FRAME_SHAPE, 255 * min(int(state.steps) / self.max_steps, 1)).astype(np.uint8)
+    def render(self, state: State, *, params: Params | None = None) -> np.ndarray:
+        progress = min(int(state.steps) / self.max_steps, 1)  # from black to white
+        return np.full(_FRAME_SHAPE, 255 * progress).astype(np.uint8)
 
     def _filled(self, specs: PyTree, bound: str) -> PyTree:
         return jax.tree.map(
