@@ -150,11 +150,12 @@ class WithRollout:
 
         The functions are part of the compiled program, so pass the same ones each time.
         """
+        policy, keep = _checked_policy(policy), _as_function(keep)
         num_steps = require_int("num_steps", num_steps, 0)
         params = self.params if params is None else params
         start = _checked_start(start)
         axes = _axis_of_each_leaf(memory_axes, start.memory, self.num_envs)
-        loop = _Loop(self, _checked_policy(policy), _as_function(keep), on_end, axes)
+        loop = _Loop(self, policy, keep, on_end, axes)
         require_own_pool(self.env.unwrap(start.state.game), params.levels)
         return loop.run(num_steps, key, loop.settled(start), weights, params)
 

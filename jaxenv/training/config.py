@@ -42,7 +42,7 @@ def _with_dotted_names(table: Any) -> Any:
     """TOML reads `opponents.weights = ...` as a table within a table."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in table.items():
         inner = _with_dotted_names(value) if isinstance(value, dict) else None
         flat |= {name: value} if inner is None else {f"{name}.{key}": each for key, each in inner.items()}

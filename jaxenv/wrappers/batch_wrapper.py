@@ -1,5 +1,6 @@
 """The base of wrappers round a Batch, whose state outlives episodes and may span all slots."""
 
+import abc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +29,7 @@ class BatchWrapperState(struct.PyTreeNode):
 
 
 @dataclass(frozen=True)
-class BatchWrapper(WithRollout):
+class BatchWrapper(WithRollout, abc.ABC):
     """Has the members of a Batch. A subclass gives `reset`, `reset_where` and `step`."""
 
     batch: Any
@@ -67,6 +68,18 @@ class BatchWrapper(WithRollout):
     def observation_spec(self) -> PyTree:
         """One player's observation, as this wrapper shows it."""
         return self.batch.observation_spec
+
+    @abc.abstractmethod
+    def reset(self, key: jax.Array, **options: Any) -> tuple[Any, TimeStep]:
+        """`Batch.reset`."""
+
+    @abc.abstractmethod
+    def reset_where(self, state: Any, mask: Any, **options: Any) -> tuple[Any, TimeStep]:
+        """`Batch.reset_where`."""
+
+    @abc.abstractmethod
+    def step(self, *args: Any, **options: Any) -> tuple[Any, TimeStep]:
+        """`Batch.step`."""
 
     def sample_action(self, key: jax.Array, timestep: TimeStep) -> PyTree:
         """`Batch.sample_action`."""

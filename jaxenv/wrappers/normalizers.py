@@ -87,7 +87,7 @@ class NormalizerState(BatchWrapperState):
 
 
 @dataclass(frozen=True)
-class Normalizer(BatchWrapper, abc.ABC):
+class Normalizer(BatchWrapper):
     """Has the methods of a Batch. Only active rows count towards its statistics."""
 
     _: KW_ONLY

@@ -182,7 +182,7 @@ def test_gradients_reach_the_weights_through_the_game():
 
 def test_no_steps_give_the_start_back():
     start = started(BATCH)
-    end, steps = BATCH.rollout(KEY, recurrent, start, 0, weights=WEIGHTS)
+    end, steps = BATCH.rollout(KEY, recurrent, start, 0, weights=WEIGHTS, memory_axes=AXES)
     assert_trees_equal(end, start)
     assert steps.reward.shape == (0, 2, SLOTS)
 

@@ -4,16 +4,13 @@ python -m tests.oracles.microrts_transfer RUN [--opponents BOT ...] [--games N]
 """
 
 import argparse
-import dataclasses
 import multiprocessing
 import subprocess
 from pathlib import Path
 
-import jax
 import numpy as np
 
 from jaxenv.training import evaluate, load_policy
-from jaxenv.training.networks.agent import Agent, AgentInput
 from tests.oracles.microrts_lockstep import original_python
 from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 
@@ -31,13 +28,8 @@ def with_later_planes(planes):
 
 def play_in_java(policy, bot, games, seed):
     """Each game's outcome and length. The policy is given nothing but the original's planes and masks."""
-    agent = Agent(dataclasses.replace(policy.env, observation="planes"), policy.agent.config)
+    act = policy.as_function(seed, observation="planes")
     seats = np.arange(games, dtype=np.int32) % 2
-
-    @jax.jit
-    @jax.vmap
-    def act(key, planes, mask, seat):
-        return agent.act(policy.params, None, key, AgentInput(planes, seat, False), mask)[0]
 
     pipe, theirs = multiprocessing.Pipe()
     settings = (
@@ -50,9 +42,8 @@ def play_in_java(policy, bot, games, seed):
     command = [original_python(), Path(__file__).with_name("microrts_arena.py"), *map(str, settings)]
     with subprocess.Popen(command, pass_fds=[theirs.fileno()], stdout=subprocess.DEVNULL), pipe:
         theirs.close()
-        for tick, (planes, masks) in enumerate(iter(pipe.recv, None)):
-            keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), tick), games)
-            pipe.send(np.asarray(act(keys, with_later_planes(planes), masks, seats)))
+        for planes, masks in iter(pipe.recv, None):
+            pipe.send(act(with_later_planes(planes), masks, seat=seats))
         winner, length = np.transpose(pipe.recv())
     return np.select([winner == seats, winner == 1 - seats], [1, -1]), length
 

@@ -9,7 +9,6 @@ import jax
 import numpy as np
 
 from jaxenv.training import evaluate, load_policy
-from jaxenv.training.networks.agent import Sight
 from tests.oracles.pistonball_original import original, position_of
 from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 
@@ -23,20 +22,12 @@ def play_in_original(policy, games):
         render_mode=None, max_cycles=game.max_steps, **{name: getattr(game, name) for name in OPTIONS}
     )
 
-    @jax.jit
-    def act(key, position):
-        def of_piston(key, obs, mask):
-            return policy.agent.act(policy.params, None, key, Sight(obs, 0, False), mask)[0]
-
-        keys = jax.random.split(key, game.n_pistons)
-        return jax.vmap(of_piston)(keys, game.observe(position), game.action_mask(position))
-
-    key = jax.random.key(0)
+    act = policy.as_function()
+    look = jax.jit(lambda position: (game.observe(position), game.action_mask(position)))
     for seed in range(games):
         env.reset(seed=seed)
         while env.agents:
-            key, own = jax.random.split(key)
-            actions = dict(zip(env.agents, np.array(act(own, position_of(env))), strict=True))
+            actions = dict(zip(env.agents, act(*look(position_of(env))), strict=True))
             returns[seed] += env.step(actions)[1]["piston_0"]
     return returns
 

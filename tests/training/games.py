@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 import jaxenv
-from jaxenv import specs
+from jaxenv import specs, wrappers
 from jaxenv.kit import set_options
+from jaxenv.training import NetworkOutput
 
 
 class CueState(jaxenv.State):
@@ -124,3 +126,42 @@ class Board(jaxenv.Environment):
 
     def action_mask(self, state, params):
         return jnp.broadcast_to(state.units[None, ..., None] > 0, (1, *self.shape, 3))
+
+
+class Recurrent(nn.Module):
+    """A user's network with a memory, for one discrete action."""
+
+    width: int = 16
+    gain: float = 1.0
+
+    def initial_memory(self):
+        return jnp.zeros(self.width)
+
+    @nn.compact
+    def __call__(self, inputs):
+        memory, hidden = nn.GRUCell(self.width)(inputs.memory, self.gain * inputs.obs.ravel())
+        logits = nn.Dense(inputs.action_spec.n)(hidden)
+        return NetworkOutput(logits, nn.Dense(inputs.num_values)(hidden), memory)
+
+
+@dataclass(frozen=True)
+class Namer(jaxenv.Policy):
+    """A bot for Cues that always names its cue, and that remembers it if it is hidden."""
+
+    def init(self, key):
+        return jnp.zeros(3)
+
+    def act(self, params, memory, key, view):
+        memory = memory + view.obs
+        return memory.argmax().astype(jnp.int32), memory
+
+
+@dataclass(frozen=True)
+class Shifted(wrappers.ActionWrapper):
+    """The caller names each cue by the number after it."""
+
+    shift: int = 1
+    action_spec: ClassVar = specs.Discrete(3)
+
+    def convert(self, action, state):
+        return (action - self.shift) % 3

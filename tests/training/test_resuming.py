@@ -17,6 +17,7 @@ from jaxenv.training import load_config, load_policy, read_metrics, train
 from jaxenv.training.runs import checkpoints, run_folder
 from jaxenv.training.runs.checkpoints import Checkpoint, save_checkpoint, saved_checkpoints
 from jaxenv.training.runs.metrics import MetricsLog
+from jaxenv.training.runs.tensorboard_log import TensorBoardLog
 from tests.helpers import assert_trees_equal
 
 pytestmark = pytest.mark.slow
@@ -176,7 +177,8 @@ def test_a_job_that_was_killed_before_its_first_checkpoint_starts_again(project)
     run = project / "learner"
     for path in saved_checkpoints(run):
         path.rename(path.with_name(f".draft{path.name}"))
-    MetricsLog(run, 1, tensorboard=True).close()
+    MetricsLog(run, 1)
+    TensorBoardLog(run / "tensorboard", 0).close()
     (run / run_folder.LOCK_FILE).touch()
     metrics, events = (run / "metrics.csv").read_bytes(), names_in(run / "tensorboard")
     resume(project)
@@ -256,7 +258,7 @@ def test_a_torn_last_row_of_metrics_is_left_out(project, torn):
 
 def test_a_write_that_finds_no_room_names_its_file_and_spoils_nothing(project, caplog):
     run = project / "learner"
-    config, log = Checkpoint.open(run).config, MetricsLog(run, 3, tensorboard=False)
+    config, log = Checkpoint.open(run).config, MetricsLog(run, 3)
 
     def write_picture():
         with atomic_write(run / "policy.gif") as file:

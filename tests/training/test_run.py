@@ -237,7 +237,7 @@ def test_a_checkpoint_of_another_game_says_so(unbroken, capsys):
 def test_metrics_saved_by_a_spreadsheet_are_kept(copy):
     rows, path = read_metrics(copy), copy / "metrics.csv"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    MetricsLog(copy, 20, tensorboard=False)
+    MetricsLog(copy, 20)
     assert_trees_equal(read_metrics(copy), rows[:20])
 
 

@@ -69,7 +69,7 @@ class _Sums(NamedTuple):
 
     gradient: PyTree
     losses: dict[str, jax.Array]
-    count: jax.Array  # float32[]
+    num_steps: jax.Array  # float32[]
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,7 @@ class Learner:
             nothing,
         )
         sums = self._sum_over_devices(sums)
-        return jax.tree.map(lambda total: total / jnp.maximum(sums.count, 1), sums)
+        return jax.tree.map(lambda total: total / jnp.maximum(sums.num_steps, 1), sums)
 
     def _take(self, samples: Samples, memories: PyTree, sequences: jax.Array) -> tuple[PyTree, Samples]:
         num_steps, envs, rows = samples.active.shape

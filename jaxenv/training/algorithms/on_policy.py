@@ -119,7 +119,7 @@ class OnPolicy(BaseTrainer):
     @cached_property
     def collector(self) -> Collector:
         """What plays its rollouts."""
-        adviser = self.teacher and Adviser(self.batch.env, self.teacher.policy)
+        adviser = None if self.teacher is None else Adviser(self.batch.env, self.teacher.policy)
         return Collector(self.batch, self.agent, ValueHeads(self.config), adviser)
 
     @property

@@ -214,7 +214,7 @@ class Agent:
         """What a loss needs to know of a decision, and of any `labels` that `as_labels` made for it."""
         output = self._forward(weights, memory, seen, decision.units)
         distributions = self._distributions(output, decision.units)
-        label_log_prob = None
+        label_log_prob: Any = None
         if labels is not None:
             pairs = zip(distributions, labels, strict=True)
             label_log_prob = sum(each.log_prob(label).sum(where=each.allows(label)) for each, label in pairs)

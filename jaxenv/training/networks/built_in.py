@@ -39,7 +39,8 @@ class ActorCritic(nn.Module):
     @nn.compact
     def __call__(self, inputs: NetworkInput) -> NetworkOutput:
         dtype = inputs.dtype
-        specs, structure = jax.tree.flatten(inputs.action_spec)
+        specs = jax.tree.leaves(inputs.action_spec)
+        structure: Any = jax.tree.structure(inputs.action_spec)
         cells = structure.flatten_up_to(inputs.cells)
         board = board_leaf(inputs.action_spec) if self.config.kind == "grid" else None
         board_shape = () if board is None else specs[board].grid

@@ -35,6 +35,7 @@ def run_updates(
         on_row: It gets each row of metrics, once that has been written.
     """
     trainer, config = plan.trainer, plan.config
+    clock = started
     most_seconds = 60 * (config.run.max_minutes or math.inf)
 
     def is_over(totals: Totals) -> bool:
@@ -49,7 +50,6 @@ def run_updates(
         clock += seconds
         return snapshot._replace(totals=snapshot.totals._replace(seconds=snapshot.totals.seconds + seconds))
 
-    clock = started
     update = compiled(BaseTrainer.update, trainer, config.run.repeatable)
     first_update = snapshot.totals.update
     finished = is_over(snapshot.totals)

@@ -92,7 +92,7 @@ def as_toml(config: Config) -> str:
 
 def flat_settings(config: Config) -> dict[str, Any]:
     """Every value, under the name that overrides it."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for name, value in config.model_dump(mode="json").items():
         is_table = isinstance(value, dict)
         settings |= {f"{name}.{key}": each for key, each in value.items()} if is_table else {name: value}

@@ -104,7 +104,7 @@ def _is_key(leaf: Any) -> bool:
 
 
 def _as_key(like: jax.ShapeDtypeStruct, raw: np.ndarray) -> jax.Array:
-    return jax.random.wrap_key_data(raw, impl=jax.random.key_impl(jnp.zeros((), like.dtype)))
+    return jax.random.wrap_key_data(jnp.asarray(raw), impl=jax.random.key_impl(jnp.zeros((), like.dtype)))
 
 
 def _items(trainer: BaseTrainer, state: Any, params: Any) -> dict[str, Any]:
