@@ -96,7 +96,7 @@ class Observer:
         world = self._world(states, pool)
 
         def look(_: _Seen | None, chosen: jax.Array) -> _Seen:
-            return self._seen(world, materialize(trees.index(agents, chosen)))
+            return self._seen(world, trees.index(agents, chosen))
 
         nothing: _Seen = trees.zeros_like(jax.eval_shape(look, None, agents.slot))
         seen = update_cheaply(agents.observing, look, nothing, _CPU_CHUNK)
@@ -116,7 +116,7 @@ class Observer:
         world = self._world(states, pool)
 
         def look(_: PyTree, chosen: jax.Array) -> PyTree:
-            some = materialize(trees.index(agents, chosen))
+            some = trees.index(agents, chosen)
             seen = tuple(jnp.where(some.observing[:, None], part, 0) for part in self._seen(world, some))
             return self._rows(world, some, *materialize(seen))
 
@@ -164,14 +164,14 @@ class Observer:
         # Under the original's rules, a removed agent is at NOWHERE, and sees whatever else is.
         shown = states.present if self.rules == "sound" else states.created
         shown &= ~jax.vmap(DriveState.widened)(states, states.respawned)
-        places = materialize((jnp.where(shown, states.boxes.x, jnp.inf), states.boxes.y))
+        places = (jnp.where(shown, states.boxes.x, jnp.inf), states.boxes.y)
         objects = jnp.stack([*jax.vmap(_object_columns)(states), jnp.ones_like(states.boxes.x)], axis=-1)
         return _World(pool, places, materialize(jnp.pad(objects, ((0, 0), (1, 0), (0, 0)))))
 
     @jax.named_scope("find_visible")
     def _seen(self, world: _World, agents: _Agents) -> _Seen:
         car = agents.cars
-        x, y = materialize([take(column, agents.slot) for column in world.places])
+        x, y = (take(column, agents.slot) for column in world.places)
         dx, dy = x - car.x[:, None], y - car.y[:, None]
         is_near = dx * dx + dy * dy <= _PARTNER_RANGE**2
         is_other = agents.player[:, None] != np.arange(self.max_objects, dtype=np.int32)

@@ -58,8 +58,8 @@ def seen_segments(pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array, 
     bounds = materialize([base + jnp.clip(along + offset, 0, length) for offset in (_LOW, _HIGH + 1)])
     first, last = materialize([take(pool.tables.starts, bound) for bound in bounds])
     start = 1 + _WAY * num_segments + jnp.where(is_backward, num_segments - last, first)
-    start, lengths = materialize((start.astype(dtype), (last - first).astype(dtype)))
-    return _joined_ranges(start, lengths, count)
+    lengths = last - first
+    return _joined_ranges(start.astype(dtype), lengths.astype(dtype), count)
 
 
 def _joined_ranges(start: jax.Array, lengths: jax.Array, count: int) -> jax.Array:

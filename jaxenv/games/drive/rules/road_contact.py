@@ -66,7 +66,7 @@ def _in_all_slots(query: _Query, pool: RoadPool) -> RoadContact:
     scene, cars, tested = jax.tree.map(jnp.ravel, query)
 
     def look(_: RoadContact, chosen: jax.Array) -> RoadContact:
-        return _look_round(pool, *materialize(trees.index((scene, cars, tested), chosen)))
+        return _look_round(pool, *trees.index((scene, cars, tested), chosen))
 
     nobody = jnp.zeros_like(tested)
     found = update_cheaply(tested, look, RoadContact(nobody, nobody), _CPU_CHUNK)
@@ -79,9 +79,8 @@ def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
     place = take(pool.first.near_starts, scene) + cell.row * cell.columns + cell.column
     first, last = (take(pool.tables.near_starts, place + later) for later in (0, 1))
     is_in_grid = cell.rows > 0
-    first, count = materialize(
-        (take(pool.first.near, scene) + first, jnp.where(tested & is_in_grid, last - first, 0))
-    )
+    count = jnp.where(tested & is_in_grid, last - first, 0)
+    first += take(pool.first.near, scene)
 
     def unfinished(progress: _Progress) -> jax.Array:
         return (progress.lines_read < count) & ~progress.search.offroad
@@ -109,8 +108,8 @@ def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
 
 def _lines(pool: RoadPool, scene: jax.Array, entries: jax.Array) -> Line:
     """The lines that these entries of `near` stand for, with fields of `[line, car]`."""
-    index = materialize(materialize(take(pool.first.lines, scene)) + take(pool.tables.near, entries))
-    return Line(*materialize(jnp.moveaxis(materialize(take(pool.tables.lines, index)), -1, 0)))
+    index = materialize(take(pool.first.lines, scene) + take(pool.tables.near, entries))
+    return Line(*jnp.moveaxis(materialize(take(pool.tables.lines, index)), -1, 0))
 
 
 def _searched(found: _Search, cars: Boxes, lines: Line, exists: jax.Array) -> _Search:

@@ -70,7 +70,8 @@ def make_orders(table: UnitTable, scene: Scene, army: jax.Array, plans: jax.Arra
     everyone = Plan.of(plans)
     rank = everyone.rank.reshape(shape)
     unserved = scene.idle & (everyone.task.reshape(shape) > Task.NONE)
-    free, committed, rank = materialize((scene.free, scene.committed(table), rank))
+    free = scene.free
+    committed = scene.committed(table)
 
     def serve(turn: _Turn) -> _Turn:
         plan = Plan.of(take(plans, turn.cell))

@@ -132,10 +132,10 @@ def _recall(scene: Scene, plans: jax.Array, cell: jax.Array) -> Plan:
     """The last plans of listed units. A unit has taken at most one step since they were made."""
     x, y = scene.position(cell[:, None])
     age = take(scene.age.ravel(), cell)
-    nearby = materialize(cell_at(scene.units.shape, x + AROUND_DX, y + AROUND_DY))
+    nearby = cell_at(scene.units.shape, x + AROUND_DX, y + AROUND_DY)
     source = jnp.where(take(plans[:, 0], nearby) == age[:, None], nearby, -1).max(axis=1)
     old = Plan.of(take(plans, source))
-    return materialize(old._replace(unit=age, task=jnp.where(source >= 0, old.task, Task.NONE)))
+    return old._replace(unit=age, task=jnp.where(source >= 0, old.task, Task.NONE))
 
 
 def _roles(table: UnitTable, scene: Scene, army: jax.Array, plans: jax.Array) -> _Roles:
@@ -161,7 +161,7 @@ def _roles(table: UnitTable, scene: Scene, army: jax.Array, plans: jax.Array) ->
     sites = jnp.where(builders >= 0, jnp.stack([base_site, barracks_site]), -1)
     wants_workers = (army == UnitType.WORKER) | (num_workers == 0)
     trains_workers = (scene.stock >= table.cost[UnitType.WORKER]) & wants_workers
-    return materialize(_Roles(trains_workers, builders, sites, following))
+    return _Roles(trains_workers, builders, sites, following)
 
 
 def _new_site(scene: Scene, builder: jax.Array, open_cells: jax.Array) -> jax.Array:

@@ -116,12 +116,12 @@ def _within_reach(shape: tuple[int, ...], route: Route) -> jax.Array:
 def _end_if_cut_off(search: Search, route: Route) -> Search:
     """Ends a search whose goal lies in a small pocket, where it would fail only after visiting every cell."""
     start = is_cell(search.links, route.start)
-    passable = materialize((search.links != BLOCKED) | start)
+    passable = (search.links != BLOCKED) | start
 
     def grown(pocket: jax.Array) -> jax.Array:
         return materialize(pocket | (beside(pocket) & passable))
 
-    pocket = materialize(passable & _within_reach(start.shape, route))
+    pocket = passable & _within_reach(start.shape, route)
     pocket = lax.fori_loop(1, _POCKET_DEPTH, lambda _, pocket: grown(pocket), pocket, unroll=on_accelerator())
     still_grows = grown(pocket) != pocket
     (ways_out,) = count(still_grows | (pocket & start))

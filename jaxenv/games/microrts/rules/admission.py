@@ -136,7 +136,7 @@ def _requests(
     present: jax.Array,
 ) -> _Requests:
     """Reads and checks the orders of one chunk of cells, of which those that are `present` hold a unit."""
-    order, listed, invalid = materialize(_read_orders(action, player, cell))
+    order, listed, invalid = _read_orders(action, player, cell)
     order = jnp.where(present, order, np.uint32(0))
     width = state.units.shape[1]
     x, y = coordinates(cell, width)
@@ -227,7 +227,7 @@ def _queued_claims(
     target_x, target_y = coordinates(requests.target, width)
     dx, dy = step_of(EACH_DIRECTION)
     x, y = _wrap(target_x - dx, target_y - 1 - dy, state.size[0])
-    cell = materialize(jnp.where(requests.target >= 0, cell_at(orders.shape, x, y), -1))
+    cell = jnp.where(requests.target >= 0, cell_at(orders.shape, x, y), -1)
     rival, rival_unit = materialize((read(orders, cell), take(state.units.ravel(), cell)))
     aims_here = words.DIRECTION.get(rival) == EACH_DIRECTION
     claims = aims_here & words.claims_cell(rival)
@@ -237,7 +237,7 @@ def _queued_claims(
     holds = aims_here & own & fresh & is_wait & (words.HOLDS_TARGET.get(rival) == 1)
     # Where contested cells cancel both, neither player knows of the other's orders of this tick.
     known = (own | ~fresh | ~cancels_both) & _sees(state, requests.player, cell)
-    return materialize((reduce(or_, (claims & known) | holds), reduce(or_, claims)))
+    return reduce(or_, (claims & known) | holds), reduce(or_, claims)
 
 
 def _wrap(x: jax.Array, y: jax.Array, map_width: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -24,7 +24,7 @@ from jaxenv.games.microrts.state.geometry import (
     read,
     step_of,
 )
-from jaxenv.kit import CellList, materialize, put, rarely, reduce_together, repeat_while, take
+from jaxenv.kit import CellList, put, rarely, reduce_together, repeat_while, take
 
 _CHUNK = 8  # fewer actions end on a tick than units are idle
 _NONE = np.uint32(2**32 - 1)  # a place after that of every birth
@@ -127,7 +127,7 @@ def _finish(
     width = orders.shape[1]
     order = jnp.where(present, take(orders.ravel(), cell), np.uint32(0))
     dx, dy = offset_of(order)
-    order, target = materialize((order, cell + dy * width + dx))
+    target = cell + dy * width + dx
     action = words.ACTION.get(order)
     unit = take(cells.units, cell)
     other = take(cells.units, target)
@@ -145,10 +145,9 @@ def _finish(
     taken = harvests + (action == ActionType.ATTACK) * damage
     left_behind = jnp.where(returns | harvests, words.CARRIED.replace(unit, harvests), unit * ~moves)
     delivered = returns * words.CARRIED.get(unit)
-    unit, left_behind, taken, delivered = materialize((unit, left_behind, taken, delivered))
 
     def moved(plane: jax.Array) -> jax.Array:
-        return put(plane, target, materialize(take(plane, cell)), moves, unique=True)
+        return put(plane, target, take(plane, cell), moves, unique=True)
 
     by_player = [delivered * (words.OWNER.get(unit) == player) for player in range(2)]
     cells = cells._replace(

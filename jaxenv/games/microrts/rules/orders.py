@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 from jaxenv.games.microrts.config.units import ACTION_SIZES, PRODUCER, ActionType, UnitTable, UnitType, lookup
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import offset_of
-from jaxenv.kit import materialize, take
+from jaxenv.kit import take
 from jaxenv.specs import narrowed
 
 MAX_WAIT = words.TICKS_LEFT.most
@@ -88,7 +88,7 @@ def read_grid_orders(action: jax.Array, player: jax.Array, cell: jax.Array) -> t
     components = narrowed(
         take(action.reshape(-1, len(ACTION_SIZES)), player * action[0, ..., 0].size + cell), np.int32
     )
-    action_type, *directions, product, parameter = materialize(components).T
+    action_type, *directions, product, parameter = components.T
     for own_type, direction in enumerate(directions, ActionType.MOVE):
         parameter = jnp.where(action_type == own_type, direction, parameter)
     order, valid = _pack(action_type, parameter, product)

@@ -64,7 +64,7 @@ def read(plane: jax.Array, cell: jax.Array, outside: int | np.uint32 = 0) -> jax
 
 def read_unit(units: jax.Array, x: jax.Array, y: jax.Array) -> jax.Array:
     """The unit word at `(x, y)`. Off the board there is wall."""
-    return read(units, materialize(cell_at(units.shape, x, y)), words.WALL.put(1))
+    return read(units, cell_at(units.shape, x, y), words.WALL.put(1))
 
 
 def players_before(planes: jax.Array) -> np.ndarray:

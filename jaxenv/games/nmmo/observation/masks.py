@@ -58,7 +58,7 @@ def action_masks(game: Options, worlds: NMMOState, params: NMMOParams) -> dict[s
         is_within_reach = (row <= own["within_reach"]) & (row > 0) & ~nobody
         targets = is_within_reach & ~is_spared
         # Doing nothing is masked whenever there is a target.
-        idle = materialize(~targets.any(axis=2, keepdims=True))
+        idle = ~targets.any(axis=2, keepdims=True)
         mask["Attack"] = {"Style": anything(len(Style)), "Target": targets | (nobody & idle)}
     if game.has("item"):
         spare = from_bits("spare", game.inventory_size)
@@ -99,7 +99,7 @@ def _mask_inputs(
         return jnp.where(flags, 1 << places, 0).sum(axis=0, dtype=jnp.int32)
 
     players = state.players
-    free = materialize(may_handle_items(state, params))
+    free = may_handle_items(state, params)
     open_ways = players.alive & is_walkable(materials_around(state.tiles, players.row, players.col))
     own: dict[str, Any] = {
         "open_ways": as_bits(open_ways, np.arange(len(Direction), dtype=np.int32)[:, None]),

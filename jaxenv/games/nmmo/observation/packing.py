@@ -51,7 +51,7 @@ class PackedItems(NamedTuple):
             | (items.price << _PRICE_SHIFT)
             | (items.equipped.astype(jnp.int32) << _EQUIPPED_SHIFT)
         )
-        words, filled = materialize((words, inventory.filled_bits(items)))
+        filled = inventory.filled_bits(items)
         return cls(words.reshape(len(words), -1), items.quantity.reshape(len(words), -1), filled)
 
     def at(self, world: jax.Array, index: jax.Array) -> Items:

@@ -136,7 +136,7 @@ def row_of(table: ArrayLike, wanted_id: ArrayLike) -> jax.Array:
 def _tile_table(observers: Observers, params: NMMOParams) -> jax.Array:
     players = observers.worlds.players
     down, right = window_offsets(observers.game)
-    row, col = materialize([observers.own(each)[:, None] for each in (players.row, players.col)])
+    row, col = (observers.own(each)[:, None] for each in (players.row, players.col))
     columns = [row + down, col + right, observers.windows().reshape(len(row), -1)]
     return as_table(columns + ([observers.fog(params)] if observers.game.observe_fog else []))
 
@@ -153,7 +153,7 @@ def _item_templates(params: NMMOParams) -> jax.Array:
     shows_strength = np.zeros(plain.shape, bool)
     shows_strength[:, ITEM_COLUMNS.index("melee_attack") : ITEM_COLUMNS.index("equipped")] = applies
     strength = inventory.strength(jnp.asarray(item), jnp.asarray(level), params).astype(jnp.int16)
-    return materialize(jnp.where(shows_strength, strength[:, None], plain))
+    return jnp.where(shows_strength, strength[:, None], plain)
 
 
 def _item_table(game: Options, templates: jax.Array, item: Items, index: jax.Array) -> jax.Array:

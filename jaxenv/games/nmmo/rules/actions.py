@@ -12,7 +12,7 @@ from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.config.vocabulary import Direction, Style
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.state import NMMOState
-from jaxenv.kit import materialize, take
+from jaxenv.kit import take
 from jaxenv.specs import Discrete
 
 Action: TypeAlias = dict[str, dict[str, jax.Array]]
@@ -52,7 +52,7 @@ def resolve(game: Options, state: NMMOState, action: Action) -> Action:
     a MarketItem an index into the flattened items. A Price and a Token then count from 1, and silence is 0.
     """
 
-    filled: Any = state.items and materialize(inventory.filled_bits(state.items))
+    filled: Any = state.items and inventory.filled_bits(state.items)
 
     def meaning(argument: str, value: jax.Array) -> jax.Array:
         if argument == "Target":

@@ -73,7 +73,7 @@ def attack(
         _damage(game, offense, style, _guard(game, state.replace(players=each), target, gear_defense, params))
         for each in (state.players, learnt)
     )
-    wants, before, after = materialize((_may_attack(game, entities, target, params), before, after))
+    wants = _may_attack(game, entities, target, params)
 
     fight = _fight(game, entities, wants, target, before, after)
 
@@ -134,7 +134,6 @@ def _fight(
     )
     last_turn = jnp.full_like(index, NOBODY).at[aimed(attacked)].max(turn, mode="drop")
     last_attacker = Round(attacked, target).at_targets(attacked & (take(last_turn, target) == turn))
-    last_attacker = materialize(last_attacker)
     had_attacked = attacked & (turn < last_turn)
     last_hit = jnp.where(had_attacked, take(after, last_attacker), take(before, last_attacker))
     hurt = (last_attacker != NOBODY) & (index >= first_mortal)
@@ -177,7 +176,7 @@ def _guard(game: Options, state: NMMOState, target: jax.Array, gear: Ints, param
     experience = state.entities.experience[: len(Style)]
     is_main = experience == experience.max(axis=0)
     weakness = jnp.where(is_main.all(axis=0), NOBODY, (first_true(is_main) - 1) % len(Style))
-    return _Guard(*(take(each, target) for each in materialize((defense, weakness))))
+    return _Guard(take(defense, target), take(weakness, target))
 
 
 def _damage(game: Options, offense: jax.Array, style: jax.Array, guard: _Guard) -> jax.Array:

@@ -17,7 +17,7 @@ from jaxenv.games.nmmo.rules.inventory import Parcel
 from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.state import Entities, NMMOState
 from jaxenv.games.nmmo.state.geometry import Ints, cells_around
-from jaxenv.kit import Dice, materialize, on_accelerator, put, take
+from jaxenv.kit import Dice, on_accelerator, put, take
 
 
 class _Harvest(NamedTuple):
@@ -167,7 +167,7 @@ def _gather_on_foot(
 ) -> NMMOState:
     yields = np.zeros((len(Material), 3), np.int32)
     yields[list(_ON_FOOT)] = list(_ON_FOOT.values())
-    skill, product, weapon = materialize([take(column, reaped) for column in yields.T])
+    skill, product, weapon = (take(column, reaped) for column in yields.T)
     state = _gather(game, state, skill, product, product > 0, params)
     if not game.has("equipment"):
         return state

@@ -45,7 +45,7 @@ def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> 
         view = _listed_at_once(game, bits, ends, sees)
     else:
         bits = materialize(_seen_by_bands(game, state.entities, sees))
-        counts = materialize(lax.population_count(bits).astype(jnp.int32))
+        counts = lax.population_count(bits).astype(jnp.int32)
         ends = materialize(lax.associative_scan(jnp.add, counts))
         view = _listed_as_needed(game, bits, ends, sees)
     return state.replace(view=view, within_reach=ends[len(bits) // 2 - 1]), ends[-1]
@@ -133,7 +133,7 @@ def _listed_as_needed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax
         word, skipped = _word_with(ends, jnp.broadcast_to(rank, (at_once, game.players)))
         bit = nth_set_bit(take(bits.ravel(), word * game.players + players), rank - skipped)
         entity = jnp.where(rank < others, jnp.where(word < half, word, word - half) * _WORD + bit, NOBODY)
-        entity = materialize(jnp.where((rank < 0) & sees, players, jnp.where(rank < 0, NOBODY, entity)))
+        entity = jnp.where((rank < 0) & sees, players, jnp.where(rank < 0, NOBODY, entity))
         view = lax.dynamic_update_slice_in_dim(so_far.view, entity.T.astype(jnp.int16), first, 1)
         return _Listing(first + at_once, view)
 

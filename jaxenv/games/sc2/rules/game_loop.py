@@ -109,7 +109,7 @@ def _intents(state: SC2State) -> _Intent:
         # A builder stops at the edge of what it is going to build.
         solid = jnp.where(solid == Kind.NONE, state.on_units(state.sites.planned), solid)
     radius = state.stat(STATS.radius, solid)
-    x, y, its_radius = materialize([take(field, row) for field in (units.x, units.y, radius)])
+    x, y, its_radius = (take(field, row) for field in (units.x, units.y, radius))
     goal = Goal(
         x=jnp.where(exists, x, order.x),
         y=jnp.where(exists, y, order.y),

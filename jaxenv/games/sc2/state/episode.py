@@ -13,7 +13,7 @@ from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind
 from jaxenv.games.sc2.config.scenarios import Scenario
 from jaxenv.games.sc2.state.arrays import is_any, widened
 from jaxenv.games.sc2.state.units import Movers, Order, Units, row_of
-from jaxenv.kit import materialize, take
+from jaxenv.kit import take
 
 
 class Workers(NamedTuple):
@@ -142,7 +142,7 @@ class SC2State(State):
         if self.sites is not None:
             exists |= self.on_units(self.sites.planned != Kind.NONE)
         row = row_of(tag)
-        return row, materialize(take(jnp.where(exists, self.units.tag, -1), row)) == tag
+        return row, take(jnp.where(exists, self.units.tag, -1), row) == tag
 
     def stat(self, table: np.ndarray, kind: jax.Array | Kind) -> jax.Array:
         """`table[kind]`, for a table over `Kind` and kinds that can appear on this map.
