@@ -71,17 +71,15 @@ def observe_tables(
     game: Options, worlds: NMMOState, params: NMMOParams, previous: Previous | None = None
 ) -> Tables:
     """The observation of a batch of worlds, as `[player, world, ...]`. A shared table is `[world, ...]`."""
-    # A blank entity comes first, to stand for NOBODY.
-    with_blank = jax.tree.map(
-        lambda leaf: jnp.pad(leaf, [(0, 0)] * (leaf.ndim - 1) + [(1, 0)]), worlds.entities
-    )
-    entities = materialize(entity_table(with_blank))
+    entities = materialize(entity_table(worlds.entities))
     spec = tables_spec(game)
     packed = worlds.items and PackedItems.of(worlds.items)
     templates = _item_templates(params)
 
     def rows_of(world: jax.Array, entity: jax.Array) -> jax.Array:
-        return take_in_worlds(entities, world[:, None], entity - NOBODY)
+        # Most rows are NOBODY's, and a CPU fills those with zeros sooner than it would copy a blank entity.
+        is_somebody = (entity != NOBODY)[..., None]
+        return jnp.where(is_somebody, take_in_worlds(entities, world[:, None], entity), 0)
 
     def look(observers: Observers) -> Tables:
         seen = {
