@@ -326,6 +326,7 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
             return rich_observation(state, packed, self.num_planes, seen)
         if self.observation == "compact":
             return packed
+        # Packed once for each cell, and not again for each of its planes.
         return planes.expand_observation(materialize(packed), self.num_planes)
 
 

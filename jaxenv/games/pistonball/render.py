@@ -60,6 +60,7 @@ def draw(state: PistonballState, rows: np.ndarray, columns: np.ndarray, channels
     def folded(values: jax.Array | np.ndarray) -> jax.Array:
         return jnp.repeat(values.astype(jnp.int16), depth, axis=-1)[..., None, :]
 
+    # Once for each column, and not again for each pixel.
     runs = materialize([(folded(shape.top), folded(shape.bottom)) for shape in shapes])
     image: jax.Array | np.ndarray = backdrop.reshape(*backdrop.shape[:-2], -1)
     y = rows.astype(np.int16)[:, None]

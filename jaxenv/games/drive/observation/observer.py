@@ -242,6 +242,7 @@ def _in_own_frame(cars: Boxes, table: jax.Array, first: jax.Array, index: jax.Ar
 
     Columns 0 and 1 are a place, and 4 and 5 a direction. Column 7 is 1, except in a row of zeros.
     """
+    # Once for each car, and not again for each of its rows.
     first, own_place = materialize((first, cars.local(cars.x * PLACE_SCALE, cars.y * PLACE_SCALE)))
     rows = take(table, first[:, None] + index)
     car, (own_x, own_y) = trees.index((cars, own_place), (slice(None), None, None))

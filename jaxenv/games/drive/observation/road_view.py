@@ -43,6 +43,7 @@ def seen_segments(pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array, 
     """
     dtype = pool.tables.near.dtype
     own = Cell.of(pool, scene, x, y), take(pool.first.starts, scene), take(pool.roads.num_segments, scene)
+    # Once for each point, and not again for each of its runs.
     cell, first_start, num_segments = materialize(own)
 
     # Each run is one range of its Way's list. These arrays are [run, point].
@@ -55,7 +56,7 @@ def seen_segments(pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array, 
     length = jnp.where((line >= 0) & (line < num_lines), length, 0)
     # In `starts`, the counts column by column follow those row by row.
     base = first_start + is_upright * (cell.columns * cell.rows + 1) + line * length
-    bounds = materialize([base + jnp.clip(along + offset, 0, length) for offset in (_LOW, _HIGH + 1)])
+    bounds = [base + jnp.clip(along + offset, 0, length) for offset in (_LOW, _HIGH + 1)]
     first, last = materialize([take(pool.tables.starts, bound) for bound in bounds])
     start = 1 + _WAY * num_segments + jnp.where(is_backward, num_segments - last, first)
     lengths = last - first

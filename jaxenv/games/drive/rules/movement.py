@@ -25,6 +25,7 @@ def move(state: DriveState, controls: Controls, params: DriveParams, dynamics: D
     cars, motion = move_cars(state.cars, state.motion, state.speed, controls, params.dt)
     drives = state.driving & ~state.stopped
     boxes = trees.select(state.widened(drives), jax.tree.map(state.widened, cars), boxes)
+    # Every later stage reads these, and XLA would repeat the dynamics for each.
     boxes, motion = materialize((boxes, trees.select(drives, motion, state.motion)))
     cos, sin = materialize((jnp.cos(boxes.heading), jnp.sin(boxes.heading)))
 

@@ -108,6 +108,7 @@ def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
 
 def _lines(pool: RoadPool, scene: jax.Array, entries: jax.Array) -> Line:
     """The lines that these entries of `near` stand for, with fields of `[line, car]`."""
+    # Each line is fetched once, and not again for each of its fields.
     index = materialize(take(pool.first.lines, scene) + take(pool.tables.near, entries))
     return Line(*jnp.moveaxis(materialize(take(pool.tables.lines, index)), -1, 0))
 

@@ -96,22 +96,15 @@ def _act(bot: RandomBot, table: UnitTable, key: jax.Array, scene: Scene, stocks:
             sites &= fitting_cells
             products &= fitting_products
         options = jnp.stack([jnp.uint32(1), moves, harvests, returns, sites, targets])
-        action, parameter, product = materialize(
-            _choose(bot, draw(turn.length), materialize(options), products)
-        )
+        action, parameter, product = materialize(_choose(bot, draw(turn.length), options, products))
 
         claims = (action == ActionType.MOVE) | (action == ActionType.PRODUCE)
         cost = (action == ActionType.PRODUCE) * lookup(table.cost, product)
         cell_is_free = words.has_bit(fitting_cells, direction_in(parameter))
         affordable = cost <= turn.budget
         fits = (turn.cell >= 0) & (~claims | (cell_is_free & affordable))
-        order, fits, claimed = materialize(
-            (
-                make_order(action, parameter, product, turn.length),
-                fits,
-                jnp.where(fits & claims, take(neighbours, parameter), -1),
-            )
-        )
+        order = make_order(action, parameter, product, turn.length)
+        claimed = jnp.where(fits & claims, take(neighbours, parameter), -1)
         unserved = turn.unserved & ~is_cell(turn.free, turn.cell)
         return _Turn(
             cell=first_cell(unserved, scene.age),

@@ -169,7 +169,6 @@ def _distances(scene: Scene, goals: jax.Array) -> jax.Array:
         for dx, dy in zip(DX, DY, strict=True):
             neighbours = padded[:, 1 + dy : 1 + dy + height, 1 + dx : 1 + dx + width]
             improved = jnp.minimum(improved, neighbours + toll)
-        improved = materialize(improved)
         return _Relaxation(improved, jnp.stack(count(*(improved != known))).any())
 
     # A player without an idle unit has no use for distances, and so never prolongs the loop.

@@ -75,7 +75,7 @@ class _Errand(NamedTuple):
 @partial(jax.jit, static_argnums=0)
 @jax.named_scope("tactician")
 def _act(table: UnitTable, key: jax.Array, scene: Scene, size: jax.Array) -> jax.Array:
-    strategy = materialize(plan_strategy(table, scene, size))
+    strategy = plan_strategy(table, scene, size)
     damage = lookup(np.add(table.min_damage, table.max_damage) // 2, scene.unit_type)
     blows = damage * (scene.own & (words.ACTION.get(scene.orders) == ActionType.ATTACK))
     health = words.HP.get(scene.units).ravel().at[aimed_cells(scene.orders)].add(-blows, mode="clip")
@@ -100,7 +100,7 @@ def _act(table: UnitTable, key: jax.Array, scene: Scene, size: jax.Array) -> jax
         parameter = jnp.where(attacks, attack_target(victim_x - x, victim_y - y), direction)
         order = make_order(action, jnp.where(action == ActionType.WAIT, 1, parameter), product, turn.length)
         claimed = cell_at(health.shape, x + take(DX, direction), y + take(DY, direction))
-        order, claimed = materialize((order, jnp.where(produces | (action == ActionType.MOVE), claimed, -1)))
+        claimed = jnp.where(produces | (action == ActionType.MOVE), claimed, -1)
         unserved = turn.unserved & ~is_cell(health, turn.cell)
         return _Turn(
             cell=first_cell(unserved, scene.age),

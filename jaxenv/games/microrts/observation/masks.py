@@ -124,6 +124,7 @@ def unit_options(table: UnitTable, units: jax.Array, stocks: jax.Array, cell: ja
     low = _bits([jnp.bool_(True), *(options != 0 for options in (moves, harvests, returns, sites, targets))])
     for column, options in zip(FIRST_COLUMNS[1:-1], parameters, strict=True):
         low |= options << column
+    # Fused into the stack, the two words would take a CPU several times as long.
     return jnp.stack(materialize((low, targets)), axis=-1)
 
 

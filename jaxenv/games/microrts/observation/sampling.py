@@ -27,14 +27,15 @@ def sample_actions(keys: jax.Array, masks: jax.Array) -> jax.Array:
     _, num_envs, height, width, columns = masks.shape
     rows = masks.reshape(-1, columns)
     # Waiting is always allowed, so the first column marks the units that act.
-    idle = jax.vmap(CellList.of)(*materialize(rows[:, 0] != 0).reshape(2, num_envs, -1))
+    acts = rows[:, 0] != 0
+    idle = jax.vmap(CellList.of)(*acts.reshape(2, num_envs, -1))
     slots = np.arange(num_envs, dtype=np.int32)[:, None]
 
     def next_chunk(so_far: _Progress) -> _Progress:
         start = so_far.visited
         player, cell, present = jax.vmap(lambda idle: idle.chunk(start, CHUNK, 2))(idle)
         row = (player * num_envs + slots) * (height * width) + cell
-        chosen = jax.vmap(_choose, (0, None, 0))(keys, start, materialize(take(rows, row)))
+        chosen = jax.vmap(_choose, (0, None, 0))(keys, start, take(rows, row))
         return _Progress(start + CHUNK, put(so_far.actions, row, chosen, present))
 
     start = _Progress(jnp.int32(0), jnp.zeros((len(rows), len(ACTION_SIZES)), jnp.int32))

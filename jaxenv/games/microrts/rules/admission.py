@@ -228,6 +228,7 @@ def _queued_claims(
     dx, dy = step_of(EACH_DIRECTION)
     x, y = _wrap(target_x - dx, target_y - 1 - dy, state.size[0])
     cell = jnp.where(requests.target >= 0, cell_at(orders.shape, x, y), -1)
+    # Fetched once, and not again for each field that is read below.
     rival, rival_unit = materialize((read(orders, cell), take(state.units.ravel(), cell)))
     aims_here = words.DIRECTION.get(rival) == EACH_DIRECTION
     claims = aims_here & words.claims_cell(rival)

@@ -62,6 +62,7 @@ class Observers(NamedTuple):
             corner = world, row - radius, col - radius
             return lax.dynamic_slice(self.worlds.tiles, corner, (1, 2 * radius + 1, 2 * radius + 1))[0]
 
+        # A window is quicker to copy alone than inside the table that it becomes a column of.
         return materialize_on_cpu(jax.vmap(window)(self.world, self.own(players.row), self.own(players.col)))
 
     def fog(self, params: NMMOParams) -> jax.Array:

@@ -57,6 +57,7 @@ class PackedItems(NamedTuple):
     def at(self, world: jax.Array, index: jax.Array) -> Items:
         """The items at `index[i, row]` of `world[i]`, without `since`. NOBODY gives zeros."""
         columns = self.words, self.quantities
+        # Each item is fetched once, and not again for each column of its row.
         word, quantity = materialize(
             [jnp.where(index == NOBODY, 0, take_in_worlds(each, world[:, None], index)) for each in columns]
         )

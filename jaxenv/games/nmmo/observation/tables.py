@@ -44,6 +44,7 @@ def entity_table(entities: Entities) -> jax.Array:
     fields.insert(ENTITY_COLUMNS.index("freeze"), jnp.zeros_like(entities.id))
     plain = jnp.stack(fields, axis=-2)
     columns = jnp.clip(jnp.concatenate([plain, skills], axis=-2), -MAX_VALUE, MAX_VALUE).astype(jnp.int16)
+    # Stacked along the entities, where the copies are long, and only then transposed.
     return materialize(columns).swapaxes(-1, -2)
 
 

@@ -170,6 +170,7 @@ def receive(items: Items, parcel: Parcel, offered: jax.Array, tick: jax.Array) -
 
     `tick` is `state.steps`. An item in a new entry can be handled from the next step on.
     """
+    # Once for each player, and not again for each entry of its inventory.
     parcel, offered = materialize((parcel, offered))
     stack = offered & stack_for(items, parcel)
     free = first_true(items.type == Item.NONE)
@@ -195,5 +196,6 @@ def attack_and_defense(items: Items, style: jax.Array, numbers: Numbers) -> tupl
     suits = (items.type == Item.SPEAR + style) | (items.type == Item.WHETSTONE + style)
     protects = is_armor(items.type) | is_tool(items.type)
     value = items.equipped * strength(items.type, items.level, numbers)
+    # Fused into the sum, these terms would take a CPU ten times as long.
     both = materialize(suits * value + (protects * value << _HALF_BITS)).sum(axis=0, dtype=jnp.int32)
     return both & _LOW_HALF, both >> _HALF_BITS

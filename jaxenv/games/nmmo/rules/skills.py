@@ -21,6 +21,7 @@ def level_at(experience: jax.Array, numbers: Numbers) -> jax.Array:
 def trained(players: Entities, skill: Ints, amount: Ints, numbers: Numbers) -> Entities:
     """The players as if each had earned `amount` of experience in `skill`. Each is a number or `[player]`."""
     total = pick(players.experience, skill) + amount
+    # Once for each player, and not again for each skill.
     reached = materialize(level_at(total, numbers))
     level = jnp.where(skill == SKILLS, jnp.maximum(players.level, reached), players.level)
     return players._replace(experience=jnp.where(skill == SKILLS, total, players.experience), level=level)

@@ -25,6 +25,7 @@ def use(state: NMMOState, entry: jax.Array, params: NMMOParams) -> NMMOState:
     items = state.inventory
     item, uses = _chosen(state, entry, params)
     uses &= (item.price == 0) & (item.level <= inventory.level_for(item.type, players.level))
+    # Once for each player, and not again for each entry of its inventory.
     item, uses = materialize((item, uses))
     eats = uses & (item.type == Item.RATION)
     drinks = uses & (item.type == Item.POTION)

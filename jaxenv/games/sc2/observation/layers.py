@@ -107,6 +107,7 @@ class Canvas:
 
     def trait(self, name: str) -> jax.Array:
         """That property of `Traits` for the topmost unit on each pixel, or 0."""
+        # Once for each unit, and not again for each pixel.
         values = materialize(jnp.append(getattr(self.traits, name).astype(DTYPE), DTYPE(0)))
         return take(values, self.topmost)
 

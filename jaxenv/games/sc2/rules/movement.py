@@ -185,6 +185,7 @@ def _crowding(
     # Units on one spot would have no direction in which to part.
     x = x + (1e-3 * np.cos(_GOLDEN_ANGLE * rows)).astype(np.float32)
     y = y + (1e-3 * np.sin(_GOLDEN_ANGLE * rows)).astype(np.float32)
+    # Both sides of a pair must see the same rounding, or a unit would push itself.
     me = materialize(
         _Body(x, y, radius, to_allies, to_enemies, jnp.asarray(rows < scenario.own), movers.hurt)
     )

@@ -91,6 +91,7 @@ def over_rows(
         )
 
     def chunk_at(start: ArrayLike, size: int = _CHUNK) -> Any:
+        # Sliced once, and not again for each pair.
         rows = pairs(*materialize([lax.dynamic_slice_in_dim(column, start, size) for column in columns]))
         return jax.tree.map(lambda each: functools.reduce(combine, each), rows)
 

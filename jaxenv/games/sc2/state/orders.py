@@ -80,6 +80,7 @@ def advance(state: SC2State, finished: jax.Array) -> SC2State:
     """Make the movers who have `finished` their order go on to the next, or stand idle."""
     movers = state.movers
     goes_on = finished & (movers.waiting > 0)
+    # Fetched once, and not again by each later stage that reads the order.
     following = materialize(upcoming(state, 0)).where(~goes_on, Order())
     first = movers.first + goes_on
     movers = movers._replace(
