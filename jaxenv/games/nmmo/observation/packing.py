@@ -51,12 +51,13 @@ class PackedItems(NamedTuple):
             | (items.price << _PRICE_SHIFT)
             | (items.equipped.astype(jnp.int32) << _EQUIPPED_SHIFT)
         )
-        words, filled = materialize((words, inventory.filled_bits(items)))
+        filled = inventory.filled_bits(items)
         return cls(words.reshape(len(words), -1), items.quantity.reshape(len(words), -1), filled)
 
     def at(self, world: jax.Array, index: jax.Array) -> Items:
         """The items at `index[i, row]` of `world[i]`, without `since`. NOBODY gives zeros."""
         columns = self.words, self.quantities
+        # Each item is fetched once, and not again for each column of its row.
         word, quantity = materialize(
             [jnp.where(index == NOBODY, 0, take_in_worlds(each, world[:, None], index)) for each in columns]
         )

@@ -44,6 +44,7 @@ def entity_table(entities: Entities) -> jax.Array:
     fields.insert(ENTITY_COLUMNS.index("freeze"), jnp.zeros_like(entities.id))
     plain = jnp.stack(fields, axis=-2)
     columns = jnp.clip(jnp.concatenate([plain, skills], axis=-2), -MAX_VALUE, MAX_VALUE).astype(jnp.int16)
+    # Stacked along the entities, where the copies are long, and only then transposed.
     return materialize(columns).swapaxes(-1, -2)
 
 
@@ -71,17 +72,15 @@ def observe_tables(
     game: Options, worlds: NMMOState, params: NMMOParams, previous: Previous | None = None
 ) -> Tables:
     """The observation of a batch of worlds, as `[player, world, ...]`. A shared table is `[world, ...]`."""
-    # A blank entity comes first, to stand for NOBODY.
-    with_blank = jax.tree.map(
-        lambda leaf: jnp.pad(leaf, [(0, 0)] * (leaf.ndim - 1) + [(1, 0)]), worlds.entities
-    )
-    entities = materialize(entity_table(with_blank))
+    entities = materialize(entity_table(worlds.entities))
     spec = tables_spec(game)
     packed = worlds.items and PackedItems.of(worlds.items)
     templates = _item_templates(params)
 
     def rows_of(world: jax.Array, entity: jax.Array) -> jax.Array:
-        return take_in_worlds(entities, world[:, None], entity - NOBODY)
+        # Most rows are NOBODY's, and a CPU fills those with zeros sooner than it would copy a blank entity.
+        is_somebody = (entity != NOBODY)[..., None]
+        return jnp.where(is_somebody, take_in_worlds(entities, world[:, None], entity), 0)
 
     def look(observers: Observers) -> Tables:
         seen = {
@@ -136,7 +135,7 @@ def row_of(table: ArrayLike, wanted_id: ArrayLike) -> jax.Array:
 def _tile_table(observers: Observers, params: NMMOParams) -> jax.Array:
     players = observers.worlds.players
     down, right = window_offsets(observers.game)
-    row, col = materialize([observers.own(each)[:, None] for each in (players.row, players.col)])
+    row, col = (observers.own(each)[:, None] for each in (players.row, players.col))
     columns = [row + down, col + right, observers.windows().reshape(len(row), -1)]
     return as_table(columns + ([observers.fog(params)] if observers.game.observe_fog else []))
 
@@ -153,7 +152,7 @@ def _item_templates(params: NMMOParams) -> jax.Array:
     shows_strength = np.zeros(plain.shape, bool)
     shows_strength[:, ITEM_COLUMNS.index("melee_attack") : ITEM_COLUMNS.index("equipped")] = applies
     strength = inventory.strength(jnp.asarray(item), jnp.asarray(level), params).astype(jnp.int16)
-    return materialize(jnp.where(shows_strength, strength[:, None], plain))
+    return jnp.where(shows_strength, strength[:, None], plain)
 
 
 def _item_table(game: Options, templates: jax.Array, item: Items, index: jax.Array) -> jax.Array:
