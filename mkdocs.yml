@@ -44,6 +44,7 @@ nav:
       - wrappers.md
       - teams.md
       - training.md
+      - stages.md
       - evaluation.md
       - reporting.md
       - replays.md
@@ -70,6 +71,8 @@ nav:
       - from-pettingzoo.md
   - Building on it:
       - own-game.md
+      - own-network.md
+      - own-algorithm.md
       - own-code.md
       - kit.md
       - architecture.md
@@ -78,6 +81,8 @@ nav:
       - examples/own_bot.md
       - examples/own_wrapper.md
       - examples/own_game.md
+      - examples/own_network.md
+      - examples/ppo.md
   - Reference:
       - api.md
       - reference/jaxenv.md

@@ -40,6 +40,10 @@ class DelayRewards(jaxenv.StatefulWrapper):
         return after.replace(owed=owed - paid), feedback.replace(reward=paid)
 
 
+# So that a config can name it, with --import: wrappers = [{ name = "delay_rewards", period = 8 }]
+jaxenv.register_wrapper("delay_rewards", DelayRewards)
+
+
 def main(game: jaxenv.Environment, steps: int = 12) -> jax.Array:
     """Play two slots at random, and return their rewards as `[step, player, env]`."""
     batch = jaxenv.Batch(DelayRewards(game, period=4), num_envs=2)

@@ -12,6 +12,9 @@ import pytest
 import jaxenv
 from jaxenv.cli.main import main
 from jaxenv.core import bots, registry
+from jaxenv.training.algorithms.registry import ALGORITHMS
+from jaxenv.training.networks.registry import NETWORKS
+from jaxenv.wrappers.registry import WRAPPERS
 from tests.helpers import KEY
 from tests.toys import Fuses
 
@@ -23,9 +26,11 @@ TINY = "--game.size 5 --game.max_steps 4 --ppo.num_envs 4 --ppo.rollout_steps 4 
 def own_registries(monkeypatch):
     monkeypatch.setattr(registry, "_games", dict(registry._games))
     monkeypatch.setattr(bots, "_bots", {})
+    for named in (NETWORKS, WRAPPERS, ALGORITHMS):
+        monkeypatch.setattr(named, "factories", dict(named.factories))
     monkeypatch.syspath_prepend(EXAMPLES)
     yield
-    for name in ("own_bot", "own_game", "own_wrapper", "rival"):
+    for name in ("own_bot", "own_game", "own_network", "own_wrapper", "rival"):
         sys.modules.pop(name, None)
 
 
@@ -81,4 +86,26 @@ def test_the_command_trains_and_watches_the_game_against_a_registered_bot(tmp_pa
     del registry._games["rink"]
     for stored in ("run", "game.replay"):
         assert main(["watch", stored]) == 2
-        assert "For a game of your own" in capsys.readouterr().err
+        assert "For your own game" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_the_command_trains_resumes_judges_and_watches_the_network(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tiny = "--game.map basesWorkers4x4 --game.max_steps 6 --skip.mode off --league.opponents passive"
+    tiny += " --ppo.num_envs 1 --ppo.rollout_steps 4 --ppo.minibatches 1 --run.gif false"
+    train = ["train", "quick_start", "--out", "run", "--resume", "--network.kind", "unet", *tiny.split()]
+    assert main(train) == 2
+    assert "Unknown network.kind 'unet'" in capsys.readouterr().err
+    for steps in ("4", "8"):
+        assert main([*train, "--ppo.total_steps", steps, "--import", str(EXAMPLES / "own_network.py")]) == 0
+    assert "levels = 2" in Path("run/config.toml").read_text()
+    assert main(["watch", "run", "--opponent", "passive"]) == 0
+    capsys.readouterr()
+    assert main(["eval", "run", "--opponent", "passive", "--games", "1", "--map", "empty7x5", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["games"] == 1
+
+
+@pytest.mark.long
+def test_the_single_file_ppo_learns_microrts():
+    assert importlib.import_module("examples.ppo").main() > 0.9

@@ -1,4 +1,3 @@
-import importlib
 import re
 
 import jax.numpy as jnp
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 
 import jaxenv
+from examples import ppo as example
 from jaxenv import Batch
 from jaxenv.training import estimate_advantages, evaluate_run, load_policy, read_metrics, train
 from jaxenv.training.algorithms.registry import ALGORITHMS
@@ -13,8 +13,6 @@ from jaxenv.training.runs.checkpoints import Checkpoint
 from tests.helpers import KEY, assert_trees_equal
 from tests.toys import NEVER, Fuses
 from tests.training.small_runs import small_config, small_run
-
-example = importlib.import_module("examples.ppo")
 
 OWN = {"algorithm": "simple_ppo", "league": {"opponents": "random", "past": 1, "snapshot_every": 5}}
 
@@ -40,7 +38,7 @@ def test_the_example_has_a_league_checkpoints_and_evaluation_and_resumes_exactly
 
     unbroken = on_two_devices("unbroken")
     rows = read_metrics(tmp_path / "unbroken")
-    assert {(row["episodes"], row["agent_steps"]) for row in rows} == {(32 * 4, 32 * 12)}
+    assert all((row["episodes"], row["agent_steps"]) == (32 * 4, row["steps"]) for row in rows)
     assert all(row["games/random"] + row["games/past"] == 32 * 4 for row in rows)
     assert rows[0]["episode_return"] < 1.3 < 2.8 < rows[-1]["episode_return"]
     assert np.mean([row["win_rate/past"] for row in rows[-5:]]) < 0.4, "its past has learnt too"

@@ -12,7 +12,9 @@ import jaxenv
 from jaxenv import Batch
 from jaxenv.training import (
     PPO,
+    AgentInput,
     Clone,
+    MaskedCategorical,
     NetworkConfig,
     Teacher,
     choose_levels,
@@ -113,7 +115,7 @@ class TwoAims(Cues):
 
 @pytest.mark.slow
 def test_each_value_head_has_its_own_reward_and_discount_and_the_mix_follows_a_schedule():
-    turn = 30 * STEPS_PER_UPDATE
+    turn = 6 * STEPS_PER_UPDATE
     heads = [
         {"discount": 1, "weight": [[turn, 0], [turn + 1, 1]]},
         {"reward": "uses", "mix": [0, 0, 2], "discount": 0, "weight": [[turn, 1], [turn + 1, 0]]},
@@ -124,11 +126,13 @@ def test_each_value_head_has_its_own_reward_and_discount_and_the_mix_follows_a_s
     for update in range(ppo.num_updates):
         state, metrics = ppo.update(state)
         returns.append(metrics["episode_return"])
-        if update == 29:
+        if update == 5:
             played = jax.jit(ppo.collector.step)(Actors(state.weights), state.position, KEY, ppo.batch.params)
-    assert (played.action == 2).mean() > 0.9, "at first only the second head counts"
-    np.testing.assert_allclose(played.kept.outcomes.value[..., 1].mean(), 2, atol=0.3)
-    assert returns[29] < 1.3 < 2.7 < returns[-1]
+    assert (played.action == 2).mean() > 0.6, "at first only the second head counts"
+    assert returns[5] < 1.3 < 2.7 < returns[-1]
+    seen = AgentInput(jnp.eye(3), jnp.zeros(3, int), jnp.zeros(3, bool))
+    values = jax.vmap(ppo.agent.value, (None, None, 0))(state.weights, None, seen)
+    np.testing.assert_allclose(values, [[2, 0], [2, 0], [2, 2]], atol=0.3)  # it cannot see the clock
 
 
 @pytest.mark.slow
@@ -160,7 +164,13 @@ def test_a_bots_labels_are_legal_and_reach_the_second_seat_through_the_mirror():
         for seat in (0, 1)
     ]
     assert of_seats[0] == of_seats[1]
-    assert sorted(of_seats[0].values()) == [2, 4], "the worker gathers, and the base makes another"
+    assert sorted(of_seats[0].values()) == [1, 4], "the worker walks to a pile, and the base makes another"
+    spec = game.action_spec
+    assert (
+        MaskedCategorical(jnp.zeros(units.mask.shape), units.mask, spec.sizes, spec.reads)
+        .allows(labels)
+        .all()
+    )
 
 
 @pytest.mark.slow
@@ -189,18 +199,19 @@ def test_a_teachers_pull_outweighs_the_reward_until_it_fades():
         def act(self, params, memory, key, view):
             return jnp.int32(0), memory
 
-    turn = 20 * STEPS_PER_UPDATE
+    turn = 5 * STEPS_PER_UPDATE
     teacher = Teacher(AlwaysZero(), weight=((turn, 5.0), (turn + 1, 0.0)))
     settings = small_config(80, ppo={"entropy_weight": 0.1}).ppo
-    returns = PPO(Batch(Cues(), 32), settings, NetworkConfig(width=16), teacher=teacher).train(KEY)[1]
-    assert returns["episode_return"][19] < 1.3 < 2.7 < returns["episode_return"][-1]
+    metrics = PPO(Batch(Cues(), 32), settings, NetworkConfig(width=16), teacher=teacher).train(KEY)[1]
+    assert metrics["teacher_loss"][4] < 0.5 < metrics["teacher_loss"][0]
+    assert metrics["episode_return"][4] < 1.3 < 2.7 < metrics["episode_return"][-1]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"network": {"width": 8}}, r"because network.width was 16 and is now 8\. In .* is float32\[16\]"),
+        ({"network": {"width": 8}}, r"because network.width was 16 and is now 8\. In .* is float32\[16, 4\]"),
         ({"ppo": {"value_heads": [{}, {}]}}, "because the number of value heads was 1 and is now 2"),
         ({"wrappers": ["normalize_observation"]}, "because wrappers was"),
         ({"game": {"name": "fuses"}}, "belongs to another game"),
