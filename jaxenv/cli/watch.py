@@ -79,7 +79,10 @@ def _replay(args: argparse.Namespace) -> viewer.Replay:
         env = make_game(Checkpoint.open(path).config, args.options)
         names = args.players or [args.game]
     elif args.players or args.opponent or args.options or args.seed is not None:
-        raise ValueError("A replay fixes its own players, options and seed")
+        is_replay = path.exists()
+        raise ValueError(
+            "A replay fixes its own players, options and seed" if is_replay else f"There is no run at {path}"
+        )
     else:
         return viewer.load_replay(path)
     if args.opponent:

@@ -37,7 +37,12 @@ class LevelPool(struct.PyTreeNode):
     @property
     def count(self) -> int:
         """The number of levels."""
-        return int(jax.tree.leaves(self.stacked)[0].shape[0])
+        lengths = {np.shape(leaf)[:1] for leaf in jax.tree.leaves(self.stacked)}
+        if len(lengths) != 1 or lengths == {()}:
+            raise ValueError(
+                "A LevelPool's leaves must all be [level, ...]; make one with LevelPool.of(levels)"
+            )
+        return int(lengths.pop()[0])
 
     def get(self, level_id: jax.Array | int) -> PyTree:
         """The level at `level_id`, which is `int32[]`. An id out of range gives the first or the last."""

@@ -13,7 +13,7 @@ from jaxenv.wrappers.observations import (
     Rescale,
     Resize,
 )
-from jaxenv.wrappers.rewards import ClipReward, RewardWrapper, TeamReward
+from jaxenv.wrappers.rewards import ClipReward, RewardWrapper, TeamReward, ZeroSumReward
 
 __all__ = [
     "ActionWrapper",
@@ -33,4 +33,5 @@ __all__ = [
     "RewardWrapper",
     "StickyActions",
     "TeamReward",
+    "ZeroSumReward",
 ]

@@ -187,6 +187,10 @@ class StatefulWrapper(Wrapper):
     def inner(self, state: WrapperState) -> Any:
         return state.inner
 
+    def unwrap(self, state: Any) -> Any:
+        """The game's own state. One that is that already stays as it is."""
+        return super().unwrap(state) if isinstance(state, WrapperState) else state
+
     def transition(
         self, key: jax.Array, state: Any, action: PyTree, params: Any = None
     ) -> tuple[Any, Feedback]:

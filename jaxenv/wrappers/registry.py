@@ -8,7 +8,7 @@ from jaxenv.wrappers.actions import StickyActions
 from jaxenv.wrappers.frame_stack import FrameStack
 from jaxenv.wrappers.normalizers import NormalizeObservation, NormalizeReward
 from jaxenv.wrappers.observations import AgentIndicator, Cast, Expand, Flatten, Grayscale, Rescale, Resize
-from jaxenv.wrappers.rewards import ClipReward, TeamReward
+from jaxenv.wrappers.rewards import ClipReward, TeamReward, ZeroSumReward
 
 # These wrap a Batch, and the others an Environment.
 NORMALIZERS = {"normalize_observation": NormalizeObservation, "normalize_reward": NormalizeReward}
@@ -28,6 +28,7 @@ WRAPPERS = Registry(
         "resize": Resize,
         "sticky_actions": StickyActions,
         "team_reward": TeamReward,
+        "zero_sum_reward": ZeroSumReward,
         **NORMALIZERS,
     },
 )

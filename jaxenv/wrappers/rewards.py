@@ -104,3 +104,22 @@ class TeamReward(RewardWrapper):
         if self.reduce == "mean":
             shared = shared / jnp.maximum(teammates.sum(axis=1), 1)
         return self.weight * shared + (1 - self.weight) * reward
+
+
+@dataclass(frozen=True)
+class ZeroSumReward(RewardWrapper):
+    """Each player's reward, less the mean of the other teams' players who are in play.
+
+    A shaped reward then pays only for a lead, so that nothing is gained by drawing a game out.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(set(self.teams)) < 2:
+            raise ValueError(
+                f"ZeroSumReward needs two or more teams, and {type(self.unwrapped).__name__} has one"
+            )
+
+    def convert(self, reward: jax.Array, playing: jax.Array) -> jax.Array:
+        rivals = np.not_equal.outer(self.teams, self.teams) & playing
+        return reward - jnp.where(rivals, reward, 0).sum(axis=1) / jnp.maximum(rivals.sum(axis=1), 1)

@@ -136,7 +136,7 @@ def test_a_run_goes_on_with_another_value_of_a_speed_option(config, copy, unbrok
     changed = load_config(config, {"game.poison": 999, "run.gif": False})  # no episode is that long
     with pytest.raises(ValueError, match=r"game\.poison was None"):
         train(changed, copy, resume=True)
-    monkeypatch.setattr(Cues, "speed_options", ("poison",))
+    monkeypatch.setattr(Cues, "speed_options", ("poison",), raising=False)
     assert_trees_equal(train(changed, copy, resume=True).params, load_policy(unbroken).params)
 
 

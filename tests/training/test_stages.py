@@ -101,7 +101,7 @@ def test_the_rate_the_entropy_weight_and_params_follow_their_schedules():
     _, metrics = make_trainer(small_config(5, ppo=schedules, params=params)).train(KEY)
     np.testing.assert_allclose(metrics["learning_rate"], [0.04, 0.03, 0.02, 0.01, 0], atol=1e-7)
     np.testing.assert_allclose(metrics["entropy_weight"], [0, 0.1, 0.2, 0.3, 0.4], atol=1e-7)
-    assert metrics["episode_length"].tolist() == [1, 2, 3, 3, 3]
+    assert metrics["episode_length"].tolist() == metrics["params/max_steps"].tolist() == [1, 2, 3, 3, 3]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -185,3 +185,22 @@ def test_an_adapter_leaves_the_seats_that_are_handed_over_already():
     assert Env(handed_over).games.env is handed_over
     with pytest.raises(ValueError, match="Seat 1 is handed over already"):
         Env(handed_over, seat=1)
+
+
+def test_unwrapping_the_games_own_state_gives_it_back():
+    env = jaxenv.Opponents(Fuses(), "random")
+    state = env.unwrap(env.begin(KEY, 0))
+    assert env.unwrap(state) is state
+
+
+def test_a_zero_sum_reward_pays_only_for_a_lead_over_rivals_in_play():
+    env = wrappers.ZeroSumReward(Fuses(levels=((1, 1, 1),)))
+    assert env.convert(jnp.array([6.0, 2, 0]), jnp.ones(3, bool)).tolist() == [5, -1, -4]
+    assert env.convert(jnp.array([6.0, 2, 0]), jnp.array([True, True, False]))[:2].tolist() == [4, -4]
+    with pytest.raises(ValueError, match="two or more teams"):
+        wrappers.ZeroSumReward(Fuses(levels=((1,),)))
+
+
+def test_a_pool_of_levels_that_are_not_stacked_is_refused():
+    with pytest.raises(ValueError, match=r"LevelPool\.of"):
+        _ = jaxenv.LevelPool([{"pile": 3}, {"pile": 4}]).count

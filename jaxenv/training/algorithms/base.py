@@ -160,11 +160,13 @@ class BaseTrainer(abc.ABC):
     @jit_with_env(static_argnums=0)
     @for_own_devices
     def _update(self, state: Any, params: Any) -> tuple[Any, Metrics]:
-        learned = self._learn(state, self.game_params(state, params))
+        params = self.game_params(state, params)
+        learned = self._learn(state, params)
         state = learned.state._replace(updates=state.updates + 1)
         metrics = (
             learned.metrics | learned.counts.as_metrics() | {"weight_norm": optax.tree.norm(state.weights)}
         )
+        metrics |= self.param_schedules.as_metrics(params)
         if self.league is not None:
             in_play = outermost_lineup(batch_state_in(state).game)
             league = self.league.update(

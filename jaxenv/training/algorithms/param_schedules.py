@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Self
 
 import jax
@@ -11,6 +12,8 @@ import numpy as np
 
 from jaxenv.kit import unknown
 from jaxenv.training.schedules import Schedule, value_at, values_of
+
+_MOST_LOGGED = 16  # entries of one array
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,17 @@ class ParamSchedules:
             value = value_at(schedule, steps)
             params = _replaced(params, name, lambda present, value=value: _rounded_for(present, value))
         return params
+
+    def as_metrics(self, params: Any) -> dict[str, jax.Array]:
+        """What `applied` has set, as `params/NAME`, or for a short array `params/NAME/INDEX`."""
+        metrics = {}
+        for name, _ in self.schedules:
+            value = attrgetter(name)(params).astype(jnp.float32)
+            if not value.shape:
+                metrics[f"params/{name}"] = value
+            elif value.size <= _MOST_LOGGED:
+                metrics |= {f"params/{name}/{index}": entry for index, entry in enumerate(value.ravel())}
+        return metrics
 
 
 def _replaced(holder: Any, name: str, new_value: Any) -> Any:

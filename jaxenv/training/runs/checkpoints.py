@@ -250,8 +250,9 @@ def _read_header(path: Path) -> dict[str, Any]:
     if not (path / _HEADER).is_file():
         if path.parent.name == "checkpoints" and os.path.lexists(path):
             raise DamagedCheckpointError(path, f"it has no {_HEADER}")
-        seeds = sorted(each.name for each in path.glob("*") if is_seed_folder(each))
-        advice = f". It holds a run for each seed, so name one of them: {', '.join(seeds)}" if seeds else ""
+        experiment, within = (path.parent, f"/{BEST_FOLDER}") if path.name == BEST_FOLDER else (path, "")
+        seeds = sorted(each.name + within for each in experiment.glob("*") if is_seed_folder(each))
+        advice = f". There is a run for each seed, so name one of them: {', '.join(seeds)}" if seeds else ""
         raise ValueError(f"There is no checkpoint in {path}{advice}")
     if (path / _HEADER).stat().st_size > MAX_HEADER_BYTES:
         raise DamagedCheckpointError(path, f"{_HEADER} is larger than {MAX_HEADER_BYTES >> 20} MiB")

@@ -165,6 +165,9 @@ def _add_curve(plot: Plot, label: str, seeds: Sequence[_Seed], metric: str) -> N
     except _UnlikeSeedsError as reason:
         plot.notes.append(f"{label}: {metric} is left out, because {reason}.")
         return
+    is_share = any(part in ("win_rate", "draw_rate", "loss_rate") for part in metric.split("/")[:2])
+    if is_share and curve.interval is not None:
+        curve = curve._replace(interval=curve.interval.clip(0, 1))
     plot.panels.setdefault(metric, []).append(curve)
     furthest = max(each.steps[-1] for each in series)
     if curve.steps[-1] < furthest:
