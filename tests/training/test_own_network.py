@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import jaxenv
 from jaxenv import Batch
 from jaxenv.training import (
     PPO,
@@ -20,6 +21,7 @@ from jaxenv.training import (
     evaluate,
     register_network,
 )
+from jaxenv.training.networks.registry import NETWORKS
 from tests.helpers import KEY
 from tests.training.games import Aim, Board, Cues, Recurrent
 
@@ -110,8 +112,23 @@ def test_a_registered_network_takes_its_keys_and_keeps_its_own_defaults():
 
 @pytest.mark.slow
 def test_a_network_with_its_own_memory_recalls_a_hidden_cue():
-    metrics = PPO(Batch(Cues(hidden=True), 32), SETTINGS, Recurrent()).train(KEY)[1]
-    assert metrics["episode_return"][-3:].mean() > 0.9, "chance is a third"
+    ppo = PPO(Batch(jaxenv.Opponents(Cues(hidden=True), "random"), 32), SETTINGS, Recurrent())
+    policy = ppo.policy(ppo.train(KEY)[0])
+    assert evaluate(policy.env, policy, games=100).episode_return.mean() > 0.85, "chance is a third"
+
+
+def test_a_kind_that_is_defined_again_shares_no_compiled_code(monkeypatch):
+    def first_weights(number):
+        class Constant(nn.Module):
+            @nn.compact
+            def __call__(self, inputs):
+                self.param("number", nn.initializers.constant(number), ())
+                return NetworkOutput(jnp.zeros(4), inputs.obs[0])
+
+        monkeypatch.setitem(NETWORKS.factories, "constant", Constant)
+        return PPO(Batch(Cues(), 4), network=NetworkConfig(kind="constant")).init(KEY).weights["params"]
+
+    assert [first_weights(number)["number"] for number in (1, 2)] == [1, 2]
 
 
 @pytest.mark.slow

@@ -113,26 +113,40 @@ class TwoAims(Cues):
         return state, feedback.with_info(uses=jax.nn.one_hot(action, 3))
 
 
+TURN = 100  # the update after which the two tests of a turn in a schedule have their second setting
+
+
+def trained_from(update, ppo):
+    """The state and the last metrics of fresh weights that train for a while, from that update on."""
+    state = ppo.init(KEY)._replace(updates=jnp.int32(update))
+    for _ in range(40):
+        state, metrics = ppo.update(state)
+    return state, metrics
+
+
+def turning(before, after):
+    return (TURN * STEPS_PER_UPDATE - 1, before), (TURN * STEPS_PER_UPDATE, after)
+
+
 @pytest.mark.slow
 def test_each_value_head_has_its_own_reward_and_discount_and_the_mix_follows_a_schedule():
-    turn = 6 * STEPS_PER_UPDATE
     heads = [
-        {"discount": 1, "weight": [[turn, 0], [turn + 1, 1]]},
-        {"reward": "uses", "mix": [0, 0, 2], "discount": 0, "weight": [[turn, 1], [turn + 1, 0]]},
+        {"discount": 1, "weight": turning(0, 1)},
+        {"reward": "uses", "mix": [0, 0, 2], "discount": 0, "weight": turning(1, 0)},
     ]
-    settings = small_config(90, ppo={"value_heads": heads, "entropy_weight": 0.1}).ppo
-    ppo = PPO(Batch(TwoAims(), 32), settings, NetworkConfig(width=16))
-    state, returns = ppo.init(KEY), []
-    for update in range(ppo.num_updates):
-        state, metrics = ppo.update(state)
-        returns.append(metrics["episode_return"])
-        if update == 5:
-            played = jax.jit(ppo.collector.step)(Actors(state.weights), state.position, KEY, ppo.batch.params)
-    assert (played.action == 2).mean() > 0.6, "at first only the second head counts"
-    assert returns[5] < 1.3 < 2.7 < returns[-1]
-    seen = AgentInput(jnp.eye(3), jnp.zeros(3, int), jnp.zeros(3, bool))
-    values = jax.vmap(ppo.agent.value, (None, None, 0))(state.weights, None, seen)
-    np.testing.assert_allclose(values, [[2, 0], [2, 0], [2, 2]], atol=0.3)  # it cannot see the clock
+    ppo = PPO(
+        Batch(TwoAims(), 32), small_config(200, ppo={"value_heads": heads}).ppo, NetworkConfig(width=16)
+    )
+    each_cue = AgentInput(jnp.eye(3), jnp.zeros(3, int), jnp.zeros(3, bool))
+
+    def values(state):
+        return jax.vmap(ppo.agent.value, (None, None, 0))(state.weights, None, each_cue)
+
+    # It cannot see the clock, so on average two of an episode's three rewards are to come.
+    always_two, _ = trained_from(0, ppo)
+    np.testing.assert_allclose(values(always_two), [[0, 2], [0, 2], [2, 2]], atol=0.3)
+    names_the_cue, _ = trained_from(TURN, ppo)
+    np.testing.assert_allclose(values(names_the_cue), [[2, 0], [2, 0], [2, 2]], atol=0.3)
 
 
 @pytest.mark.slow
@@ -199,12 +213,11 @@ def test_a_teachers_pull_outweighs_the_reward_until_it_fades():
         def act(self, params, memory, key, view):
             return jnp.int32(0), memory
 
-    turn = 5 * STEPS_PER_UPDATE
-    teacher = Teacher(AlwaysZero(), weight=((turn, 5.0), (turn + 1, 0.0)))
-    settings = small_config(80, ppo={"entropy_weight": 0.1}).ppo
-    metrics = PPO(Batch(Cues(), 32), settings, NetworkConfig(width=16), teacher=teacher).train(KEY)[1]
-    assert metrics["teacher_loss"][4] < 0.5 < metrics["teacher_loss"][0]
-    assert metrics["episode_return"][4] < 1.3 < 2.7 < metrics["episode_return"][-1]
+    teacher = Teacher(AlwaysZero(), weight=turning(5.0, 0.0))
+    ppo = PPO(Batch(Cues(), 32), small_config(200).ppo, NetworkConfig(width=16), teacher=teacher)
+    (_, pulled), (_, free) = trained_from(0, ppo), trained_from(TURN, ppo)
+    assert pulled["teacher_loss"] < 0.2 < 1 < free["teacher_loss"]
+    assert pulled["episode_return"] < 1.3 < 2.8 < free["episode_return"]
 
 
 @pytest.mark.slow

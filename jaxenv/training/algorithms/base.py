@@ -1,6 +1,7 @@
 """What every trainer of a run shares: its league, its scheduled params, its metrics and its placement."""
 
 import abc
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -26,7 +27,8 @@ from jaxenv.training.algorithms.state_parts import (
 )
 from jaxenv.training.config import PPOConfig
 from jaxenv.training.networks.agent import Agent
-from jaxenv.training.networks.policy import MOMENTS
+from jaxenv.training.networks.policy import MOMENTS, TrainedPolicy
+from jaxenv.training.networks.wrapping import as_policy_plays, observation_clip, pace_of
 from jaxenv.wrappers.batch_wrapper import BatchWrapper, bare_batch
 from jaxenv.wrappers.normalizers import NormalizerState, no_moments
 from jaxenv.wrappers.opponents import outermost_lineup
@@ -56,15 +58,11 @@ class BaseTrainer(abc.ABC):
     """A Trainer with all that a run needs. Its state has `weights`, `updates` and `league`."""
 
     batch: Batch | BatchWrapper
+    agent: Agent
     config: PPOConfig
     league: League | None
     param_schedules: ParamSchedules
     first_weights: PyTree
-
-    @property
-    @abc.abstractmethod
-    def agent(self) -> Agent:
-        """The network whose weights it learns."""
 
     @property
     @abc.abstractmethod
@@ -126,6 +124,12 @@ class BaseTrainer(abc.ABC):
     def game_params(self, state: Any, params: Any) -> Any:
         """What the batch is given while `state` plays."""
         return self._params_at(self._steps(state), state.league, params)
+
+    def policy(self, state: Any) -> TrainedPolicy:
+        """What `state` has learnt so far, for `evaluate` or `Opponents`."""
+        agent = dataclasses.replace(self.agent, env=as_policy_plays(self.batch.env))
+        pace = pace_of(self.batch.env)
+        return TrainedPolicy(agent, self.policy_weights(state), pace, observation_clip(self.batch))
 
     def policy_weights(self, state: Any) -> PyTree:
         """The weights of the TrainedPolicy that `state` has learnt so far."""

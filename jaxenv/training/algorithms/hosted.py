@@ -30,11 +30,11 @@ class HostedState(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Hosted(BaseTrainer):
-    """A user's Trainer, which was built on `batch` and `learner`. It is checked as it is made."""
+    """A user's Trainer, which was built on `batch` and `agent`. It is checked as it is made."""
 
     trainer: Trainer
     batch: CountingBatch
-    learner: Agent
+    agent: Agent
     config: PPOConfig
     league: League | None
     param_schedules: ParamSchedules
@@ -50,10 +50,6 @@ class Hosted(BaseTrainer):
             jax.random.key(0),
             self.batch.params,
         )
-
-    @property
-    def agent(self) -> Agent:
-        return self.learner
 
     @property
     def steps_per_update(self) -> int:

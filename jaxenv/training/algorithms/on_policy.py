@@ -13,6 +13,7 @@ from jaxenv.core import keys
 from jaxenv.core.batch import Batch
 from jaxenv.core.samplers import Prioritized
 from jaxenv.core.specs import PyTree
+from jaxenv.kit import set_options
 from jaxenv.training.algorithms.base import BaseTrainer, Learned, Metrics, Start
 from jaxenv.training.algorithms.collector import Actors, Collector, Position, Rollout
 from jaxenv.training.algorithms.league import League, LeagueState
@@ -24,7 +25,6 @@ from jaxenv.training.algorithms.teacher import Adviser, Teacher
 from jaxenv.training.algorithms.value_heads import ValueHeads
 from jaxenv.training.config import NetworkConfig, PPOConfig
 from jaxenv.training.networks.agent import Agent, Review
-from jaxenv.training.networks.registry import ALL_UNITS
 from jaxenv.training.networks.wrapping import observation_clip
 from jaxenv.training.schedules import value_at, values_of
 from jaxenv.wrappers.batch_wrapper import BatchWrapper, bare_batch
@@ -86,10 +86,14 @@ class OnPolicy(BaseTrainer):
     first_weights: PyTree = field(default=None, compare=False, repr=False)
     """A policy's `weights`, for `init` to start from."""
 
+    agent: Agent = field(init=False, repr=False)
+    """The network, joined to the batch's environment."""
+
     def __post_init__(self) -> None:
         name = type(self).__name__
         if not isinstance(self.batch, Batch | BatchWrapper):
             raise TypeError(f"{name} needs a Batch, not a {type(self.batch).__name__}")
+        set_options(self, agent=self._new_agent())
         num_envs = self.batch.num_envs
         if "num_envs" in self.config.model_fields_set and self.config.num_envs != num_envs:
             raise ValueError(f"ppo.num_envs is {self.config.num_envs}, and the batch has {num_envs}")
@@ -105,16 +109,14 @@ class OnPolicy(BaseTrainer):
                 lambda key: self.collector.heads.rewards(self.batch.reset(key)[1]), jax.random.key(0)
             )
 
-    @cached_property
-    def agent(self) -> Agent:
-        is_config = isinstance(self.network, NetworkConfig)
-        return Agent(
-            self.batch.env,
-            self.network if isinstance(self.network, NetworkConfig) else NetworkConfig(max_units=ALL_UNITS),
-            module=None if is_config else self.network,  # type: ignore[arg-type]
-            num_values=self.config.num_values,
-            normalized=observation_clip(self.batch) is not None,
-        )
+    def _new_agent(self) -> Agent:
+        outputs: dict[str, Any] = {
+            "num_values": self.config.num_values,
+            "normalized": observation_clip(self.batch) is not None,
+        }
+        if isinstance(self.network, NetworkConfig):
+            return Agent(self.batch.env, self.network, **outputs)
+        return Agent(self.batch.env, module=self.network, **outputs)
 
     @cached_property
     def collector(self) -> Collector:

@@ -19,7 +19,7 @@ from jaxenv.training.networks.built_in import BUILT_IN_KINDS, board_leaf
 from jaxenv.training.networks.contract import NetworkInput, NetworkOutput
 from jaxenv.training.networks.contract_check import check_network
 from jaxenv.training.networks.features import features
-from jaxenv.training.networks.registry import build_network, with_own_defaults
+from jaxenv.training.networks.registry import ALL_UNITS, NETWORKS, build_network, with_own_defaults
 
 
 class AgentInput(NamedTuple):
@@ -128,9 +128,14 @@ class Agent:
     normalized: bool = False
     """Whether its observations have been through `NormalizeObservation`."""
 
+    # What `config.kind` named at first. Compiled code goes by it, because a notebook may define a kind again.
+    _factory: Any = field(default=None, init=False, repr=False)
+
     def __post_init__(self) -> None:
         if self.module is None:
-            set_options(self, config=with_own_defaults(self.config))
+            set_options(self, config=with_own_defaults(self.config), _factory=NETWORKS.find(self.config.kind))
+        elif "max_units" not in self.config.model_fields_set:
+            set_options(self, config=self.config.model_copy(update={"max_units": ALL_UNITS}))
         if not isinstance(self.network, nn.Module):
             raise TypeError(f"A network must be an instance of flax.linen.Module, not {self.network!r:.80}")
         game = type(self.env.unwrapped).__name__
@@ -147,7 +152,7 @@ class Agent:
     @cached_property
     def network(self) -> nn.Module:
         """The Flax module."""
-        return build_network(self.config) if self.module is None else self.module
+        return build_network(self._factory, self.config) if self.module is None else self.module
 
     def init(self, key: jax.Array) -> PyTree:
         """Random weights."""

@@ -18,8 +18,10 @@ from jaxenv.training.config import SkipConfig
 from jaxenv.training.networks.agent import Agent, AgentInput
 from jaxenv.training.networks.plain_function import PolicyFunction
 from jaxenv.training.networks.wrapping import policy_wrappers, with_skip
+from jaxenv.wrappers.base import wrappers_of
 from jaxenv.wrappers.following import rewrapped
 from jaxenv.wrappers.normalizers import no_moments, normalized
+from jaxenv.wrappers.opponents import Opponents
 from jaxenv.wrappers.skip import FrameSkip
 
 MOMENTS = "observation_moments"  # in a policy's weights, beside the network's own
@@ -55,6 +57,12 @@ class TrainedPolicy(Policy):
 
     views_state: ClassVar[bool] = True
     params_options: ClassVar[tuple[str, ...]] = ("weights",)  # so a run's checkpoints share their code
+
+    def __post_init__(self) -> None:
+        if any(isinstance(each, Opponents | FrameSkip) for each in wrappers_of(self.agent.env)):
+            raise ValueError(
+                "A policy's agent cannot have Opponents or a skip; use the trainer's policy(state)"
+            )
 
     def __repr__(self) -> str:
         return f"TrainedPolicy({self.agent.config.kind} network for {type(self.env).__name__})"

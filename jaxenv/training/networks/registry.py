@@ -46,12 +46,11 @@ def with_own_defaults(config: NetworkConfig) -> NetworkConfig:
     return NetworkConfig(**{"max_units": ALL_UNITS, **sizes, **given, "options": defaults | config.options})
 
 
-def build_network(config: NetworkConfig) -> nn.Module:
-    """The module that a config describes."""
-    factory = NETWORKS.find(config.kind)
+def build_network(factory: Callable[..., nn.Module], config: NetworkConfig) -> nn.Module:
+    """The module that a config describes, from the factory of its kind."""
     what = f"network {config.kind!r}"
     if config.kind in BUILT_IN_KINDS:
-        return call_with_options(what, lambda: ActorCritic(config), (), config.options)
+        return call_with_options(what, lambda: factory(config), (), config.options)
     misplaced = [name for name in config.options if name in _SIZES]
     if misplaced:
         raise ValueError(f"Set network.{misplaced[0]}, and not network.options.{misplaced[0]}")

@@ -24,6 +24,17 @@ def with_skip(env: Environment, skip: SkipConfig, discount: float | None = None)
     return FrameSkip(env, skip.max_ticks, discount=discount) if skip.mode == "frames" else env
 
 
+def pace_of(env: Environment) -> SkipConfig:
+    """The inverse of `with_skip`. Only Opponents may lie outside the skip."""
+    wrappers = [each for each in wrappers_of(env) if not isinstance(each, Opponents)]
+    if any(isinstance(each, FrameSkip) for each in wrappers[1:]):
+        raise ValueError("A policy can keep the pace of a skip only if that lies outside its other wrappers")
+    if not (wrappers and isinstance(wrappers[0], FrameSkip)):
+        return SkipConfig()
+    is_to_decision = isinstance(wrappers[0], SkipToDecision)
+    return SkipConfig(mode="decision" if is_to_decision else "frames", max_ticks=wrappers[0].max_ticks)
+
+
 def with_wrappers(env: Environment, configs: Sequence[WrapperConfig]) -> Environment:
     """`env` inside those of a config's wrappers that are not normalisers."""
     for config in configs:

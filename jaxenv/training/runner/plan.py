@@ -27,7 +27,6 @@ class Plan(NamedTuple):
 
     config: Config
     checkpoint: Checkpoint | None  # that it goes on from
-    game: Environment  # the config's, without the levels that are held out
     trainer: BaseTrainer
     lineup_labels: list[str]  # the name in the metrics of each lineup's opponent
     judges: list[Player]  # the opponents of its evaluations
@@ -74,7 +73,7 @@ def plan_run(run: Path, config: Config, findings: Findings, devices: Sequence[An
         **origins,
     }
     labels = [by_name[name].label if name in by_name else name for name in lineups]
-    return Plan(config, checkpoint, game, trainer, labels, _judges(config, game, by_name), notes)
+    return Plan(config, checkpoint, trainer, labels, _judges(config, game, by_name), notes)
 
 
 def _settled(run: Path, config: Config, findings: Findings, devices: Sequence[Any] | None) -> Config:

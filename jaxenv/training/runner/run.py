@@ -24,7 +24,6 @@ from jaxenv.training.runner.records import Records
 from jaxenv.training.runner.reports import save_play
 from jaxenv.training.runner.signals import take_back_sigterm
 from jaxenv.training.runs import resuming
-from jaxenv.training.runs.assembly import untrained_policy
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.config_file import load_config
 from jaxenv.training.runs.config_paths import with_absolute_paths
@@ -147,8 +146,10 @@ def _progress_bar(total_steps: int, steps: int, shown: bool) -> Any:
 
 def _final_policy(run: Path, plan: Plan, snapshot: Snapshot) -> TrainedPolicy:
     """The policy of the last snapshot, of which this also saves a game."""
-    weights = jax.device_put(jax.device_get(plan.trainer.policy_weights(snapshot.state)))
-    policy = dataclasses.replace(untrained_policy(plan.config, plan.game), weights=weights)
+    policy = plan.trainer.policy(snapshot.state)
+    policy = dataclasses.replace(
+        policy, weights=jax.device_put(jax.device_get(policy.weights))
+    )  # on one device
     with failing_together():
         if is_first_process() and plan.config.run.gif:
             save_play(policy, plan.trainer.league, run / GIF_FILE)

@@ -52,7 +52,7 @@ def make_trainer(config: Config, devices: Sequence[Any] | None = None) -> Any:
     return assemble_trainer(config, game, others, devices)
 
 
-def untrained_policy(config: Config, game: Environment) -> TrainedPolicy:
+def _untrained_policy(config: Config, game: Environment) -> TrainedPolicy:
     """The policy that a config trains on its game, without weights."""
     played = with_wrappers(game, config.wrappers)
     require_no_pace_or_seating(played)
@@ -69,7 +69,7 @@ def assemble_trainer(
     """`make_trainer`, given the config's game and the policies that it names."""
     factory = ALGORITHMS.find(config.algorithm)
     _require_teacher_of_use(config)
-    policy = untrained_policy(config, game)
+    policy = _untrained_policy(config, game)
     league = None
     if config.league.opponents or config.league.past:
         league = League.of(game, config.league, others.opponents, past=policy)
