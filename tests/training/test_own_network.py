@@ -8,6 +8,7 @@ import pytest
 
 import jaxenv
 from jaxenv import Batch
+from jaxenv.kit import code_path
 from jaxenv.training import (
     PPO,
     Agent,
@@ -156,7 +157,8 @@ class CrowdedBoard(Board):
         )
 
 
-def test_play_gives_every_idle_unit_its_order_whatever_max_units_is():
+@pytest.mark.parametrize("accelerator", [False, True])
+def test_play_gives_every_idle_unit_its_order_whatever_max_units_is(accelerator):
     def knows_the_orders(x, inputs):
         return NetworkOutput(jnp.pad(100 * inputs.obs, [(0, 0), (0, 0), (1, 0)]), x)
 
@@ -166,5 +168,6 @@ def test_play_gives_every_idle_unit_its_order_whatever_max_units_is():
     in_training = jax.jit(agent.act)(weights, None, KEY, AgentInput(ts.obs[0], 0, True), ts.action_mask[0])
     assert (np.count_nonzero(in_training.action), in_training.decision.units[0].deferred) == (2, 5)
     policy = TrainedPolicy(agent, weights)
-    assert evaluate(game, policy, games=8).episode_return.tolist() == [3.5] * 8
+    with code_path(accelerator=accelerator):
+        assert evaluate(game, policy, games=8).episode_return.tolist() == [3.5] * 8
     assert np.count_nonzero(policy.as_function()(ts.obs[0], ts.action_mask[0])) == 7

@@ -203,9 +203,9 @@ class Agent:
         inputs = weights, memory, key, jax.tree.map(jnp.asarray, seen), masks
 
         def next_round(so_far: _Round) -> _Round:
-            return rarely(so_far.goes_on, self._play_round, so_far, *inputs, one_in=4)
+            return rarely(so_far.goes_on, self._play_round, so_far, *inputs, one_in=4, accelerator_one_in=1)
 
-        end = repeat_while(lambda so_far: so_far.goes_on, next_round, start, *inputs)
+        end = repeat_while(lambda so_far: so_far.goes_on, next_round, start, *inputs, mostly_once=True)
         return self._as_action(end.actions, seen.seat), end.memory
 
     def review(
