@@ -19,6 +19,7 @@ WRAPPERS = {
     "StickyActions": wrappers.StickyActions,
     "ClipReward": wrappers.ClipReward,
     "TeamReward": wrappers.TeamReward,
+    "ZeroSumReward": wrappers.ZeroSumReward,
     "Expand": wrappers.Expand,
     "Grayscale": wrappers.Grayscale,
     "Resize": lambda env: wrappers.Resize(env, 6, 5),
@@ -29,12 +30,14 @@ WRAPPERS = {
     "Flatten": wrappers.Flatten,
 }
 NO_IMAGE, PACKED = "has nothing to change", "wrap the game in Expand first"
+ONE_TEAM = "needs two or more teams"
 REFUSED = {
     "drive": {"Grayscale": NO_IMAGE, "Resize": NO_IMAGE},
     "microrts": {"Grayscale": NO_IMAGE},
     "nmmo": {"Grayscale": NO_IMAGE, "Resize": NO_IMAGE},
-    "pistonball": {},
-    "sc2": dict.fromkeys(["Grayscale", "Resize", "Cast", "Rescale", "AgentIndicator", "Flatten"], PACKED),
+    "pistonball": {"ZeroSumReward": ONE_TEAM},
+    "sc2": dict.fromkeys(["Grayscale", "Resize", "Cast", "Rescale", "AgentIndicator", "Flatten"], PACKED)
+    | {"ZeroSumReward": ONE_TEAM},
 }
 
 
@@ -68,7 +71,7 @@ def test_cond_between_reset_and_step_traces_or_the_pair_is_refused(name, wrapper
 def test_all_that_apply_play_together_under_the_normalisers(name):
     env = GAMES[name]
     # Once the mini-games' layers are expanded they have no bounds, and are no RGB.
-    skipped = {"Grayscale", "Rescale"} if name == "sc2" else REFUSED[name]
+    skipped = {"Grayscale", "Rescale", "ZeroSumReward"} if name == "sc2" else REFUSED[name]
     for wrapper in (wrapper for wrapper in WRAPPERS if wrapper not in skipped):
         env = WRAPPERS[wrapper](env)
     batch = wrappers.NormalizeReward(wrappers.NormalizeObservation(jaxenv.Batch(env, 2)))

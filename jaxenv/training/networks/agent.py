@@ -174,11 +174,11 @@ class Agent:
             seen: What the player knows.
             action_mask: Its row of the TimeStep's, packed or not.
         """
-        units_key, choice_key = jax.random.split(key)
+        units_key, *choice_keys = jax.random.split(key, 1 + len(self._leaves))
         units = self._select_units(units_key, self._masks(action_mask, seen.seat))
         output = self._forward(weights, memory, seen, units)
         distributions = self._distributions(output, units)
-        choices = _draw(choice_key, distributions)
+        choices = _draw(choice_keys, distributions)
         leaves = [leaf.to_action(*own) for leaf, *own in zip(self._leaves, units, choices, strict=True)]
         decision = Decision(units, choices, _log_prob(distributions, choices))
         return AgentStep(self._as_action(leaves, seen.seat), output.memory, decision, output.value)
@@ -325,10 +325,11 @@ class Agent:
         self, so_far: _Round, weights: PyTree, memory: PyTree, key: jax.Array, seen: AgentInput, masks: Any
     ) -> _Round:
         """Orders for the next `max_units` units. The first round also decides the rest, and the memory."""
-        units_key, choice_key = jax.random.split(jax.random.fold_in(key, so_far.number))
+        round_key = jax.random.fold_in(key, so_far.number)
+        units_key, *choice_keys = jax.random.split(round_key, 1 + len(self._leaves))
         units = self._select_units(units_key, masks, so_far.waiting)
         output = self._forward(weights, memory, seen, units)
-        choices = _draw(choice_key, self._distributions(output, units))
+        choices = _draw(choice_keys, self._distributions(output, units))
         is_first = so_far.number == 0
         actions, waiting = list(so_far.actions), list(so_far.waiting)
         for index, (leaf, own, choice) in enumerate(zip(self._leaves, units, choices, strict=True)):
@@ -342,9 +343,8 @@ class Agent:
         )
 
 
-def _draw(key: jax.Array, distributions: list[Any]) -> list[jax.Array]:
-    keys = jax.random.split(key, len(distributions))
-    return [each.sample(own_key) for each, own_key in zip(distributions, keys, strict=True)]
+def _draw(keys: list[jax.Array], distributions: list[Any]) -> list[jax.Array]:
+    return [each.sample(key) for each, key in zip(distributions, keys, strict=True)]
 
 
 def _log_prob(distributions: list[Any], choices: list[jax.Array]) -> jax.Array:
