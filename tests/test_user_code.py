@@ -180,7 +180,15 @@ def test_a_config_imports_nothing_and_says_how_to(config, tmp_path, capsys):
 
 def test_the_command_to_go_on_keeps_its_imports():
     hosts = {"distributed": False, "coordinator": None, "num_processes": None, "process_id": None}
-    args = Namespace(config="c.toml", out="run", imports=["my game.py", "bots"], option_words=[], **hosts)
+    args = Namespace(
+        seeds=None,
+        init=None,
+        config="c.toml",
+        out="run",
+        imports=["my game.py", "bots"],
+        option_words=[],
+        **hosts,
+    )
     assert shlex.split(_command_to_go_on(args, 2))[6:10] == ["--import", "my game.py", "--import", "bots"]
 
 
