@@ -206,6 +206,11 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
         """The game's own scripted players, by name."""
         return {"random": RandomPolicy(self)}
 
+    @property
+    def refused_bots(self) -> dict[str, str]:
+        """The bots that cannot play with this game's options, each with the reason that `bot` raises."""
+        return {}
+
     def global_observation(self, state: StateT, params: ParamsT | None = None) -> PyTree:
         """What a central critic sees, without a player axis. By default every player's observation."""
         return self.observe(state, params_or_default(self, params))

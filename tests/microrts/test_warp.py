@@ -13,8 +13,8 @@ from jaxenv.games.microrts import UnitType
 from jaxenv.games.microrts.bots import rush_orders
 from jaxenv.games.microrts.bots.rush_plans import Task
 from jaxenv.games.microrts.bots.scene import Scene
-from jaxenv.games.microrts.bots.warp_rush import launch
-from jaxenv.games.microrts.bots.warp_rush.orders import serve_units
+from jaxenv.games.microrts.bots.warp_kernels import launch
+from jaxenv.games.microrts.bots.warp_kernels.rush_orders import serve_units
 from jaxenv.games.microrts.config.units import UNIT_TABLES, ActionType
 from jaxenv.games.microrts.state import words
 from jaxenv.training import load_config

@@ -39,6 +39,8 @@ POWorkerRush = _bot("POWorkerRush", "po_worker_rush")
 POLightRush = _bot("POLightRush", "po_light_rush")
 POHeavyRush = _bot("POHeavyRush", "po_heavy_rush")
 PORangedRush = _bot("PORangedRush", "po_ranged_rush")
+coacAI = _bot("coacAI", "coac")
+mayari = _bot("mayari", "mayari")
 tactician = _bot("tactician", "tactician")
 
 ALL_AIS = [
@@ -51,13 +53,13 @@ ALL_AIS = [
     POLightRush,
     POHeavyRush,
     PORangedRush,
+    coacAI,
+    mayari,
     tactician,
 ]
 """The bots that can be played. The names below raise when they are used."""
 
 
-coacAI = _lacking("coacAI")
-mayari = _lacking("mayari")
 naiveMCTSAI = _lacking("naiveMCTSAI")
 mixedBot = _lacking("mixedBot")
 rojo = _lacking("rojo")

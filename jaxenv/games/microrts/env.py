@@ -12,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import Environment, Feedback, Mirror, MixedAction, Policy, RandomPolicy, specs
+from jaxenv.games.microrts.bots.competition.base import reason_to_refuse
 from jaxenv.games.microrts.bots.labels import GridLabels
-from jaxenv.games.microrts.bots.roster import bots_for
+from jaxenv.games.microrts.bots.roster import COMPETITION_BOTS, bots_for
 from jaxenv.games.microrts.bots.scene import Bot
 from jaxenv.games.microrts.config.options import Contested, Fog, Impl, Observation
 from jaxenv.games.microrts.config.units import (
@@ -83,7 +84,7 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     """The weight of each raw reward, in the order of `REWARD_NAMES`."""
 
     impl: Impl = "jax"
-    """With "warp" the rush bots run as an NVIDIA Warp kernel, with the same results."""
+    """With "warp" the bots find their paths in NVIDIA Warp kernels, with the same results."""
 
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
@@ -280,7 +281,15 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def bots(self) -> dict[str, Policy]:
-        return {**bots_for(self.map_set.shape, self.impl), "uniform": RandomPolicy(self)}
+        every = {**bots_for(self.map_set.shape, self.impl), "uniform": RandomPolicy(self)}
+        return {name: bot for name, bot in every.items() if name not in self.refused_bots}
+
+    @property
+    def refused_bots(self) -> dict[str, str]:
+        reasons = {
+            name: reason_to_refuse(name, self.fog != "off", self.unit_table) for name in COMPETITION_BOTS
+        }
+        return {name: reason for name, reason in reasons.items() if reason}
 
     @property
     def inner_action_spec(self) -> specs.Box:

@@ -86,7 +86,7 @@ class Rush(Bot):
 @jax.named_scope("rush")
 def _act(impl: Impl, table: UnitTable, params: RushParams, memory: RushMemory, scene: Scene) -> _Decision:
     if impl == "warp":
-        from jaxenv.games.microrts.bots.warp_rush.launch import make_orders  # Warp is an extra
+        from jaxenv.games.microrts.bots.warp_kernels.launch import make_orders  # Warp is an extra
     else:
         from jaxenv.games.microrts.bots.rush_orders import make_orders
 

@@ -104,6 +104,22 @@ def continue_search(search: Search, route: Route) -> Search:
     return rarely(~search.is_over, finish, search, route)
 
 
+def first_step(wanted: jax.Array, free: jax.Array, route: Route, *, has_path: bool = False) -> jax.Array:
+    """A whole search: the first direction of a way through the `free` cells, or NO_STEP.
+
+    Args:
+        wanted: `bool[]`. If it is false, nothing is searched.
+        free: `bool[H, W]`.
+        route: Where to go.
+        has_path: A promise that there is a way, which saves compiling the shortcuts for searches that fail.
+    """
+    search = start_search(wanted, free, route)
+    if on_accelerator():
+        go_on = partial(continue_search, route=route)
+        return repeat_while(lambda search: ~search.is_over, go_on, search, route).step
+    return (_pop_at_most(free.size, search, route) if has_path else continue_search(search, route)).step
+
+
 def _entry(cell: jax.Array, label: jax.Array | int) -> jax.Array:
     return (cell << _LABEL_BITS) | label
 

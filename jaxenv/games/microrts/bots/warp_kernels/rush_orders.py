@@ -5,7 +5,7 @@ import warp as wp
 from jaxenv.games.microrts.bots.rush_plans import Plan, Task
 from jaxenv.games.microrts.bots.scene import LONG_WAIT
 from jaxenv.games.microrts.bots.search import NO_STEP
-from jaxenv.games.microrts.bots.warp_rush.board import (
+from jaxenv.games.microrts.bots.warp_kernels.board import (
     GRANTED,
     OPEN,
     TAKEN,
@@ -21,7 +21,7 @@ from jaxenv.games.microrts.bots.warp_rush.board import (
     step_of,
     type_of,
 )
-from jaxenv.games.microrts.bots.warp_rush.search import first_step
+from jaxenv.games.microrts.bots.warp_kernels.search import first_step
 from jaxenv.games.microrts.config.units import MAX_RANGE, ActionType, UnitType
 from jaxenv.games.microrts.state import words
 

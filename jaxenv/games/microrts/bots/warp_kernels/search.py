@@ -3,7 +3,7 @@
 import warp as wp
 
 from jaxenv.games.microrts.bots.search import BLOCKED, EMPTY, NO_STEP, START, UNSEEN
-from jaxenv.games.microrts.bots.warp_rush.board import OPEN, is_on, is_within, step_of
+from jaxenv.games.microrts.bots.warp_kernels.board import OPEN, is_on, is_within, point_of, step_of
 from jaxenv.games.microrts.config.options import MAX_SIDE
 
 # An entry of a stack is `(y << _SIDE_BITS | x) << 3 | first direction`, which saves a division on every pop.
@@ -49,3 +49,23 @@ def first_step(
             now = later
             later = EMPTY
     return NO_STEP
+
+
+@wp.kernel(enable_backward=False)
+def search_each(
+    wanted: wp.array[wp.bool],
+    claims: wp.array3d[wp.int32],
+    start: wp.array[wp.int32],
+    goal_x: wp.array[wp.int32],
+    goal_y: wp.array[wp.int32],
+    reach: wp.array[wp.int32],
+    step: wp.array[wp.int32],
+    links: wp.array3d[wp.int32],
+) -> None:
+    """Every array has a leading slot axis. It writes `step`, and `links` is scratch."""
+    slot = wp.tid()
+    step[slot] = NO_STEP
+    if wanted[slot]:
+        here = point_of(start[slot], claims.shape[2])
+        goal = wp.vec2i(goal_x[slot], goal_y[slot])
+        step[slot] = first_step(claims[slot], links[slot], here, goal, reach[slot])

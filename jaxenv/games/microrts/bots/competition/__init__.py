@@ -1,0 +1,1 @@
+"""Two winners of the microRTS competition, rebuilt from a description of their behaviour."""
