@@ -123,6 +123,7 @@ def _microrts() -> Iterator[Case]:
     game = jaxenv.make("microrts", map=["basesWorkers8x8", "basesWorkers16x16"], max_steps=700)
     league = with_bots(game, "worker_rush", "ranged_rush", "random_biased", "tactician")
     yield Case("microRTS, four bots", league, 32)
+    yield Case("microRTS, CoacAI and Mayari", with_bots(game, "coac", "mayari"), 32)
 
     def under_fog(impl: str) -> jaxenv.Environment:
         options = {"map": "random8x8", "observation": "compact", "fog": "stale", "unit_table": 3}

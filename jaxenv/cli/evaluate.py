@@ -14,48 +14,100 @@ from jaxenv.cli.records import (
     describe_levels,
     describe_record,
 )
-from jaxenv.training.evaluation.judging import evaluate_run
 from jaxenv.training.evaluation.one_policy import DEFAULT_GAMES
+from jaxenv.training.evaluation.table import evaluate_table
 from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.evaluation_log import marked_as_text
 
-_OPTIONS_HELP = "Any other --name VALUE changes an option of the run's game, as in --map basesWorkers16x16."
+_OPTIONS_HELP = (
+    "Any other --name VALUE changes an option of the run's game, as in --map basesWorkers16x16. Several maps "
+    "are played one by one, and --max-steps then takes one limit or one for each."
+)
+_NAMES = ("opponent", "map")  # the columns that hold the user's own text
 
 
 def add_commands(commands: Any) -> None:
     parser = add_command(commands, "eval", evaluate, _OPTIONS_HELP)
     parser.add_argument("run", metavar="RUN", help="a run's folder, or one of its checkpoints")
-    parser.add_argument("--opponent", metavar="NAME", help="a bot or a run; without one it plays every seat")
+    parser.add_argument(
+        "--opponent",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="bots or runs; without any it plays every seat",
+    )
     parser.add_argument(
         "--games",
         type=positive,
-        help=f"shared between the seats ({DEFAULT_GAMES}, or more to play every level)",
+        help=f"of each pairing, shared between the seats ({DEFAULT_GAMES}, or more to play every level)",
     )
     add_levels_argument(parser)
+    parser.add_argument(
+        "--greedy", action="store_true", help="take the likeliest action in place of a sample"
+    )
     parser.add_argument("--seed", type=seed, default=0, help="(%(default)s)")
     parser.add_argument("--per-game", action="store_true", help="a row for each game, as CSV or JSON")
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the result as JSON")
+    form.add_argument("--csv", action="store_true", help="print a row for each opponent on each map")
 
 
 def evaluate(args: argparse.Namespace) -> None:
     """Play a trained policy on levels that it has not seen, wherever there are any, and print how it did."""
     checkpoint = Checkpoint.open(args.run).path
-    result = evaluate_run(
+    table = evaluate_table(
         checkpoint,
         args.opponent,
         args.games,
         args.seed,
         levels=args.levels,
         options=args.options,
+        greedy=args.greedy,
         progress=True,
     )
-    if args.json:
-        setting = {"checkpoint": str(checkpoint), "opponent": args.opponent, "seed": args.seed}
-        print(json.dumps(result.rows() if args.per_game else setting | result.summary(), indent=2))
-    elif args.per_game:
-        rows = result.rows()
-        csv.writer(sys.stdout, lineterminator="\n").writerows([rows[0], *(row.values() for row in rows)])
+    is_one_pairing = len(table.pairings) == 1
+    opponent = args.opponent[0] if len(args.opponent) == 1 else None
+    summary = table.summary()
+    if args.per_game:
+        rows = table.pairings[0].games.rows() if is_one_pairing else table.rows()
+        if args.json:
+            print(json.dumps(rows, indent=2))
+        else:
+            _print_csv(rows)
+    elif args.json:
+        setting = {
+            "checkpoint": str(checkpoint),
+            "opponent": opponent,
+            "seed": args.seed,
+            "greedy": args.greedy,
+        }
+        print(json.dumps(setting | summary, indent=2))
+    elif args.csv:
+        _print_csv([_flat(pairing) for pairing in summary["table"]])
     else:
-        print(_as_text(result.summary(), args.opponent))
+        print(_as_text(summary, opponent) if is_one_pairing else _as_table(summary))
+
+
+def _print_csv(rows: list[dict[str, Any]]) -> None:
+    columns = dict.fromkeys(column for row in rows for column in row)
+    writer = csv.DictWriter(sys.stdout, list(columns), lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow(row | {name: marked_as_text(row[name]) for name in _NAMES if row.get(name)})
+
+
+def _flat(pairing: dict[str, Any]) -> dict[str, Any]:
+    """A pairing's figures, with one number in each column."""
+    row = {name: pairing[name] for name in (*_NAMES, "max_steps", "levels", "games", "distinct_games")}
+    if "win_rate" in pairing:
+        row |= {name: pairing[name] for name in ("wins", "draws", "losses", "win_rate")}
+        row["win_rate_low"], row["win_rate_high"] = pairing["interval"]
+        row |= {f"win_rate_team_{team['team']}": team["win_rate"] for team in pairing["teams"]}
+    row["mean_return"] = pairing["mean_return"]
+    row["return_low"], row["return_high"] = pairing["return_interval"] or (None, None)
+    row["mean_length"] = pairing["mean_length"]
+    return row | {f"game/{name}": value for name, value in pairing.get("metrics", {}).items()}
 
 
 def _as_text(summary: dict[str, Any], opponent: str | None) -> str:
@@ -64,8 +116,42 @@ def _as_text(summary: dict[str, Any], opponent: str | None) -> str:
     if "win_rate" in summary:
         lines += [f"{'':10}{RECORD_HEADING}", f"wins      {describe_record(summary)}"]
         lines += [f"  team {team['team']:<3}{describe_record(team)}" for team in summary["teams"]]
-    interval = summary["return_interval"]
-    spread = "" if interval is None else " ({:.4g} to {:.4g})".format(*interval)
-    lines += [f"return    {summary['mean_return']:.4g}{spread}", f"length    {summary['mean_length']:.0f}"]
+    lines += [f"return    {_describe_return(summary)}", f"length    {summary['mean_length']:.0f}"]
     lines += [f"{name:28}{value:.4g}" for name, value in summary.get("metrics", {}).items()]
     return "\n".join(lines)
+
+
+def _describe_return(summary: dict[str, Any]) -> str:
+    interval = summary["return_interval"]
+    return f"{summary['mean_return']:.4g}" + (
+        "" if interval is None else " ({:.4g} to {:.4g})".format(*interval)
+    )
+
+
+def _as_table(summary: dict[str, Any]) -> str:
+    """A line for each pairing, one for each opponent over all maps, and one for all games."""
+    has_winners = "win_rate" in summary
+
+    def cells(opponent: str | None, name: str | None, figures: dict[str, Any]) -> list[str]:
+        result = describe_record(figures) if has_winners else _describe_return(figures)
+        return [
+            opponent or "itself",
+            name or "its own",
+            figures["levels"],
+            f"{figures['mean_length']:.0f}",
+            result,
+        ]
+
+    rows = [
+        ["opponent", "map", "levels", "length", RECORD_HEADING if has_winners else "return (95% interval)"]
+    ]
+    for opponent in summary["opponents"]:
+        own = [pairing for pairing in summary["table"] if pairing["opponent"] == opponent["opponent"]]
+        rows += [cells(pairing["opponent"], pairing["map"], pairing) for pairing in own]
+        if len(own) > 1:
+            rows.append(cells(opponent["opponent"], "all", opponent))
+    if len(summary["opponents"]) > 1:
+        rows.append(cells("all", "all", summary))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([describe_games(summary), *lines])

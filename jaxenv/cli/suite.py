@@ -44,8 +44,8 @@ def _stacked_pistons() -> jaxenv.Environment:
     return jaxenv.wrappers.FrameStack(game, 3, concatenate=True)
 
 
-def _against_a_rush(impl: str) -> jaxenv.Environment:
-    return jaxenv.Opponents(jaxenv.make("microrts", impl=impl), "worker_rush")
+def _against(bot: str, impl: str = "jax") -> jaxenv.Environment:
+    return jaxenv.Opponents(jaxenv.make("microrts", impl=impl), bot)
 
 
 def _league() -> jaxenv.Environment:
@@ -60,10 +60,12 @@ CASES = {
     "microrts_compact": Case(
         "microRTS, compact", lambda: jaxenv.make("microrts", observation="compact"), 4096
     ),
-    "microrts_rush": Case("microRTS against worker_rush", partial(_against_a_rush, "jax"), 4096),
+    "microrts_rush": Case("microRTS against worker_rush", partial(_against, "worker_rush"), 4096),
     "microrts_warp": Case(
-        "microRTS against worker_rush, Warp", partial(_against_a_rush, "warp"), 4096, library="warp"
+        "microRTS against worker_rush, Warp", partial(_against, "worker_rush", "warp"), 4096, library="warp"
     ),
+    "microrts_coac": Case("microRTS against coac", partial(_against, "coac"), 4096),
+    "microrts_mayari": Case("microRTS against mayari", partial(_against, "mayari"), 4096),
     "microrts_league": Case("microRTS against four bots, up to 4 ticks", _league, 1024),
     "drive": Case("Drive, generated scenes", lambda: jaxenv.make("drive"), 1024, counts_agents=True),
     "nmmo_alive": Case(

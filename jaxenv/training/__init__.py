@@ -13,6 +13,7 @@ from jaxenv.training.evaluation.level_choice import LevelChoice, choose_levels
 from jaxenv.training.evaluation.matches import Results, play_matches
 from jaxenv.training.evaluation.one_policy import Evaluation, evaluate
 from jaxenv.training.evaluation.statistics import ratings, wilson_interval
+from jaxenv.training.evaluation.table import Pairing, Table, evaluate_table
 from jaxenv.training.networks.agent import Agent, AgentInput
 from jaxenv.training.networks.contract import ForUnits, NetworkInput, NetworkOutput, Normal
 from jaxenv.training.networks.distributions import DiagonalNormal, MaskedCategorical
@@ -47,8 +48,10 @@ __all__ = [
     "NetworkOutput",
     "Normal",
     "PPOConfig",
+    "Pairing",
     "PolicyFunction",
     "Results",
+    "Table",
     "Teacher",
     "TrainState",
     "TrainedPolicy",
@@ -58,6 +61,7 @@ __all__ = [
     "estimate_advantages",
     "evaluate",
     "evaluate_run",
+    "evaluate_table",
     "load_config",
     "load_policy",
     "make_trainer",

@@ -124,6 +124,10 @@ class LevelCatalog:
         """The game with these levels alone, numbered from 0. Its specs stay the same."""
         return OnlyLevels(self.game, tuple(ids))
 
+    def padded_like(self, other: Self) -> Environment:
+        """The game with its levels padded as those of `other` are, on which a policy has trained."""
+        return self.game
+
     def generate(self, count: int, skip: int) -> NewLevels | None:
         """Up to `count` further levels of the same kind, after `skip` others; or None if none can be made."""
         if not self.is_generator:

@@ -173,8 +173,8 @@ def test_rendering_needs_no_display(monkeypatch):
     ("call", "message"),
     [
         (
-            lambda: MicroRTSGridModeVecEnv(0, 1, ai2s=[microrts_ai.coacAI]),
-            "no coacAI. The nearest is microrts_ai.tactician",
+            lambda: MicroRTSGridModeVecEnv(0, 1, ai2s=[microrts_ai.droplet]),
+            "no droplet. The nearest is microrts_ai.tactician",
         ),
         (lambda: microrts_ai.workerRush, "Did you mean 'workerRushAI'"),
         (lambda: MicroRTSGridModeVecEnv(3, 0), "two a game"),

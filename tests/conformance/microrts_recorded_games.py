@@ -13,6 +13,13 @@ import jaxenv
 from jaxenv.games.microrts import ActionType, InnerAction, Level, Unit, make_order
 from jaxenv.games.microrts.state import words
 
+RUSHES = {
+    f"{theirs}{army}Rush": f"{ours}{army.lower()}_rush"
+    for theirs, ours in (("", ""), ("PO", "po_"))
+    for army in ("Worker", "Light", "Heavy", "Ranged")
+}
+COMPETITION_BOTS = {"CoacAI": "coac", "Mayari": "mayari"}
+
 _BLOCK = 100  # ticks between two recorded positions
 _TICK, _GAME, _PLAYER, _X, _Y, _KIND, _A, _B = range(8)  # the columns of a table of actions
 
@@ -30,15 +37,15 @@ def read_games(path):
         return list(map(json.loads, file))
 
 
-def replay_and_compare(games, bots, *, board, **options):
+def replay_and_compare(games, bots, **options):
     """Raise at the first action or position that differs.
 
     Args:
-        games: As recorded.
+        games: As recorded. Their maps are padded to one board, so that they share one program.
         bots: Our names of the original's bots that are to choose. The others have their actions replayed.
-        board: The width and height to which all maps are padded.
         options: Of the game.
     """
+    board = np.max([(game["width"], game["height"]) for game in games], axis=0).tolist()
     env = jaxenv.make("microrts", map="empty{}x{}".format(*board), max_steps=10**6, **options)
     params = env.params.replace(levels=jaxenv.LevelPool.of([_level(game).padded(*board) for game in games]))
     policies, seats = _seating(env, games, bots)
@@ -185,7 +192,9 @@ def _compare_actions(games, start, ours, recorded):
 
 
 def _compare_position(game, tick, state):
-    recorded = next(each for each in game["states"] if each["tick"] == tick)
+    recorded = next((each for each in game["states"] if each["tick"] == tick), None)
+    if recorded is None and tick < game["ticks"]:  # some recordings have only the first position and the last
+        return
     y, x = np.nonzero(state.unit_type >= 0)
     units = np.stack(
         [state.unit_type[y, x], state.owner[y, x], x, y, state.hp[y, x], state.carried[y, x]], axis=1

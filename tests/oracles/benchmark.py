@@ -56,6 +56,8 @@ def pistonball(steps=20, runs=9):
 ORIGINALS = {
     **dict.fromkeys(["microrts", "microrts_compact"], partial(microrts, "shared_memory", 256, 1024)),
     "microrts_rush": partial(microrts, "workerRushAI", 128),
+    "microrts_coac": partial(microrts, "coacAI", 128),
+    "microrts_mayari": partial(microrts, "mayari", 128),
     "drop_in": partial(microrts, "standard", 256),
     "nmmo_alive": partial(nmmo, IMMORTAL=True, HORIZON=64),
     "nmmo": nmmo,

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.conformance import microrts_bot_games, microrts_trace
+from tests.conformance import microrts_trace
+from tests.conformance.microrts_recorded_games import COMPETITION_BOTS, RUSHES, read_games, replay_and_compare
 
 ROOT = Path(__file__).parents[2]
 
@@ -26,6 +27,7 @@ KINDS = {
     "order_lists": ("lists", False, 1, 0.1, 0.45),
     "rushes": ("bots", False, 1, 0.0, 0.2),
     "rushes_in_fog": ("bots", True, 1, 0.0, 0.13),
+    "competition_bots": ("bots", False, 1, 0.0, 0.15),
 }
 
 
@@ -53,11 +55,17 @@ def file_name(kind):
 
 def record(kind, path, **settings):
     mode, fog, unit_table, unmasked, fill = KINDS[kind]
-    original(
-        mode,
-        path,
-        json.dumps({"fog": fog, "unit_table": unit_table, "unmasked": unmasked, "fill": fill, **settings}),
-    )
+    settings |= {"fog": fog, "unit_table": unit_table, "unmasked": unmasked, "fill": fill}
+    original(mode, path, json.dumps({**settings, "competition": kind == "competition_bots"}))
+
+
+def compare(kind, path):
+    if path.suffix == ".npz":
+        microrts_trace.replay_and_compare(path)
+    else:
+        replay_and_compare(
+            read_games(path), RUSHES | COMPETITION_BOTS, fog="stale" if KINDS[kind][1] else "off"
+        )
 
 
 def main():
@@ -91,7 +99,7 @@ def main():
             print(
                 f"--seed {args.seed}: {kind}, 12 games of {width}x{height}, 600 steps", end=": ", flush=True
             )
-            (microrts_trace if path.suffix == ".npz" else microrts_bot_games).replay_and_compare(path)
+            compare(kind, path)
         print("equal on every tick")
 
 

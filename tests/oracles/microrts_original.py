@@ -2,11 +2,12 @@
 
 microrts_original.py grid  OUT.npz SETTINGS_JSON    random grid actions through its vector environment
 microrts_original.py lists OUT.npz SETTINGS_JSON    random order lists, issued to its engine as a bot's are
-microrts_original.py bots  OUT.gz  SETTINGS_JSON    games between its rushes, with what each bot ordered
+microrts_original.py bots  OUT.gz  SETTINGS_JSON    games between its bots, with what each bot ordered
 microrts_original.py time  KIND ROWS                game ticks per second: shared_memory, standard or BOT
 """
 
 import gzip
+import itertools
 import json
 import os
 import sys
@@ -21,7 +22,9 @@ from gym_microrts.envs import vec_env
 from microrts_driver import sample, time_steps
 
 ENGINE_FOLDER = Path(gym_microrts.__path__[0], "microrts")
+STEPS = [(0, -1), (1, 0), (0, 1), (-1, 0)]  # by direction
 TYPE_NAMES = ["Resource", "Base", "Barracks", "Worker", "Light", "Heavy", "Ranged"]
+COMPETITION_BOTS = {"CoacAI": microrts_ai.coacAI, "Mayari": microrts_ai.mayari}
 REWARD_WEIGHT = [10.0, 1.0, 1.0, 0.2, 1.0, 4.0]
 
 
@@ -210,13 +213,14 @@ def record(play, path, settings):
 
 
 def record_bots(path, settings):
-    """The longest of several games, in the format of tests/conformance/microrts_bot_games.py."""
+    """The longest of several games, in the format of tests/conformance/microrts_recorded_games.py."""
     rng, width, height = np.random.default_rng(settings["seed"]), settings["width"], settings["height"]
     maps = [random_map(rng, width, height, settings["fill"]) for _ in range(6 * settings["games"])]
     with tempfile.TemporaryDirectory() as folder:
         env = start([text for text, _ in maps], {**settings, "folder": folder})
         env.reset()
     names = [f"{fog}{army}Rush" for fog in ("", "PO") for army in TYPE_NAMES[3:]]
+    names = list(COMPETITION_BOTS) if settings["competition"] else names
     games = []
     for number, (client, (_, walls)) in enumerate(zip(env.vec_client.selfPlayClients, maps, strict=True)):
         game = {"map": f"random {number}", "width": width, "height": height, "fog": settings["fog"]}
@@ -247,16 +251,16 @@ def play_bots(game, names, settings):
 
     def can_gather(player):
         """Later releases changed what a rush's workers do otherwise, so the game is cut short there."""
+        if names[player] in COMPETITION_BOTS:
+            return True
         units = {(unit.getType().ID, unit.getPlayer()) for unit in view(player).getUnits()}
         return (3, player) not in units or {(0, -1), (1, player)} <= units
 
-    packages = [
-        "ai.abstraction.partialobservability" if name[:2] == "PO" else "ai.abstraction" for name in names
-    ]
-    bots = [
-        jpype.JClass(f"{package}.{name}")(game.getUnitTypeTable())
-        for package, name in zip(packages, names, strict=True)
-    ]
+    def bot_class(name):
+        package = "ai.abstraction.partialobservability" if name[:2] == "PO" else "ai.abstraction"
+        return COMPETITION_BOTS.get(name) or jpype.JClass(f"{package}.{name}")
+
+    bots = [bot_class(name)(game.getUnitTypeTable()) for name in names]
     states, actions, over = [position()], [], False
     while not over and game.getTime() < settings["steps"] and can_gather(0) and can_gather(1):
         for player, chosen in enumerate([bots[each].getAction(each, view(each)) for each in range(2)]):
@@ -267,12 +271,37 @@ def play_bots(game, names, settings):
                 actions.append([game.getTime(), player, unit.getX(), unit.getY(), kind, *arguments])
             game.issueSafe(chosen)
         over = game.cycle()
+        if game.getTime() % 100 == 0:
+            states.append(position())
     return {
         "states": [*states, position()],
+        "draws": draws_behind(actions) if settings["competition"] else [],
         "actions": actions,
         "winner": game.winner(),
         "ticks": game.getTime(),
     }
+
+
+def draws_behind(actions):
+    """Draws that explain the actions, as rows of tick, player, x, y, kind and direction.
+
+    Any move may have been drawn. A unit that waits may have drawn a cell that the list had given away.
+    """
+    draws = []
+    for (tick, player), rows in itertools.groupby(actions, key=lambda row: row[:2]):
+        steps, given = {}, []
+        for *_, x, y, kind, direction, _ in rows:
+            if kind in (1, 4):
+                given.append((x + STEPS[direction][0], y + STEPS[direction][1]))
+            into_given = [STEPS.index((u - x, v - y)) for u, v in given if (u - x, v - y) in STEPS]
+            steps.setdefault((x, y), []).extend({0: into_given[:1], 1: [direction]}.get(kind, []))
+        for (
+            x,
+            y,
+        ), directions in steps.items():  # of a unit that is listed twice, the last is its closing step
+            if directions:
+                draws += [[tick, player, x, y, 0, directions[0]], [tick, player, x, y, 1, directions[-1]]]
+    return draws
 
 
 def ticks_per_second(kind, rows):

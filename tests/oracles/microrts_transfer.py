@@ -14,7 +14,13 @@ from jaxenv.training import evaluate, load_policy
 from tests.oracles.microrts_lockstep import original_python
 from tests.oracles.significance import MOST_STANDARD_ERRORS, standard_errors_apart
 
-JAVA_BOTS = {"random_biased": "randomBiasedAI", "worker_rush": "workerRushAI", "light_rush": "lightRushAI"}
+JAVA_BOTS = {
+    "random_biased": "randomBiasedAI",
+    "worker_rush": "workerRushAI",
+    "light_rush": "lightRushAI",
+    "coac": "coacAI",
+    "mayari": "mayari",
+}
 JAVA_MAPS = {f"basesWorkers{size}": f"maps/{size}/basesWorkers{size}.xml" for size in ("8x8", "16x16")}
 
 

@@ -1,10 +1,8 @@
 """The batch behind a drop-in: one compiled call a step, with packed results."""
 
 import os
-import re
 import secrets
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
@@ -12,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.adapters import copies
+from jaxenv.compat.microrts.map_paths import find_map
 from jaxenv.core import samplers
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.keys import typed
@@ -23,15 +22,6 @@ from jaxenv.games.microrts.levels.map_sets import MapSource
 from jaxenv.kit import jit_with_env
 from jaxenv.wrappers.opponents import Opponents
 from jaxenv.wrappers.seating import CALLER
-
-# The original's files that equal a built-in map. The name with an A is a copy of the one without.
-_BUILT_IN = re.compile(
-    r"""(?:\./)?maps/
-    (?: 4x4/(?P<small>basesWorkers4x4)
-      | (?P<size>8x8|16x16)/(?P<large>basesWorkers(?P=size))A?
-    )\.xml""",
-    re.VERBOSE,
-)
 
 Bot: TypeAlias = Callable[..., str] | str | Policy
 """A function of `microrts_ai`, the name of one of the game's bots, or a Policy."""
@@ -66,6 +56,7 @@ class Games:
         first_maps: The map that each slot starts on.
         cycle_maps: The maps that restarts take in turn. If there are none, a slot stays on its map.
         seed: The seed of the bots' chance, or None for fresh entropy.
+        microrts_path: Where maps are looked for, as in `find_map`.
         options: Options of the game.
     """
 
@@ -75,10 +66,13 @@ class Games:
         first_maps: Sequence[MapSource],
         cycle_maps: Sequence[MapSource],
         seed: int | None,
+        microrts_path: str | os.PathLike[str] | None,
         **options: Any,
     ) -> None:
         maps = _distinct([*first_maps, *cycle_maps])
-        self.env = MicroRTS(map=[_resolve(each) for each in maps], observation="compact", **options)
+        self.env = MicroRTS(
+            map=[find_map(each, microrts_path) for each in maps], observation="compact", **options
+        )
         self._first_levels = np.array([maps.index(each) for each in first_maps], np.int32)
         cycle = [maps.index(each) for each in cycle_maps]
         sampler = samplers.Cyclic(cycle) if cycle else samplers.Fixed()
@@ -167,15 +161,6 @@ class Games:
 def _distinct(items: Iterable[T]) -> list[T]:
     """Each item once, in the order of first appearance."""
     return list(dict.fromkeys(items))
-
-
-def _resolve(path: MapSource) -> MapSource:
-    """The name of the built-in map that `path` stands for, unless there is such a file."""
-    if isinstance(path, str | os.PathLike) and not Path(path).is_file():
-        built_in = _BUILT_IN.fullmatch(os.fspath(path).replace("\\", "/"))
-        if built_in:
-            return built_in["small"] or built_in["large"]
-    return path
 
 
 def _packed(timestep: TimeStep) -> Packed:

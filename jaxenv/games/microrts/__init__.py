@@ -4,6 +4,7 @@ from jaxenv.games.microrts.bots.labels import GridLabels
 from jaxenv.games.microrts.config.units import REWARD_NAMES, ActionType, UnitType
 from jaxenv.games.microrts.env import MicroRTS
 from jaxenv.games.microrts.levels.built_in import BUILT_IN_MAPS
+from jaxenv.games.microrts.levels.engine_positions import state_from_engine
 from jaxenv.games.microrts.levels.generator import RandomMaps
 from jaxenv.games.microrts.levels.level import Level, Unit
 from jaxenv.games.microrts.levels.map_files import load_map, parse_map
@@ -31,4 +32,5 @@ __all__ = [
     "load_map",
     "make_order",
     "parse_map",
+    "state_from_engine",
 ]

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -13,7 +13,7 @@ from tqdm import tqdm
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
 from jaxenv.kit import require_int, user_path
-from jaxenv.training.evaluation.level_choice import LevelKind, Request, RunGame, choose_for_runs
+from jaxenv.training.evaluation.level_choice import LevelChoice, LevelKind, Request, RunGame, choose_for_runs
 from jaxenv.training.evaluation.matches import Results, play_matches
 from jaxenv.training.evaluation.one_policy import (
     DEFAULT_GAMES,
@@ -39,6 +39,7 @@ def evaluate_run(
     *,
     levels: LevelKind | None = None,
     options: Mapping[str, Any] | None = None,
+    greedy: bool = False,
     progress: bool = False,
 ) -> Evaluation:
     """Judge a run as `jaxenv eval` does: on levels that it has not seen, wherever there are any.
@@ -50,9 +51,42 @@ def evaluate_run(
         seed: It decides every random draw, and which levels are generated.
         levels: "unseen" or "training". It is an error if the levels cannot be of that kind.
         options: Changes to the run's game. Levels that they name are played as given.
+        greedy: Whether the run takes its likeliest action in place of a sample. An opponent's run samples.
         progress: Whether to show a progress bar.
     """
-    game = RunGame.of(Checkpoint.open(run), options)
+    plan = plan_evaluation(RunGame.of(Checkpoint.open(run), options), opponent, games, seed, levels, greedy)
+    with progress_bar(plan.games, progress) as on_progress:
+        return plan.play(on_progress)
+
+
+class EvaluationPlan(NamedTuple):
+    """An evaluation that has passed every check, and has compiled no game yet."""
+
+    choice: LevelChoice
+    policy: Policy
+    opponent: Policy | None
+    games: int
+    seed: int
+
+    def play(self, on_progress: Callable[[int], object]) -> Evaluation:
+        choice = self.choice
+        result = evaluate(
+            choice.env, self.policy, self.opponent, self.games, self.seed, on_progress=on_progress
+        )
+        return result._replace(
+            level=choice.at_source(result.level), levels=choice.levels, level_source=choice.source
+        )
+
+
+def plan_evaluation(
+    game: RunGame,
+    opponent: Policy | str | os.PathLike[str] | None,
+    games: int | None,
+    seed: int,
+    levels: LevelKind | None,
+    greedy: bool,
+) -> EvaluationPlan:
+    """The players and the levels of `evaluate_run`, whose arguments these are."""
     policy = load_policy(game.checkpoint.path, game.env)
     if isinstance(opponent, str | os.PathLike):
         opponent = find_player(game.env, os.fspath(opponent))
@@ -60,13 +94,8 @@ def evaluate_run(
     planned = DEFAULT_GAMES if games is None else require_int("games", games, 1, MAX_GAMES)
     count = math.ceil(planned / games_on_a_level(game.env, has_opponent))
     choice = game.choose(Request.checked(levels, count, seed))
-
     games = games_to_play(choice.env, has_opponent, games)
-    with _progress_bar(games, progress) as on_progress:
-        result = evaluate(choice.env, policy, opponent, games, seed, on_progress=on_progress)
-    return result._replace(
-        level=choice.at_source(result.level), levels=choice.levels, level_source=choice.source
-    )
+    return EvaluationPlan(choice, policy.greedy() if greedy else policy, opponent, games, seed)
 
 
 def play_tournament(
@@ -101,7 +130,7 @@ def play_tournament(
     level_count = data_set_size(choice.env)
     games = games or max(planned, level_count or 1)
     pairs = list(itertools.permutations(range(len(names)), 2))
-    with _progress_bar(len(pairs) * games, progress) as on_progress:
+    with progress_bar(len(pairs) * games, progress) as on_progress:
         results = play_matches(
             choice.env, policies, pairs, games, evaluation_key(seed), on_progress=on_progress
         )
@@ -142,6 +171,7 @@ def _standings(names: list[str], pairs: list[tuple[int, int]], results: Results)
 
 
 @contextmanager
-def _progress_bar(games: int, shown: bool) -> Iterator[Callable[[int], object]]:
+def progress_bar(games: int, shown: bool) -> Iterator[Callable[[int], object]]:
+    """Gives a function that is told how many of the `games` have finished."""
     with tqdm(total=games, unit="game", disable=not shown) as bar:
         yield lambda finished: bar.update(finished - bar.n)

@@ -1,5 +1,6 @@
 """Choosing the levels on which trained runs are judged, and saying truthfully which they are."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
@@ -89,7 +90,12 @@ class RunGame:
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, options: Mapping[str, Any] | None) -> Self:
-        return cls(checkpoint, make_game(checkpoint.config, options), frozenset(options or ()))
+        env, changed = make_game(checkpoint.config, options), frozenset(options or ())
+        catalog = catalog_of(env)
+        if changed.intersection(catalog.options):
+            with contextlib.suppress(ValueError):  # the run's own levels are gone, as `choose` then reports
+                env = with_game(env, catalog.padded_like(catalog_of(make_game(checkpoint.config))))
+        return cls(checkpoint, env, changed)
 
     def choose(self, request: Request) -> LevelChoice:
         """As `choose_levels` does."""

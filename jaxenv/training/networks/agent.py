@@ -128,6 +128,9 @@ class Agent:
     normalized: bool = False
     """Whether its observations have been through `NormalizeObservation`."""
 
+    is_greedy: bool = False
+    """Whether it takes the likeliest action in place of a sample, which is for play and not for learning."""
+
     # What `config.kind` named at first. Compiled code goes by it, because a notebook may define a kind again.
     _factory: Any = field(default=None, init=False, repr=False)
 
@@ -178,7 +181,7 @@ class Agent:
         units = self._select_units(units_key, self._masks(action_mask, seen.seat))
         output = self._forward(weights, memory, seen, units)
         distributions = self._distributions(output, units)
-        choices = _draw(choice_keys, distributions)
+        choices = self._choose(choice_keys, distributions)
         leaves = [leaf.to_action(*own) for leaf, *own in zip(self._leaves, units, choices, strict=True)]
         decision = Decision(units, choices, _log_prob(distributions, choices))
         return AgentStep(self._as_action(leaves, seen.seat), output.memory, decision, output.value)
@@ -329,7 +332,7 @@ class Agent:
         units_key, *choice_keys = jax.random.split(round_key, 1 + len(self._leaves))
         units = self._select_units(units_key, masks, so_far.waiting)
         output = self._forward(weights, memory, seen, units)
-        choices = _draw(choice_keys, self._distributions(output, units))
+        choices = self._choose(choice_keys, self._distributions(output, units))
         is_first = so_far.number == 0
         actions, waiting = list(so_far.actions), list(so_far.waiting)
         for index, (leaf, own, choice) in enumerate(zip(self._leaves, units, choices, strict=True)):
@@ -342,9 +345,10 @@ class Agent:
             so_far.number + 1, actions, waiting, trees.select(is_first, output.memory, so_far.memory)
         )
 
-
-def _draw(keys: list[jax.Array], distributions: list[Any]) -> list[jax.Array]:
-    return [each.sample(key) for each, key in zip(distributions, keys, strict=True)]
+    def _choose(self, keys: list[jax.Array], distributions: list[Any]) -> list[jax.Array]:
+        if self.is_greedy:
+            return [each.mode() for each in distributions]
+        return [each.sample(key) for each, key in zip(distributions, keys, strict=True)]
 
 
 def _log_prob(distributions: list[Any], choices: list[jax.Array]) -> jax.Array:

@@ -80,6 +80,10 @@ class TrainedPolicy(Policy):
     def params(self) -> PyTree:
         return self.weights
 
+    def greedy(self) -> "TrainedPolicy":
+        """This policy, with each component's likeliest value, or the mean, in place of a sample."""
+        return dataclasses.replace(self, agent=dataclasses.replace(self.agent, is_greedy=True))
+
     def as_function(self, seed: int = 0, **view_options: Any) -> PolicyFunction:
         """This policy as a function of NumPy observations and masks, for another engine.
 

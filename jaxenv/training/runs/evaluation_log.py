@@ -189,10 +189,10 @@ def _rate(cells: dict[str, str], column: str) -> float:
 
 def _as_cells(row: EvaluationRow) -> dict[str, str]:
     cells = {column: "" if value is None else str(value) for column, value in row._asdict().items()}
-    return cells | {"opponent": _with_mark(row.opponent)}
+    return cells | {"opponent": marked_as_text(row.opponent)}
 
 
-def _with_mark(name: str) -> str:
+def marked_as_text(name: str) -> str:
     """`name`, marked as text if a spreadsheet could take it for a formula, a number or a date."""
     begins_as_text = name[:1].isalpha() or name.startswith("/")
     stays_text = begins_as_text and name == name.strip() and not _WORD_VALUE.fullmatch(name)

@@ -1,4 +1,4 @@
-"""What CoacAI and Mayari share: they look at a few counts on every tick, and think only when there is work."""
+"""What CoacAI and Mayari share: they take a few counts on every tick, and think only when there is work."""
 
 import abc
 from dataclasses import dataclass

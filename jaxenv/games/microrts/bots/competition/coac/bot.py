@@ -52,7 +52,7 @@ class _Review(NamedTuple):
 
 @dataclass(frozen=True)
 class CoacAI(CompetitionBot):
-    """Two gatherers for each base, one barracks, and an army of Heavy and Ranged units that keeps together."""
+    """Two gatherers for each base, one barracks, and Heavy and Ranged units that keep together."""
 
     def init(self, key: jax.Array) -> CoacMemory:
         nobody = jnp.full(self.shape, -1, jnp.int32)
@@ -146,7 +146,7 @@ def _reviewed(review: _Review, situation: Situation, is_first_tick: jax.Array) -
 
 
 def _is_standard_start(situation: Situation) -> jax.Array:
-    """Whether the stocks and the list of units are those of basesWorkers16x16, whatever the size and walls."""
+    """Whether the stocks and the units are those of basesWorkers16x16, whatever the size and walls."""
     scene = situation.scene
     level = bases_workers("basesWorkers16x16")
     height, width = level.units.shape

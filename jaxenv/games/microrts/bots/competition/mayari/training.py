@@ -84,7 +84,7 @@ def _train_one(training: _Training, building: jax.Array, situation: Situation) -
 
 
 def _preferred_door(situation: Situation, turn: Turn, base: jax.Array) -> jax.Array:
-    """Of the directions with room to walk on, that towards a pile, or with enough workers towards an enemy."""
+    """Of the directions with room to walk on, that to a pile, or with enough workers to an enemy."""
     census = situation.census
     doors = situation.neighbours(base)
     beyond = situation.shifted(base, 2 * DX, 2 * DY)

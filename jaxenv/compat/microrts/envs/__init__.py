@@ -1,0 +1,1 @@
+"""The vector environments, at the place that they have in MicroRTS-Py."""
