@@ -122,7 +122,10 @@ def main() -> None:
     map_file = Path(args.map).resolve() if Path(args.map).is_file() else ENGINE_FOLDER / args.map
     game = jaxenv.make("microrts", map=map_file, max_steps=args.max_steps)
     policy = training.load_policy(args.run, game)
-    if policy.wrapped is not None:
+    only_reshapes_reward = (
+        isinstance(policy.wrapped, jaxenv.wrappers.RewardWrapper) and policy.wrapped.env is policy.env
+    )
+    if policy.wrapped is not None and not only_reshapes_reward:
         parser.error("this run sees or acts through wrappers, which the engine does not have")
     for name in args.opponent:
         outcome, length = play(

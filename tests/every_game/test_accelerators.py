@@ -59,6 +59,14 @@ def test_a_benchmarks_step_waits_for_the_host_within_its_budget(case, slots, bud
     assert 0 < waits_a_step(CASES[case].make(), slots) <= budget
 
 
+@pytest.mark.long
+@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize("bot", ["coac", "mayari"])
+@pytest.mark.parametrize(("impl", "budget"), [("jax", 400), ("warp", 100)])
+def test_the_competition_bots_wait_for_the_host_within_their_budget(bot, impl, budget):
+    assert 0 < waits_a_step(jaxenv.Opponents(jaxenv.make("microrts", impl=impl), bot), 4096) <= budget
+
+
 def test_a_crowd_of_pursuers_adds_few_waits():
     crowd = {**OPTIONS["nmmo"], "disabled": "item", "vision": 7, "map_border": 8, "max_steps": 16}
     hunted = jaxenv.make("nmmo", **crowd, npcs=16, npc_hostile_from=0.0, spawn_immunity=0)

@@ -37,7 +37,10 @@ def require_same_settings(run: Path, stored: Config, config: Config) -> None:
         if not _is_same_but_for_paths(old.get(key), new.get(key))
     ]
     if changes:
-        raise ValueError(f"{run} cannot be resumed with another config: {'; '.join(changes)}")
+        raise ValueError(
+            f"{run} cannot be resumed with another config: {'; '.join(changes)}. "
+            "To go on with its own settings, train with the config that is in its folder."
+        )
 
 
 def require_same_contents(run: Path, checkpoint: Checkpoint, config: Config, contents: Contents) -> None:
