@@ -35,13 +35,8 @@ def test_a_game_that_the_original_cannot_play_is_refused(name, options, message)
     with pytest.raises(ValueError, match=message):
         jaxenv.Opponents(jaxenv.FrameSkip(game), name)
     seated = jaxenv.Opponents(game, jaxenv.make("microrts", map="basesWorkers4x4").bot(name))
-    state, timestep = jax.eval_shape(seated.reset, KEY)
     with pytest.raises(ValueError, match=message):
-        jax.eval_shape(
-            lambda state, timestep: seated.step(KEY, state, seated.sample_action(KEY, timestep)),
-            state,
-            timestep,
-        )
+        jax.eval_shape(seated.reset, KEY)
 
 
 @pytest.mark.long

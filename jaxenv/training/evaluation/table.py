@@ -85,9 +85,10 @@ def evaluate_table(
     _require_distinct("opponent", names)
     checkpoint = Checkpoint.open(run)
     by_map = {name: RunGame.of(checkpoint, own) for name, own in _options_by_map(options or {}).items()}
+    seated: list[str | None] = [*names] or [None]
     plans = {
         (opponent, name): plan_evaluation(game, opponent, games, seed, levels, greedy)
-        for opponent in names or [None]
+        for opponent in seated
         for name, game in by_map.items()
     }
     for plan in plans.values():
@@ -96,7 +97,7 @@ def evaluate_table(
                 f"games must be even, so that each pairing plays both seats alike, not {plan.games}"
             )
 
-    pairings = []
+    pairings: list[Pairing] = []
     with progress_bar(sum(plan.games for plan in plans.values()), progress) as on_progress:
         for (opponent, name), plan in plans.items():
             earlier = sum(len(pairing.games.team) for pairing in pairings)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from jaxenv.games.microrts.bots.competition.coac.economy import unplanned_workers
 from jaxenv.games.microrts.bots.competition.coac.plans import Briefing, Outlook, Task
@@ -117,7 +118,7 @@ def _fight(
     size = jnp.maximum(group.size, 1)
     centre = group.sum_y // size * damage_due.shape[1] + group.sum_x // size
     # The first that applies gives the plan.
-    choices = [
+    choices: list[tuple[jax.Array, Task, ArrayLike]] = [
         (quarry < 0, Task.STAND, NO_CELL),
         (victim >= 0, Task.STRIKE, victim),
         ((unit_type == UnitType.RANGED) & (refuge >= 0), Task.FLEE, refuge),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from jaxenv.games.microrts.bots.competition.base import WAIT_TICKS
 from jaxenv.games.microrts.bots.competition.coac.plans import Briefing, Task
@@ -58,7 +59,7 @@ def make_orders(briefing: Briefing, situation: Situation, soldier: jax.Array) ->
 
 def _serve(so_far: _List, cell: jax.Array, situation: Situation, errands: _Errands) -> _List:
     """Puts a unit's wish on the list, unless an earlier one has its cell or its funds."""
-    wish = materialize(_wish(situation, errands, cell, so_far.unwished))
+    wish: _Wish = materialize(_wish(situation, errands, cell, so_far.unwished))
     produces = wish.action == ActionType.PRODUCE
     has_destination = produces | (wish.action == ActionType.MOVE)
     destination = jnp.where(has_destination, take(situation.neighbours(cell), wish.parameter), NO_CELL)
@@ -98,7 +99,7 @@ def _wish(situation: Situation, errands: _Errands, cell: jax.Array, unwished: ja
     towards_goal = situation.direction(cell, goal)
     gathering = jnp.where(at(situation.loaded, cell), ActionType.RETURN, ActionType.HARVEST)
     # The first that applies gives the action and its parameter.
-    choices = [
+    choices: list[tuple[jax.Array, ArrayLike, ArrayLike]] = [
         (task == Task.STRIKE, ActionType.ATTACK, attack_target(*situation.offset(cell, goal))),
         (has_arrived, gathering, towards_goal),
         (can_produce, ActionType.PRODUCE, towards_goal),
