@@ -5,6 +5,7 @@ samples into the minibatches, so a minibatch is the same on any number of device
 chunks of the samples that hold an active step, so players who are out cost no time.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -185,9 +186,7 @@ class Learner:
         self, weights: PyTree, samples: Samples, memories: PyTree, order: jax.Array, span: _Span, steps: Any
     ) -> _Sums:
         """The means over one minibatch, on all devices."""
-        default = _ACCELERATOR_CHUNK if on_accelerator() else _CPU_CHUNK
-        chunk = max(1, (self.config.chunk_steps or default) // self.sequence_steps)
-        chunk = min(chunk, -(-len(order) // self.config.minibatches))
+        chunk = self._chunk_size(len(order), envs=samples.active.shape[1])
 
         def of_chunk(number: jax.Array) -> _Sums:
             places = span.start + number * chunk + np.arange(chunk, dtype=np.int32)
@@ -207,6 +206,18 @@ class Learner:
         )
         sums = self._sum_over_devices(sums)
         return jax.tree.map(lambda total: total / jnp.maximum(sums.num_steps, 1), sums)
+
+    def _chunk_size(self, sequences: int, envs: int) -> int:
+        """How many of a device's `sequences` pass through the network at once."""
+        default = _ACCELERATOR_CHUNK if on_accelerator() else _CPU_CHUNK
+        most = max(1, (self.config.chunk_steps or default) // self.sequence_steps)
+        usual = math.ceil(sequences / self.config.minibatches)
+        if sequences // envs % self.config.minibatches == 0:
+            return min(most, usual)
+        # Each slot then gives a minibatch one sequence more or fewer, by chance. Without room for three
+        # standard deviations of that, every other minibatch would need a further chunk, nearly empty.
+        room = usual + math.ceil(3 * math.sqrt(envs) / 2)
+        return math.ceil(room / math.ceil(room / most))
 
     def _take(self, samples: Samples, memories: PyTree, sequences: jax.Array) -> tuple[PyTree, Samples]:
         num_steps, envs, rows = samples.active.shape

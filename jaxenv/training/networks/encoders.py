@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.kit import materialize_on_cpu
 from jaxenv.training.config import NetworkConfig
 
 _LARGEST_LAST_SIDE = 6
@@ -23,6 +24,15 @@ def dense(size: int, dtype: Any, gain: float = 2.0, name: str | None = None) -> 
 
 def flattened(leaves: list[jax.Array]) -> jax.Array:
     return jnp.concatenate([leaf.ravel() for leaf in leaves])
+
+
+@jax.custom_jvp
+def _computed_once(planes: jax.Array) -> jax.Array:
+    """`planes`, which each reader would otherwise unpack again. Unlike `materialize`, it has a gradient."""
+    return materialize_on_cpu(planes)
+
+
+_computed_once.defjvps(lambda tangent, _result, _planes: tangent)
 
 
 class Encoder(nn.Module):
@@ -89,7 +99,8 @@ class GridEncoder(nn.Module):
         planes = [leaf.reshape(*self.shape, -1) for leaf in leaves if leaf.shape[:2] == self.shape]
         if not planes:
             return flattened(others), None
-        inputs, embed = jnp.concatenate(planes, axis=-1), dense(self.config.channels, self.dtype)
+        inputs = _computed_once(jnp.concatenate(planes, axis=-1))
+        embed = dense(self.config.channels, self.dtype)
         board = nn.relu(embed(inputs))
         for block in range(self.config.blocks):
             board = self._residual(board, dilation=2 ** (block % 3))

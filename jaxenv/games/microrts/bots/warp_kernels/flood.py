@@ -7,10 +7,10 @@ from jaxenv.games.microrts.bots.warp_kernels.board import is_on, point_of, step_
 
 @wp.kernel(enable_backward=False)
 def flood_each(
+    most_steps: wp.array[wp.int32],
     start: wp.array3d[wp.bool],
     passable: wp.array3d[wp.bool],
     stop_at: wp.array3d[wp.bool],
-    most_steps: wp.array[wp.int32],
     reached: wp.array3d[wp.int32],
     queue: wp.array2d[wp.int32],
 ) -> None:

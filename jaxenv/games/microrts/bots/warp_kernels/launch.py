@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -40,7 +41,7 @@ def first_step(wanted: jax.Array, free: jax.Array, route: Route) -> jax.Array:
 
 def flood(start: jax.Array, passable: jax.Array, stop_at: jax.Array, most_steps: jax.Array) -> jax.Array:
     """As `flood.flood`."""
-    inputs = start, passable, stop_at, *_as_int32(most_steps)
+    inputs = *_as_int32(most_steps), start, passable, stop_at
     return _launch(flood_each, inputs, reached=start.shape, queue=(start.size,)) != 0
 
 
@@ -50,6 +51,7 @@ def _as_int32(*values: Any) -> list[jax.Array]:
 
 def _launch(kernel: Any, inputs: Sequence[jax.Array], **output_shapes: tuple[int, ...]) -> jax.Array:
     """The kernel's first output, for one slot. The others are its scratch space."""
+    chex.assert_rank(inputs[0], 0)  # Warp starts a thread for each entry of the first input
     # Every array gets an axis for its one slot, into which Warp folds the axes of `vmap`.
     with_slot = {name: (1, *shape) for name, shape in output_shapes.items()}
     with wp.ScopedLogLevel(wp.LOG_WARNING):  # Warp would greet on standard output
