@@ -15,10 +15,31 @@ from jaxenv.games.microrts.rules import fog
 from jaxenv.games.microrts.state import geometry, words
 
 _STEPS_PER_CALL = 100
+_SHARED_SIZE = (16, 16)
+_SHARED_POOL_SIZE = 128
 
 
-def replay_and_compare(path, pad_to=None):
-    """Raise at the first difference. With `pad_to`, a (width, height), the maps are played padded."""
+def can_share_code(path):
+    """Whether the recording is of one game at a time, which fits the shared board and the shared pool."""
+    with np.load(path) as trace:
+        meta = json.loads(str(trace["meta"]))
+        fits_board = np.less_equal((meta["width"], meta["height"]), _SHARED_SIZE).all()
+        fits_pool = "done" in trace and trace["done"][:, 0].sum() < _SHARED_POOL_SIZE
+    return meta["games"] == 1 and fits_board and fits_pool
+
+
+def replay_with_shared_code(path):
+    replay_and_compare(path, _SHARED_SIZE, _SHARED_POOL_SIZE)
+
+
+def replay_and_compare(path, pad_to=None, pool_size=None):
+    """Raise at the first difference.
+
+    Args:
+        path: The recording.
+        pad_to: A (width, height) to which the maps are padded.
+        pool_size: For one game at a time, a pool of this size that holds the maps in their order of play.
+    """
     with np.load(path) as file:
         trace = dict(file)
     meta = json.loads(str(trace["meta"]))
@@ -30,6 +51,16 @@ def replay_and_compare(path, pad_to=None):
 
     size = pad_to or (meta["width"], meta["height"])
     levels = [microrts.parse_map(str(text)).padded(*size) for text in trace["maps"]]
+    first_maps = np.broadcast_to(settings["map_paths"], rows.shape[1])[rows[0] == 0]
+    cycle = settings.get("cycle_maps")
+    sampler = jaxenv.samplers.Cyclic(cycle) if cycle else jaxenv.samplers.Fixed()
+    if pool_size:
+        # The sampler deals from the start of the pool, so the first map goes last.
+        later_maps = np.resize(cycle or first_maps, pool_size - 1)
+        levels = [levels[index] for index in (*later_maps, *first_maps)]
+        first_maps = np.array([pool_size - 1])
+        sampler = jaxenv.samplers.Cyclic()
+
     rules = {
         "fog": "stale" if settings["partial_obs"] else "off",
         "unit_table": settings.get("unit_table", 1),
@@ -42,11 +73,8 @@ def replay_and_compare(path, pad_to=None):
         reward_weight=settings["reward_weight"],
         cancel_contested=not self_play,
     )
-    cycle = settings.get("cycle_maps")
-    sampler = jaxenv.samplers.Cyclic(cycle) if cycle else jaxenv.samplers.Fixed()
     batch = jaxenv.Batch(env, games, sampler=sampler, auto_reset="orders" not in trace)
 
-    first_maps = np.broadcast_to(settings["map_paths"], rows.shape[1])[rows[0] == 0]
     start = batch.reset(jax.random.key(0), level_ids=first_maps, params=params)
     actions = (_order_lists if "orders" in trace else _grid_actions)(trace, meta, env.map_set.shape)
     game, ts = _play(batch, start, list(actions), params)

@@ -68,6 +68,7 @@ def test_the_ported_policy_gives_the_recorded_outputs(path):
 
 
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
+@pytest.mark.long
 def test_the_originals_policy_drives_as_well_here(path):
     """Its published results. The sampled ones are of 300 agents, and so are held to three standard errors."""
     env = jaxenv.make("drive", scenes=scenes_like(path), rules="original", end_when_respawned=False)

@@ -12,6 +12,7 @@ from jaxenv.compat.microrts import MicroRTSGridModeVecEnv
 from jaxenv.training import play_matches
 from tests.conformance import microrts_bot_games, microrts_gridnet, microrts_trace
 from tests.helpers import KEY
+from tests.marks import long_case
 
 REFERENCE = os.environ.get("JAXENV_REFERENCE")
 FOLDER = Path(REFERENCE or "unset", "microrts")
@@ -28,7 +29,10 @@ def needs(name):
 
 
 def self_play_of_each_kind():
-    """The drop-in holds no rules, so one recording serves for each way of making it."""
+    """The drop-in holds no rules, so one recording serves for each way of making it.
+
+    A cycle of maps only adds to what it does, so the kinds without one are not played in every run.
+    """
     kinds = {}
     for path in TRACES:
         with np.load(path) as trace:
@@ -38,7 +42,9 @@ def self_play_of_each_kind():
             kind = settings["partial_obs"], bool(settings.get("cycle_maps")), meta["games"] > 1
             is_square = meta["width"] == meta["height"]  # which would hide a swap of x and y
             kinds.setdefault(kind, []).append((is_square, path))
-    return [min(recordings)[1] for recordings in kinds.values()]
+    for (_, has_cycle, _), recordings in kinds.items():
+        _, path = min(recordings)
+        yield path if has_cycle else long_case(path)
 
 
 def test_recordings_are_found():
@@ -47,23 +53,35 @@ def test_recordings_are_found():
 
 @pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
 def test_trace_replays_exactly(path):
+    """Each size of board compiles anew, so a recording is padded to a shared size where it can be."""
+    if microrts_trace.can_share_code(path):
+        microrts_trace.replay_with_shared_code(path)
+    else:
+        microrts_trace.replay_and_compare(path)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("path", [*filter(microrts_trace.can_share_code, TRACES)], ids=lambda path: path.stem)
+def test_a_recording_replays_exactly_without_padding(path):
     microrts_trace.replay_and_compare(path)
 
 
-@pytest.mark.parametrize("path", self_play_of_each_kind(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [*self_play_of_each_kind()], ids=lambda path: path.stem)
 def test_self_play_recording_replays_through_the_drop_in(path, tmp_path):
     microrts_trace.replay_through_drop_in(path, tmp_path)
 
 
-def bot_games_through(impl):
-    """Each map compiles anew, so only the games on the usual one go through Warp in every run."""
+def bot_games_through(impl, size):
+    """Each size of board compiles anew, so only the games on one size go through `impl` in every run."""
     for path in BOT_GAMES:
         name = path.name.split(".")[0]
-        marks = [pytest.mark.long] if impl == "warp" and name != "basesWorkers16x16" else []
+        marks = [] if size in name else [pytest.mark.long]
         yield pytest.param(path, impl, marks=marks, id=f"{name}-{impl}")
 
 
-@pytest.mark.parametrize(("path", "impl"), [*bot_games_through("jax"), *bot_games_through("warp")])
+@pytest.mark.parametrize(
+    ("path", "impl"), [*bot_games_through("jax", "16x16"), *bot_games_through("warp", "8x8")]
+)
 def test_bot_games_are_reproduced_action_for_action(path, impl):
     microrts_bot_games.replay_and_compare(path, impl)
 
@@ -90,6 +108,7 @@ def recorded_results():
 
 
 @pytest.mark.parametrize("map_name", sorted({row["map"] for row in recorded_results()}))
+@pytest.mark.long
 def test_results_between_bots_agree(map_name):
     """Deterministic pairs exactly. For the others, each figure and their total within sampling error."""
     rows, names, games = [row for row in recorded_results() if row["map"] == map_name], list(BOTS), 12
@@ -126,6 +145,7 @@ def test_the_ported_network_gives_the_originals_outputs():
 
 
 @needs("policy")
+@pytest.mark.long
 def test_the_originals_trained_network_wins_here_as_it_does_there():
     # The mean and standard deviation of the length of 20 games in the original, all of them wins.
     original = {"random_biased": (710, 127), "worker_rush": (790, 53), "light_rush": (968, 165)}

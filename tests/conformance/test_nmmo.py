@@ -84,6 +84,7 @@ def test_maps_and_first_npcs_are_as_the_originals():
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.long
 def test_whole_episodes_fall_in_the_originals_ranges(setting):
     """Four recorded episodes give only a range. `tests.oracles.nmmo_statistics` compares means."""
     ours = play(setting, episodes=8)

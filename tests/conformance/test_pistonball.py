@@ -12,6 +12,7 @@ from PIL import Image
 import jaxenv
 from jaxenv.games.pistonball import Level
 from tests.helpers import KEY
+from tests.marks import long_case
 from tests.pistonball.frames import assert_frames_agree
 
 REFERENCE = os.environ.get("JAXENV_REFERENCE")
@@ -65,7 +66,9 @@ def test_trace_agrees_for_ten_steps(name):
 
 
 @pytest.mark.parametrize(
-    "run", RUNS, ids=lambda run: "-".join([run["policy"], *map(str, run["arguments"].values())])
+    "run",
+    [long_case(run) if run["arguments"] else run for run in RUNS],
+    ids=lambda run: "-".join([run["policy"], *map(str, run["arguments"].values())]),
 )
 def test_whole_episodes_have_the_originals_statistics(run):
     options = {name.replace("max_cycles", "max_steps"): value for name, value in run["arguments"].items()}
