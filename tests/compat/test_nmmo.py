@@ -5,7 +5,7 @@ from jaxenv.compat.nmmo import CompetitionConfig, RollOut, Team, TeamBasedEnv, a
 from jaxenv.compat.nmmo.scripted import baselines
 from tests.helpers import assert_trees_equal
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
+pytestmark = pytest.mark.slow
 
 PROFESSIONS = ["Fisher", "Herbalist", "Prospector", "Carver", "Alchemist", "Melee", "Range", "Mage"]
 ID, ATTACKER, POPULATION, ROW, COL, TIME_ALIVE = 1, 2, 6, 7, 8, 10
@@ -40,6 +40,7 @@ def lineup(conf, last):
 
 
 @pytest.mark.long
+@pytest.mark.usefixtures("optimised")
 def test_a_users_team_of_scripted_players_plays_a_whole_episode():
     conf = Config()
     env, teams = TeamBasedEnv(conf), lineup(conf, UsersTeam)

@@ -10,6 +10,7 @@ from jaxenv import Batch, Opponents
 from jaxenv.testing import check_env
 from jaxenv.wrappers.seating import CALLER
 from tests.helpers import KEY, assert_trees_equal, rollout, slots
+from tests.marks import long_case
 from tests.toys import TOYS, Fuses
 
 
@@ -133,7 +134,7 @@ def test_a_policy_that_no_slot_draws_never_runs():
     assert calls
 
 
-@pytest.mark.parametrize("name", ["crowd", "drift"])
+@pytest.mark.parametrize("name", ["crowd", long_case("drift")])
 @pytest.mark.slow
 def test_the_wrapper_keeps_the_contract(name):
     check_env(Opponents(TOYS[name], ["random", None]))

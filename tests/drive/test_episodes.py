@@ -71,6 +71,7 @@ def test_the_less_usual_options_keep_the_contract():
 GENERATED = jaxenv.make("drive", scenes="generated:12", max_controlled=14, road_rows=16, max_steps=9)
 
 
+@pytest.mark.long
 def test_a_slot_plays_alike_in_any_batch_and_on_two_devices():
     few = rollout(jaxenv.Batch(GENERATED, 2), 20)
     many = rollout(jaxenv.Batch(GENERATED, 96, devices=jax.devices()), 20)

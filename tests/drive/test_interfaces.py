@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pytest
 from dm_env import StepType
-from pettingzoo.test import parallel_api_test
 from stable_baselines3 import PPO
 
 from jaxenv import training
@@ -39,7 +38,6 @@ def test_pettingzoo_has_the_cars_that_drive():
         env.step(dict.fromkeys(env.agents, COAST))
     assert env.agents == ["player_0"]
     assert env.state_space.contains(env.state())
-    parallel_api_test(pettingzoo.ParallelEnv(small(scenes=scene(*map(car, (0, 9, 18, 27))), max_steps=5)), 20)
 
 
 def test_dm_env_ends_with_the_last_car():

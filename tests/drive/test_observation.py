@@ -12,6 +12,7 @@ import jaxenv
 from jaxenv.games.drive import Contact, RoadType
 from tests.drive.scenes import car, params_with, parked, play, scene, small
 from tests.helpers import KEY
+from tests.marks import long_case
 
 FLAT = small(scenes="blank:400,1700,400", road_rows=40)
 
@@ -85,7 +86,7 @@ def test_the_ego_and_its_partners_in_slot_order_within_fifty_metres():
     assert not ts.obs[:, 3].any()  # padding
 
 
-@pytest.mark.parametrize("dynamics", ["classic", "jerk"])
+@pytest.mark.parametrize("dynamics", [long_case("classic"), "jerk"])
 @pytest.mark.slow
 def test_parts_and_half_precision_show_the_same_state(dynamics):
     env = small(scenes="generated:3", max_objects=20, dynamics=dynamics)

@@ -165,7 +165,7 @@ def test_a_crash_ends_all_parties_alike_and_the_others_drive_on():
     assert [final_metrics(ts, player)["episode_length"] for player in range(4)] == [5, 5, 5, 40]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_original_removes_in_slot_order_and_flags_nobody():
     state, ts = play(REMOVING["original"], PILE_UP)
     assert ts.reward[5].tolist() == pytest.approx([-0.5, 0, 0, 0], abs=1e-6)

@@ -79,7 +79,7 @@ def test_an_endless_generator_is_judged_on_seeds_that_training_cannot_draw():
     assert len({*prizes_of(first.env), *prizes_of(second.env)}) == 10
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_endless_generator_that_repeats_itself_gives_all_but_the_levels_that_the_run_played(tmp_path):
     sizes = {"num_envs": 4, "rollout_steps": 2, "total_steps": 40, "minibatches": 1, "epochs": 1}
     game = {"name": "prizes", "generated": ENDLESS, "highest": 30}

@@ -19,6 +19,7 @@ from jaxenv.adapters.teams import TeamEnv, Teams
 from jaxenv.games import BUILT_IN
 from tests.every_game.games import GAMES, LIMIT, OPTIONS, every_game, fingerprint, noop
 from tests.helpers import KEY, assert_trees_equal
+from tests.marks import long_except
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +44,7 @@ def step_with(env, name, value):
     return env.step({**dict.fromkeys(env.agents, idle), env.agents[0]: jax.tree.map(filled, idle)})
 
 
-@every_game
+@pytest.mark.parametrize("name", long_except(BUILT_IN, "nmmo", "pistonball", "sc2"))
 @pytest.mark.filterwarnings("error")
 def test_gymnasiums_checker_accepts_the_registered_id(name):
     check_env(gymnasium.make(BUILT_IN[name].gymnasium_id, **OPTIONS[name], max_steps=LIMIT).unwrapped)
@@ -79,7 +80,7 @@ def test_teams_play_a_whole_episode_on_the_host_and_group_inside_jit(name):
     assert jax.eval_shape(one_step, KEY).reward.shape == (len(env.seating), len(env.seating[0]))
 
 
-@every_game
+@pytest.mark.parametrize("name", long_except(BUILT_IN, "pistonball", "sc2"))
 def test_stable_baselines_learns_and_records_a_video(name, tmp_path):
     envs = sb3.VecEnv(GAMES[name], 1)
     envs.reset()

@@ -208,6 +208,7 @@ class Counting(jaxenv.Policy):
         return sampling.sample_for_one(self.game, key, view.action_mask), memory + 1
 
 
+@cache
 def mixed_batch(name):
     """Episodes in which the first seat is a recurrent policy's, among others of self-play."""
     game = GAMES[name]

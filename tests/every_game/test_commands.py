@@ -12,6 +12,7 @@ from PIL import Image
 from jaxenv import training
 from jaxenv.cli.main import main
 from tests.every_game.games import LIMIT, OPTIONS
+from tests.marks import long_case
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +24,7 @@ SMALL = {
 }
 
 
-@pytest.mark.parametrize("name", ["nmmo", "pistonball", "sc2"])
+@pytest.mark.parametrize("name", ["nmmo", long_case("pistonball"), "sc2"])
 def test_a_recipe_trains_stops_at_ctrl_c_resumes_and_is_judged_and_watched(
     name, tmp_path, capsys, monkeypatch
 ):

@@ -15,8 +15,12 @@ pytestmark = pytest.mark.slow
 
 @every_game
 def test_a_small_game_keeps_the_contract(name):
-    # This Neural MMO has all its systems on.
-    check_env(WORLD if name == "nmmo" else GAMES[name], max_steps=7)
+    check_env(GAMES[name], max_steps=7)
+
+
+@pytest.mark.long
+def test_neural_mmo_keeps_the_contract_with_all_its_systems_on():
+    check_env(WORLD, max_steps=7)
 
 
 @every_game

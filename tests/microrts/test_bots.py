@@ -17,6 +17,7 @@ from jaxenv.kit import code_path, repeat_while
 from jaxenv.training import play_matches
 from tests.conformance.microrts_bot_games import replay_and_compare
 from tests.helpers import KEY, assert_trees_equal
+from tests.marks import long_case
 from tests.microrts.positions import BARRACKS, BASE, DOWN, HEAVY, LEFT, LIGHT, RIGHT, UP, WORKER, Game, move
 
 pytestmark = pytest.mark.slow
@@ -26,7 +27,7 @@ RUSHES = ["worker_rush", "light_rush", "heavy_rush", "ranged_rush"]
 
 
 @pytest.mark.parametrize(
-    ("name", "impl"), [("rushes", "jax"), ("rushes_in_fog", "jax"), ("rushes_in_fog", "warp")]
+    ("name", "impl"), [long_case("rushes", "jax"), ("rushes_in_fog", "jax"), ("rushes_in_fog", "warp")]
 )
 def test_the_originals_rushes_are_reproduced_action_for_action(name, impl):
     replay_and_compare(Path(__file__).with_name("recordings") / f"{name}.jsonl.gz", impl)

@@ -15,6 +15,7 @@ from jaxenv.games.microrts.rules.orders import cost_of
 from jaxenv.games.microrts.state import geometry, words
 from tests.conformance.microrts_trace import replay_and_compare
 from tests.helpers import KEY, assert_trees_equal, rollout, slots
+from tests.marks import long_case
 from tests.microrts.positions import Game, level_of
 
 RECORDINGS = Path(__file__).with_name("recordings")
@@ -33,7 +34,7 @@ def test_a_recording_of_the_original_replays_exactly(name):
     replay_and_compare(RECORDINGS / f"{name}.npz")
 
 
-@pytest.mark.parametrize("name", ["crowded_illegal", "fog_illegal"])
+@pytest.mark.parametrize("name", [long_case("crowded_illegal"), "fog_illegal"])
 @pytest.mark.slow
 def test_padding_never_changes_a_game(name):
     replay_and_compare(RECORDINGS / f"{name}.npz", pad_to=(11, 7))

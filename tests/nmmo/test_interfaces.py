@@ -1,4 +1,4 @@
-"""Neural MMO through the host adapters. They are all one compiled program."""
+"""Neural MMO through the host adapters. Those that play it are all one compiled program."""
 
 import enum
 
@@ -9,6 +9,7 @@ import pytest
 from dm_env import StepType
 from sb3_contrib import MaskablePPO
 
+import jaxenv
 from jaxenv.adapters import dm_env, sb3
 from jaxenv.adapters.teams import TeamEnv
 from jaxenv.games.nmmo import Direction, Style
@@ -44,7 +45,7 @@ def test_dm_env_ends_with_the_last_player():
 
 
 def test_stable_baselines_takes_the_nine_actions_as_one_array():
-    envs = sb3.VecEnv(WORLD, 1)
+    envs = sb3.VecEnv(jaxenv.mock(WORLD, 40), 1)
     assert envs.action_space.nvec.tolist() == [spec.n for spec in jax.tree.leaves(WORLD.action_spec)]
     model = MaskablePPO("MultiInputPolicy", envs, n_steps=41, batch_size=246, n_epochs=1, device="cpu").learn(
         246

@@ -17,17 +17,18 @@ from jaxenv.games.nmmo.rules.pursuit import first_steps
 from jaxenv.kit import code_path
 from tests.conformance.nmmo_trace import assert_replays
 from tests.helpers import KEY
+from tests.marks import long_except
 from tests.nmmo.worlds import APART, WORLD, Game
 
 MELEE = Style.MELEE
+RECORDINGS = {path.stem: path for path in sorted(Path(__file__).parent.glob("recordings/*.npz"))}
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("recordings/*.npz")), ids=lambda path: path.stem
-)
+# `tests/conformance` has teams and hostile NPCs too, but neither odd numbers nor a world without items.
+@pytest.mark.parametrize("name", long_except(RECORDINGS, "no_items", "odd_numbers"))
 @pytest.mark.slow
-def test_the_originals_episode_replays(path):
-    assert_replays(path)
+def test_the_originals_episode_replays(name):
+    assert_replays(RECORDINGS[name])
 
 
 def test_who_never_eats_or_drinks_dies_at_tick_25_with_one_flag():

@@ -10,12 +10,13 @@ import jaxenv
 from jaxenv.testing import check_env
 from jaxenv.viewer import load_replay
 from tests.helpers import assert_trees_equal, rollout
+from tests.marks import long_case
 from tests.sc2.games import small
 from tests.sc2.published import accepted, play
 
 pytestmark = pytest.mark.slow
 
-SHORT = jaxenv.make("sc2", seconds=3)
+BATTLE = jaxenv.make("sc2", map="DefeatZerglingsAndBanelings", max_units=13, screen=8, seconds=30)
 
 
 @pytest.mark.parametrize(
@@ -35,9 +36,10 @@ def test_the_contract_holds(env):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("MoveToBeacon", {}),
-        ("CollectMineralShards", {}),
-        ("DefeatRoaches", {"max_units": 40}),
+        # PySC2's own agents play the first three in `tests/with_gymnax`.
+        long_case("MoveToBeacon", {}),
+        long_case("CollectMineralShards", {}),
+        long_case("DefeatRoaches", {"max_units": 40}),
         ("DefeatZerglingsAndBanelings", {"max_units": 24}),
     ],
 )
@@ -61,15 +63,19 @@ def test_our_own_scripts_come_near_human_scores(name, options, least):
     assert play(name, "scripted", 2, **options).episode_return.mean() >= least
 
 
-def test_defeat_terminates_and_two_devices_play_as_one():
-    env = jaxenv.make("sc2", map="DefeatZerglingsAndBanelings", max_units=13, screen=8, seconds=30)
-    _, one = rollout(jaxenv.Batch(env, 8), 70)
-    _, two = rollout(jaxenv.Batch(env, 8, devices=jax.devices()), 70)
+def test_defeat_terminates_and_the_timer_truncates():
+    _, ts = rollout(jaxenv.Batch(BATTLE, 8), 70)
+    assert ts.terminated.any()
+    assert ts.truncated.any()
+    assert not ts.truncated[:59].any()
+    assert not ts.info["invalid_action"].any()
+
+
+@pytest.mark.long
+def test_two_devices_play_a_battle_as_one():
+    _, one = rollout(jaxenv.Batch(BATTLE, 8), 70)
+    _, two = rollout(jaxenv.Batch(BATTLE, 8, devices=jax.devices()), 70)
     assert_trees_equal((one.reward, one.done), (two.reward, two.done))
-    assert one.terminated.any()
-    assert one.truncated.any()
-    assert not one.truncated[:59].any()
-    assert not one.info["invalid_action"].any()
 
 
 @pytest.mark.filterwarnings("error")

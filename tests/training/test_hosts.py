@@ -14,6 +14,7 @@ from jaxenv.training import load_config, make_trainer, read_metrics, train
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.run_folder import LOCK_FILE, locked
 from jaxenv.training.runs.snapshots import load_snapshot
+from tests.marks import long_case
 from tests.training.command import start
 
 pytestmark = pytest.mark.slow
@@ -60,7 +61,7 @@ def assert_same_gradient(run, reference):
 
 
 @pytest.mark.parametrize(
-    "overrides", [{}, {"ppo.minibatches": 2, "ppo.epochs": 2}], ids=["one step", "epochs"]
+    "overrides", [long_case({}), {"ppo.minibatches": 2, "ppo.epochs": 2}], ids=["one step", "epochs"]
 )
 def test_two_devices_give_the_gradient_of_one(config, overrides):
     assert_same_gradient(trained(config, 2, overrides), trained(config, 1, overrides))

@@ -7,6 +7,7 @@ from jaxenv.training import PPO, NetworkConfig, PPOConfig, TrainedPolicy, evalua
 from jaxenv.training.algorithms import value_heads
 from jaxenv.training.networks.agent import Agent
 from tests.helpers import KEY
+from tests.marks import long_case
 from tests.toys import Dot
 from tests.training.games import Aim, Board, Cues
 
@@ -31,6 +32,7 @@ def test_every_seed_under_vmap_learns_to_name_the_cue():
     assert len({float(leaf.sum()) for leaf in jax.tree.leaves(states.weights)[1]}) == 3
 
 
+@pytest.mark.long
 def test_with_the_advantages_sign_flipped_it_learns_to_miss(monkeypatch):
     true = value_heads.advantages
     monkeypatch.setattr(value_heads, "advantages", lambda *args, **options: -true(*args, **options))
@@ -38,7 +40,7 @@ def test_with_the_advantages_sign_flipped_it_learns_to_miss(monkeypatch):
     assert final_return(trainer(Cues(), width=17).train(KEY)[1]) < 0.5
 
 
-@pytest.mark.parametrize("memory", ["gru", "lstm"])
+@pytest.mark.parametrize("memory", [long_case("gru"), "lstm"])
 def test_a_memory_recalls_a_hidden_cue(memory):
     assert final_return(trainer(Cues(hidden=True), memory=memory).train(KEY)[1]) > 0.9, "chance is a third"
 

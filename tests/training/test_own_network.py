@@ -111,7 +111,7 @@ def test_a_registered_network_takes_its_keys_and_keeps_its_own_defaults():
         register_network("mlp", Recurrent)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_network_with_its_own_memory_recalls_a_hidden_cue():
     ppo = PPO(Batch(jaxenv.Opponents(Cues(hidden=True), "random"), 32), SETTINGS, Recurrent())
     policy = ppo.policy(ppo.train(KEY)[0])

@@ -95,7 +95,7 @@ def test_a_loaded_policy_sees_what_it_saw_in_training(run):
     assert load_config(run / "config.toml").wrappers == small_config(**WRAPPED).wrappers
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_run_without_wrappers_can_have_it_as_an_opponent_and_resume(run, tmp_path):
     for updates in (1, 2):
         small_run(tmp_path / "run", updates, resume=True, game=HIDDEN, league={"opponents": str(run)})

@@ -9,6 +9,7 @@ import jaxenv
 from jaxenv import specs, wrappers
 from jaxenv.testing import check_env
 from tests.helpers import KEY, rollout
+from tests.marks import long_except
 from tests.toys import NEVER, TOYS, Dot, Drift, Fuses
 
 UNEVEN = Fuses(levels=((1, 3), (2, 2), (NEVER, 0)), max_steps=4)
@@ -58,7 +59,9 @@ WRAPPED = {
 }
 
 
-@pytest.mark.parametrize("name", WRAPPED)
+@pytest.mark.parametrize(
+    "name", long_except(WRAPPED, "FrameStack-concatenated", "Resize", "all-together", "mock")
+)
 @pytest.mark.slow
 def test_a_wrapper_keeps_the_contract(name):
     check_env(WRAPPED[name](), max_steps=4)
