@@ -8,17 +8,34 @@ WITH_GYMNAX := .venv-gymnax/.installed
 NEWEST_JAX := 0.12
 NEWER_PYTHON ?= python3.13
 WITH_NEWEST_JAX := .venv-newest/.installed
-# That environment stays light, and leaves out the test files that import one of these libraries.
-HEAVY := gym|nbclient|playwright|sb3_contrib|stable_baselines3|supersuit|torch|wandb|warp
-NEEDS_HEAVY = $(shell grep -rlE --include='test_*.py' '^(from|import) ($(HEAVY))\b' tests) tests/test_public_names.py
+# What another version of jax is likely to break: the core's use of its internals, each game's step, and
+# training with its checkpoints. That environment has no PyTorch, Warp or other large library.
+NEWEST_TESTS := \
+	tests/core/test_code_paths.py \
+	tests/core/test_compiled.py \
+	tests/core/test_rollout.py \
+	tests/core/test_batch.py::test_it_runs_under_vmap_over_seeds \
+	tests/core/test_batch.py::test_lazy_starts_equal_masked_ones \
+	tests/core/test_devices.py::test_gradients_on_two_devices_equal_one_devices \
+	tests/core/test_devices.py::test_a_batch_runs_inside_the_users_own_shard_map \
+	tests/every_game/test_batches.py::test_flags_last_one_step \
+	tests/every_game/test_contract.py::test_the_default_game_fits_its_specs_even_with_x64_on \
+	tests/microrts/test_bots.py::test_a_worker_rush_gathers_with_its_oldest_worker_and_attacks_with_the_rest \
+	'tests/microrts/test_play.py::test_a_recording_of_the_original_replays_exactly[legal]' \
+	tests/test_package.py::test_importing_and_making_touch_nothing \
+	tests/training/test_repeatability.py \
+	tests/training/test_wrapped_runs.py::test_a_loaded_policy_sees_what_it_saw_in_training \
+	tests/training/test_wrapped_runs.py::test_the_statistics_are_resumed
 
 WORKERS ?= auto
 PYTEST := -m pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist worksteal --durations 20
 # A run that can reach the recordings compiles as users do, which is slower: see tests/compiling.py.
 NO_RECORDINGS := --ignore tests/conformance
+# Users' programs and commands. Most run in a process of their own, and share little with the other slow tests.
+EXAMPLES := tests/promises tests/test_docs.py tests/test_install.py tests/test_notebooks.py
 
-.PHONY: demo environments test test-slow test-conformance test-newest test-gymnax test-long
-.PHONY: lint docs gpu soak fuzz oracles
+.PHONY: demo environments test test-slow test-training test-examples test-conformance test-newest test-gymnax
+.PHONY: test-long lint docs gpu soak fuzz oracles
 
 demo: $(BARE)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
@@ -29,13 +46,19 @@ test: $(INSTALLED)
 	$(BIN)/python $(PYTEST) $(NO_RECORDINGS) -m "not slow and not long"
 
 test-slow: $(INSTALLED)
-	$(BIN)/python $(PYTEST) $(NO_RECORDINGS) -m "slow and not long"
+	$(BIN)/python $(PYTEST) $(NO_RECORDINGS) $(addprefix --ignore ,tests/training $(EXAMPLES)) -m "slow and not long"
+
+test-training: $(INSTALLED)
+	$(BIN)/python $(PYTEST) tests/training -m "slow and not long"
+
+test-examples: $(INSTALLED)
+	$(BIN)/python $(PYTEST) $(EXAMPLES) -m "slow and not long"
 
 test-conformance: $(INSTALLED)
 	$(BIN)/python $(PYTEST) tests/conformance -m "not long"
 
 test-newest: $(WITH_NEWEST_JAX)
-	.venv-newest/bin/python $(PYTEST) $(NO_RECORDINGS) $(addprefix --ignore ,$(NEEDS_HEAVY)) -m "not slow and not long"
+	.venv-newest/bin/python $(PYTEST) $(NEWEST_TESTS)
 	.venv-newest/bin/python -m pytest tests/conformance/test_drive_rounding.py
 
 test-gymnax: $(WITH_GYMNAX)

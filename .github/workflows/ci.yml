@@ -16,7 +16,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [demo lint docs test, test-slow, test-conformance test-gymnax test-newest, test-long]
+        targets:
+          - demo lint docs test
+          - test-slow test-training
+          - test-examples test-conformance test-gymnax test-newest
+          - test-long
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
