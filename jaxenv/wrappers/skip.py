@@ -10,7 +10,15 @@ from jaxenv.core.params import Params
 from jaxenv.core.specs import PyTree
 from jaxenv.core.state import State
 from jaxenv.core.timestep import Feedback
-from jaxenv.kit import params_or_default, rarely, repeat_while, require_int, set_options, trees
+from jaxenv.kit import (
+    materialize_on_cpu,
+    params_or_default,
+    rarely,
+    repeat_while,
+    require_int,
+    set_options,
+    trees,
+)
 from jaxenv.wrappers.base import Wrapper
 
 
@@ -67,6 +75,7 @@ class FrameSkip(Wrapper):
         def tick_where_needed(so_far: _Progress) -> _Progress:
             return rarely(so_far.goes_on, tick, so_far, key, action, params, one_in=4, accelerator_one_in=1)
 
+        action = materialize_on_cpu(action)  # or it would be transposed again on every tick
         _, feedback_shapes = jax.eval_shape(self._tick, key, state, action, params, 0)
         start = _Progress(
             state, trees.zeros_like(feedback_shapes), ticks=jnp.int32(0), goes_on=jnp.bool_(True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import jaxenv
 from jaxenv.games.microrts import ActionType, InnerAction, Level, Unit, make_order
@@ -18,8 +19,10 @@ RUSHES = {
     for theirs, ours in (("", ""), ("PO", "po_"))
     for army in ("Worker", "Light", "Heavy", "Ranged")
 }
+SIMPLE_BOTS = {"PassiveAI": "passive", **RUSHES}
 COMPETITION_BOTS = {"CoacAI": "coac", "Mayari": "mayari"}
 
+_SMALL = 16  # maps up to this size share one padded board, and so one program; so do all larger ones
 _BLOCK = 100  # ticks between two recorded positions
 _TICK, _GAME, _PLAYER, _X, _Y, _KIND, _A, _B = range(8)  # the columns of a table of actions
 
@@ -35,6 +38,14 @@ class Seats(NamedTuple):
 def read_games(path):
     with gzip.open(path) as file:
         return list(map(json.loads, file))
+
+
+def of_one_kind(games, *, small, fog):
+    """Those of `games` that can share a program. The test is skipped if there are none."""
+    of_that_size = [game for game in games if (max(game["width"], game["height"]) <= _SMALL) == small]
+    return [game for game in of_that_size if game.get("fog", False) == fog] or pytest.skip(
+        "none was recorded"
+    )
 
 
 def replay_and_compare(games, bots, **options):

@@ -10,7 +10,9 @@ import pytest
 import jaxenv
 from jaxenv.compat.microrts import MicroRTSGridModeVecEnv
 from jaxenv.training import play_matches
-from tests.conformance import microrts_bot_games, microrts_gridnet, microrts_trace
+from tests.conformance import microrts_gridnet, microrts_trace
+from tests.conformance.microrts_recorded_games import SIMPLE_BOTS, of_one_kind, read_games, replay_and_compare
+from tests.conformance.microrts_results import BOTS, assert_results_agree
 from tests.helpers import KEY
 from tests.marks import long_case
 
@@ -71,33 +73,17 @@ def test_self_play_recording_replays_through_the_drop_in(path, tmp_path):
     microrts_trace.replay_through_drop_in(path, tmp_path)
 
 
-def bot_games_through(impl, size):
-    """Each size of board compiles anew, so only the games on one size go through `impl` in every run."""
-    for path in BOT_GAMES:
-        name = path.name.split(".")[0]
-        marks = [] if size in name else [pytest.mark.long]
-        yield pytest.param(path, impl, marks=marks, id=f"{name}-{impl}")
-
-
-@pytest.mark.parametrize(
-    ("path", "impl"), [*bot_games_through("jax", "16x16"), *bot_games_through("warp", "8x8")]
-)
-def test_bot_games_are_reproduced_action_for_action(path, impl):
-    microrts_bot_games.replay_and_compare(path, impl)
+@pytest.mark.parametrize("impl", ["jax", long_case("warp")])
+@pytest.mark.parametrize("fog", ["off", "stale"])
+@pytest.mark.parametrize("small", [True, False], ids=["small_maps", "large_maps"])
+def test_bot_games_are_reproduced_action_for_action(small, fog, impl):
+    games = [game for path in BOT_GAMES for game in read_games(path)]
+    replay_and_compare(of_one_kind(games, small=small, fog=fog != "off"), SIMPLE_BOTS, fog=fog, impl=impl)
 
 
 @needs("unit_types.json")
 def test_the_drop_in_has_the_originals_unit_table():
     assert MicroRTSGridModeVecEnv(2, 0).utt == json.loads((FOLDER / "unit_types.json").read_text())
-
-
-BOTS = {
-    "PassiveAI": "passive",
-    "RandomAI": "random",
-    "RandomBiasedAI": "random_biased",
-    "RandomBiasedSingleUnitAI": "random_biased_single_unit",
-    **{f"{army}Rush": f"{army.lower()}_rush" for army in ("Worker", "Light", "Heavy", "Ranged")},
-}
 
 
 def recorded_results():
@@ -110,27 +96,8 @@ def recorded_results():
 @pytest.mark.parametrize("map_name", sorted({row["map"] for row in recorded_results()}))
 @pytest.mark.long
 def test_results_between_bots_agree(map_name):
-    """Deterministic pairs exactly. For the others, each figure and their total within sampling error."""
-    rows, names, games = [row for row in recorded_results() if row["map"] == map_name], list(BOTS), 12
-    pairs = [(names.index(row["p0"]), names.index(row["p1"])) for row in rows]
-    results = play_matches(jaxenv.make("microrts", map=map_name), list(BOTS.values()), pairs, games, KEY)
-    scores = []
-    for row, outcome, length in zip(rows, results.outcome, results.length, strict=True):
-        if row["deterministic"] == "1":
-            assert set(outcome) == {{"p0": 1, "p1": -1, "draw": 0}[row["winner"]]}, row
-            assert set(length) == {int(row["ticks_min"])}, row
-            continue
-        theirs = np.repeat([1, -1, 0], [int(row[name]) for name in ("p0_wins", "p1_wins", "draws")])
-        for ours, mean, deviation in (
-            (outcome, theirs.mean(), theirs.std()),
-            (length, row["ticks_mean"], row["ticks_sd"]),
-        ):
-            variance = (games * ours.var() + len(theirs) * float(deviation) ** 2) / (games + len(theirs) - 2)
-            difference = ours.mean() - float(mean)
-            if difference or variance:
-                scores.append(difference / np.sqrt(variance * (1 / games + 1 / len(theirs))))
-                assert abs(scores[-1]) < 4, (row, ours)
-    assert np.mean(np.square(scores)) < 1.6, "the standard scores are too wide to be sampling error"
+    rows = [row for row in recorded_results() if row["map"] == map_name]
+    assert_results_agree(jaxenv.make("microrts", map=map_name), rows, BOTS)
 
 
 @needs("policy")

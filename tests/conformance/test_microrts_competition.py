@@ -11,13 +11,17 @@ import pytest
 import jaxenv
 from jaxenv.training import play_matches
 from tests.conformance import microrts_gridnet
-from tests.conformance.microrts_recorded_games import COMPETITION_BOTS, read_games, replay_and_compare
+from tests.conformance.microrts_recorded_games import (
+    COMPETITION_BOTS,
+    of_one_kind,
+    read_games,
+    replay_and_compare,
+)
 from tests.conformance.microrts_results import BOTS, assert_results_agree
 from tests.helpers import KEY
 
 FOLDER = Path(os.environ.get("JAXENV_REFERENCE") or "unset", "microrts")
 RESULTS = FOLDER / "competition_results.csv"
-SMALL = 16  # maps up to this size share one padded board, and so one program; so do all larger ones
 
 pytestmark = [
     pytest.mark.slow,
@@ -35,11 +39,7 @@ def recorded_games():
 @pytest.mark.parametrize("impl", ["jax", pytest.param("warp", marks=pytest.mark.long)])
 @pytest.mark.parametrize("small", [True, False], ids=["small_maps", "large_maps"])
 def test_games_are_reproduced_action_for_action(small, impl):
-    in_full_view = [game for game in recorded_games() if not game.get("fog")]
-    games = [game for game in in_full_view if (max(game["width"], game["height"]) <= SMALL) == small]
-    if not games:
-        pytest.skip("no game was recorded on such a map")
-    replay_and_compare(games, COMPETITION_BOTS, impl=impl)
+    replay_and_compare(of_one_kind(recorded_games(), small=small, fog=False), COMPETITION_BOTS, impl=impl)
 
 
 def recorded_results():

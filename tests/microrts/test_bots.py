@@ -15,7 +15,7 @@ from jaxenv.games.microrts.levels.built_in import bases_workers
 from jaxenv.games.microrts.state import words
 from jaxenv.kit import code_path, repeat_while
 from jaxenv.training import play_matches
-from tests.conformance.microrts_bot_games import replay_and_compare
+from tests.conformance.microrts_recorded_games import SIMPLE_BOTS, read_games, replay_and_compare
 from tests.helpers import KEY, assert_trees_equal
 from tests.marks import long_case
 from tests.microrts.positions import BARRACKS, BASE, DOWN, HEAVY, LEFT, LIGHT, RIGHT, UP, WORKER, Game, move
@@ -30,7 +30,8 @@ RUSHES = ["worker_rush", "light_rush", "heavy_rush", "ranged_rush"]
     ("name", "impl"), [long_case("rushes", "jax"), ("rushes_in_fog", "jax"), ("rushes_in_fog", "warp")]
 )
 def test_the_originals_rushes_are_reproduced_action_for_action(name, impl):
-    replay_and_compare(Path(__file__).with_name("recordings") / f"{name}.jsonl.gz", impl)
+    games = read_games(Path(__file__).with_name("recordings") / f"{name}.jsonl.gz")
+    replay_and_compare(games, SIMPLE_BOTS, fog="stale" if games[0].get("fog") else "off", impl=impl)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -30,7 +30,7 @@ def states():
     return jax.tree.map(lambda leaf: np.asarray(leaf)[::3].reshape(-1, *leaf.shape[2:]), played)
 
 
-@pytest.mark.parametrize("observation", ["planes", "compact", "rich"])
+@pytest.mark.parametrize("observation", ["planes", "compact", "rich", "compact_rich"])
 def test_through_the_mirror_the_second_player_sees_what_the_first_does(observation):
     env = dataclasses.replace(GAME, observation=observation)
     mirror, (state, ts) = env.mirror, env.reset(KEY)

@@ -100,6 +100,22 @@ def test_the_rich_form_adds_what_the_original_hides():
     assert np.argwhere(obs["planes"][1, ..., 40:]).tolist() == [[0, 1, 1], [1, 2, 0]]
 
 
+def test_the_compact_rich_form_expands_to_the_rich_one_as_floats():
+    game = Game("k.L/r../..W", stock=(7, 3))
+    game.order({(0, 0): produce(RIGHT, LIGHT), (2, 0): move(DOWN), (0, 1): attack(2, -1)}).until(3)
+    plain, compact = (
+        jaxenv.make("microrts", map="basesWorkers8x8", observation=form) for form in ("rich", "compact_rich")
+    )
+    rich = jax.jit(plain.observe)(game.state)
+    expanded = jax.jit(lambda state: compact.expand_observation(compact.observe(state)))(game.state)
+    ticks = np.asarray(rich["ticks_left"])[..., None]
+    parts = [rich["planes"], rich["target"], np.minimum(ticks / 8, 3), ticks / 128]
+    np.testing.assert_array_equal(expanded["planes"], np.concatenate(parts, axis=-1))
+    assert expanded["planes"].min() == -1, "a target lies above its attacker"
+    np.testing.assert_allclose(expanded["totals"], np.log1p([[7, 3, 3], [3, 7, 3]]) / 2, rtol=1e-6)
+    assert compact.action_mask_spec.shape == (8, 8, 2)
+
+
 def test_stale_fog_draws_the_dead_and_misses_the_newborn():
     game = (
         Game("bwW.B/.....", fog="stale")
@@ -147,8 +163,9 @@ def test_sound_fog_leaks_nothing_from_outside_the_view():
             "contested": "cancel_both",
         },
         {**SOUND, "map": "random7x6", "unit_table": 3},
+        {"observation": "compact_rich", "fog": "sound", "map": "basesWorkers4x4"},
     ],
-    ids=["compact-stale-pool", "rich-sound-generated"],
+    ids=["compact-stale-pool", "rich-sound-generated", "compact_rich-sound"],
 )
 @pytest.mark.long
 def test_other_options_keep_the_contract(options):

@@ -66,7 +66,7 @@ def main():
     policy = load_policy(args.run)
     env = policy.env
     if (
-        env.observation == "rich"
+        "rich" in env.observation
         or env.fog != "off"
         or env.map_set.names not in [(name,) for name in JAVA_MAPS]
     ):

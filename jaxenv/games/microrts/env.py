@@ -28,9 +28,8 @@ from jaxenv.games.microrts.config.units import (
 from jaxenv.games.microrts.levels.catalog import MapCatalog
 from jaxenv.games.microrts.levels.level import Level
 from jaxenv.games.microrts.levels.map_sets import MapSet, MapSource
-from jaxenv.games.microrts.observation import masks, planes
+from jaxenv.games.microrts.observation import masks, planes, rich
 from jaxenv.games.microrts.observation.mirror import HALF_TURN
-from jaxenv.games.microrts.observation.rich import rich_observation, rich_spec
 from jaxenv.games.microrts.observation.sampling import sample_actions
 from jaxenv.games.microrts.render import render
 from jaxenv.games.microrts.rules import fog, rewards
@@ -65,8 +64,8 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     """The ticks after which a game is truncated."""
 
     observation: Observation = "planes"
-    """The original's one-hot "planes"; the same as bits, with a packed mask, if "compact"; or if "rich" a
-    dict that adds what the original hides."""
+    """The original's one-hot "planes"; or "rich", a dict that adds what the original hides. "compact" and
+    "compact_rich" are the same as bits, with a packed mask."""
 
     fog: Fog = "off"
     """The fog of war: "off", "stale" for the original's view, which lags a tick, or "sound" for what is in
@@ -133,7 +132,9 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     @property
     def observation_spec(self) -> PyTree:
         if self.observation == "rich":
-            return rich_spec(self.map_set.shape, self.num_planes)
+            return rich.rich_spec(self.map_set.shape, self.num_planes)
+        if self.observation == "compact_rich":
+            return rich.compact_rich_spec(self.map_set.shape, self.num_planes)
         if self.observation == "compact":
             return specs.Box(0, 2**self.num_planes - 1, self.map_set.shape, np.uint32, packed=True)
         return specs.Box(0, 1, (*self.map_set.shape, self.num_planes), np.uint8)
@@ -144,7 +145,7 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def action_mask_spec(self) -> PyTree:
-        if self.observation == "compact":
+        if self._is_compact:
             return specs.Box(0, 2**29 - 1, (*self.map_set.shape, 2), np.uint32)
         return super().action_mask_spec
 
@@ -230,19 +231,21 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     def action_mask(self, state: MicroRTSState, params: MicroRTSParams | None = None) -> jax.Array:
         batch_of_one = trees.index(state, None)
-        return masks.action_masks(self.table, batch_of_one, compact=self.observation == "compact")[:, 0]
+        return masks.action_masks(self.table, batch_of_one, compact=self._is_compact)[:, 0]
 
     def action_mask_batch(self, states: MicroRTSState, params: MicroRTSParams) -> jax.Array:
-        return masks.action_masks(self.table, states, compact=self.observation == "compact")
+        return masks.action_masks(self.table, states, compact=self._is_compact)
 
     def observe_batch(self, states: MicroRTSState, params: MicroRTSParams) -> PyTree:
         return self.observe(states)
 
     def expand_observation(self, obs: PyTree) -> PyTree:
+        if self.observation == "compact_rich":
+            return rich.as_network_input(obs, self.num_planes)
         return planes.expand_observation(obs, self.num_planes) if self.observation == "compact" else obs
 
     def expand_mask(self, action_mask: jax.Array) -> jax.Array:
-        return masks.expand_mask(action_mask) if self.observation == "compact" else action_mask
+        return masks.expand_mask(action_mask) if self._is_compact else action_mask
 
     def sample_actions(self, keys: jax.Array, action_mask: jax.Array) -> jax.Array:
         """Random legal actions, `[player, env, ...]`. It draws only for the cells that have an idle unit."""
@@ -324,6 +327,10 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
         """The whole board, or under fog only what `player` sees."""
         return render(state, None if player is None else require_int("player", player, 0, 1))
 
+    @property
+    def _is_compact(self) -> bool:
+        return self.observation in ("compact", "compact_rich")
+
     def _with_sight(self, state: MicroRTSState) -> MicroRTSState:
         if self.fog == "off":
             return state
@@ -332,7 +339,9 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
     def _in_chosen_form(self, state: MicroRTSState, packed: jax.Array, seen: jax.Array | None) -> PyTree:
         """Compact observations, in the form that the option `observation` asks for."""
         if self.observation == "rich":
-            return rich_observation(state, packed, self.num_planes, seen)
+            return rich.as_rich(rich.compact_rich(state, packed, seen), self.num_planes)
+        if self.observation == "compact_rich":
+            return rich.compact_rich(state, packed, seen)
         if self.observation == "compact":
             return packed
         # Packed once for each cell, and not again for each of its planes.

@@ -6,7 +6,7 @@ is always handed over. Everything kept is `[step, env, row, ...]`, except what a
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +18,7 @@ from jaxenv.core.last_obs import Observed, scan_over_last_obs
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import TimeStep
-from jaxenv.kit import chunk_for, trees, update_slots
+from jaxenv.kit import chunk_for, on_accelerator, trees, update_slots
 from jaxenv.training.algorithms.advantages import Outcomes
 from jaxenv.training.algorithms.episode_counts import EpisodeCounts
 from jaxenv.training.algorithms.state_parts import batch_state_in
@@ -30,7 +30,8 @@ from jaxenv.wrappers.batch_wrapper import BatchWrapper
 from jaxenv.wrappers.opponents import Opponents
 from jaxenv.wrappers.seating import CALLER
 
-_CPU_CHUNK = 32
+_CPU_CHUNK = 32  # rows
+_CPU_INPUTS = 2**19  # floats, in one pass of the network
 
 
 class Position(NamedTuple):
@@ -219,8 +220,7 @@ class Collector:
         def on_device(actors: Actors, params: Any, slots: _Slots) -> _Acted:
             rows, is_wanted = jax.vmap(self._rows_of_slot, (None, slot_axes))(params, slots)
             if is_wanted is None:
-                in_slot = jax.vmap(self._act_in_row, (None, _Row(0, 0, self.row_axes, 0)))  # type: ignore[arg-type]
-                step = jax.vmap(in_slot, (None, 0))(actors.weights, rows)
+                step = self._act_everywhere(actors.weights, rows)
             else:
                 step = self._act_where(is_wanted, actors.weights, rows, slots.position.obs)
             action, labels, teacher_memory = step.action, None, None
@@ -275,6 +275,17 @@ class Collector:
 
     def _act_in_row(self, weights: PyTree, row: _Row) -> AgentStep:
         return self.agent.act(weights, row.memory, keys.typed(row.raw_key), row.seen, row.action_mask)
+
+    def _act_everywhere(self, weights: PyTree, rows: _Row) -> AgentStep:
+        """What every `[slot, row]` decides. A CPU takes as many slots at a time as its cache holds."""
+        in_slot = partial(jax.vmap(self._act_in_row, (None, _Row(0, 0, self.row_axes, 0))), weights)  # type: ignore[arg-type]
+        num_slots = len(rows.raw_key)
+        fitting = max(_CPU_INPUTS // self.agent.input_size, _CPU_CHUNK) // self.num_rows
+        # A remainder would compile the network again.
+        divisors = [size for size in range(fitting // 2 + 1, fitting + 1) if num_slots % size == 0]
+        if on_accelerator() or num_slots <= fitting or not divisors:
+            return jax.vmap(in_slot)(rows)
+        return jax.lax.map(in_slot, rows, batch_size=divisors[-1])
 
     def _act_where(self, is_wanted: jax.Array, weights: PyTree, rows: _Row, obs: PyTree) -> AgentStep:
         """What the wanted `[slot, row]` decide, and zeros for the others, which cost nothing.

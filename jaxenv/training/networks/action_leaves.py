@@ -35,10 +35,13 @@ class DiscreteLeaf:
 
     def has_choice(self, mask: jax.Array) -> jax.Array:
         """`bool[cell]`: where the mask allows more than the no-op."""
+        sizes = self.spec.sizes
+        if self.spec.reads is not None and not self.spec.reads[self._noop[:, 0], 1:].any():
+            sizes = sizes[:1]  # the no-op has no arguments, so a packed mask need not be expanded further
         is_noop = np.concatenate(
-            [np.arange(size) == self._noop[:, [part]] for part, size in enumerate(self.spec.sizes)], axis=1
+            [np.arange(size) == self._noop[:, [part]] for part, size in enumerate(sizes)], axis=1
         )
-        return (mask.reshape(is_noop.shape) & ~is_noop).any(axis=1)
+        return (mask.reshape(len(is_noop), -1)[:, : sum(sizes)] & ~is_noop).any(axis=1)
 
     def select_units(self, key: jax.Array, mask: jax.Array, waiting: jax.Array | None = None) -> Units:
         """Up to `max_units` of the cells that are `waiting`, which by default are all that have a choice."""

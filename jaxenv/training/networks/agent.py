@@ -157,6 +157,11 @@ class Agent:
         """The Flax module."""
         return build_network(self._factory, self.config) if self.module is None else self.module
 
+    @cached_property
+    def input_size(self) -> int:
+        """How many floats the network is given of one observation."""
+        return sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(self._blank_input).obs))
+
     def init(self, key: jax.Array) -> PyTree:
         """Random weights."""
         return self.network.init(key, self._blank_input())

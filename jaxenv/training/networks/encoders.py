@@ -3,6 +3,7 @@ flattened and passed on.
 """
 
 import math
+from functools import reduce
 from typing import Any
 
 import flax.linen as nn
@@ -129,7 +130,9 @@ class GridEncoder(nn.Module):
             squares = board.reshape(height // 2, 2, width // 2, -1).swapaxes(1, 2)
             board = nn.relu(dense(max(size, 1), self.dtype)(squares.reshape(height // 2, width // 2, -1)))
         height, width, _ = board.shape
-        return board.reshape(2, height // 2, 2, width // 2, -1).max(axis=(1, 3))
+        # Slices, because a CPU is slow to reduce axes that are not the last.
+        rows = reduce(jnp.maximum, jnp.unstack(board.reshape(2, height // 2, 2, width // 2, -1), axis=1))
+        return reduce(jnp.maximum, jnp.unstack(rows, axis=2))
 
     def _patches(self, inputs: jax.Array, y: jax.Array, x: jax.Array) -> jax.Array:
         radius = self.config.view_radius

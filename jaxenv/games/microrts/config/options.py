@@ -9,7 +9,7 @@ MAX_STOCK = 10**9
 """The most resources with which a player may start."""
 
 
-Observation: TypeAlias = Literal["planes", "compact", "rich"]
+Observation: TypeAlias = Literal["planes", "compact", "rich", "compact_rich"]
 Fog: TypeAlias = Literal["off", "stale", "sound"]
 Impl: TypeAlias = Literal["jax", "warp"]
 Contested: TypeAlias = Literal["first_player", "cancel_both"]

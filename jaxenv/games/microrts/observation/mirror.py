@@ -10,7 +10,7 @@ import numpy as np
 from jaxenv import Mirror
 from jaxenv.games.microrts.config.units import ACTION_SIZES
 from jaxenv.games.microrts.observation.masks import FIRST_COLUMNS, NUM_COLUMNS, REACHABLE
-from jaxenv.games.microrts.observation.rich import NUM_RICH_PLANES
+from jaxenv.games.microrts.observation.rich import NUM_RICH_PLANES, TARGET_DX, TARGET_DY
 from jaxenv.specs import PyTree
 
 _DIRECTIONS = slice(FIRST_COLUMNS[1], FIRST_COLUMNS[5])
@@ -25,6 +25,9 @@ _TURNED_COLUMNS[FIRST_COLUMNS[-1] :] = _TURNED_COLUMNS[FIRST_COLUMNS[-1] :][::-1
 def _turn_observation(obs: PyTree) -> PyTree:
     if not isinstance(obs, dict):
         return jnp.flip(obs, (-2, -1) if obs.dtype == jnp.uint32 else (-3, -2))
+    if "additions" in obs:
+        planes, additions = (jnp.flip(obs[name], (-2, -1)) for name in ("planes", "additions"))
+        return {**obs, "planes": planes, "additions": _turn_additions(additions)}
     order = np.arange(obs["planes"].shape[-1])
     order[-NUM_RICH_PLANES:][:4] = np.roll(order[-NUM_RICH_PLANES:][:4], 2)
     return {
@@ -35,17 +38,26 @@ def _turn_observation(obs: PyTree) -> PyTree:
     }
 
 
+def _turn_additions(word: jax.Array) -> jax.Array:
+    for field in (TARGET_DX, TARGET_DY):
+        word = field.replace(word, -field.get(word))
+    return _with_opposite_directions(word, np.uint32(0b11))
+
+
+def _with_opposite_directions(word: jax.Array, up_and_right: np.uint32) -> jax.Array:
+    """Swaps the bits of `up_and_right` with those of down and left, which lie two places higher."""
+    others = word & ~(up_and_right | (up_and_right << 2))
+    return others | ((word & up_and_right) << 2) | ((word >> 2) & up_and_right)
+
+
 def _turn_mask(mask: jax.Array) -> jax.Array:
     mask = jnp.flip(mask, (-3, -2))
     if mask.shape[-1] == NUM_COLUMNS:
         return mask[..., _TURNED_COLUMNS]
     low, targets = mask[..., 0], mask[..., 1]
-    others = low & ~(_UP_AND_RIGHT | (_UP_AND_RIGHT << 2))
-    now_down_and_left = (low & _UP_AND_RIGHT) << 2
-    now_up_and_right = (low >> 2) & _UP_AND_RIGHT
     # Targets are listed in reading order, which a half turn reverses.
     targets = _reversed_bits(targets) >> (32 - len(REACHABLE))
-    return jnp.stack([others | now_down_and_left | now_up_and_right, targets], axis=-1)
+    return jnp.stack([_with_opposite_directions(low, _UP_AND_RIGHT), targets], axis=-1)
 
 
 def _reversed_bits(word: jax.Array) -> jax.Array:
