@@ -56,6 +56,7 @@ nav:
       - microrts.md
       - drive.md
       - drive-scenes.md
+      - drive-scores.md
       - nmmo.md
       - sc2.md
       - pistonball.md

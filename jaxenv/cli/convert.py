@@ -9,14 +9,16 @@ from jaxenv.cli.options import add_command, available_cores, positive
 
 _OPTIONS_HELP = (
     "A scene with nobody to control is left out. That depends on these options of the game: "
-    "--control, --init-steps and --max-objects."
+    "--control, --init-steps, --max-objects and --physics."
 )
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     """Add `convert` to the command's parser."""
     parser = add_command(commands, "convert", convert, _OPTIONS_HELP)
-    parser.add_argument("source", metavar="SOURCE", help="a folder of .json, .json.gz or .bin scenes")
+    parser.add_argument(
+        "source", metavar="SOURCE", help="a .tfrecord, .json, .json.gz or .bin file, or a folder of them"
+    )
     parser.add_argument("out", metavar="OUT", help="a new or empty folder")
     parser.add_argument("--workers", type=positive, help="processes (one for each core)")
 

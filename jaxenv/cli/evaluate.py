@@ -6,6 +6,7 @@ import json
 import sys
 from typing import Any
 
+from jaxenv import Policy
 from jaxenv.cli.options import add_command, positive, seed
 from jaxenv.cli.records import (
     RECORD_HEADING,
@@ -14,7 +15,11 @@ from jaxenv.cli.records import (
     describe_levels,
     describe_record,
 )
+from jaxenv.training import load_policy
+from jaxenv.training.evaluation.judging import progress_bar
+from jaxenv.training.evaluation.level_choice import Request, RunGame
 from jaxenv.training.evaluation.one_policy import DEFAULT_GAMES
+from jaxenv.training.evaluation.playing import data_set_size
 from jaxenv.training.evaluation.table import evaluate_table
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.evaluation_log import marked_as_text
@@ -51,10 +56,18 @@ def add_commands(commands: Any) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print the result as JSON")
     form.add_argument("--csv", action="store_true", help="print a row for each opponent on each map")
+    form.add_argument(
+        "--wosac",
+        metavar="FILE",
+        help="for Drive: write a Sim Agents submission to FILE, in place of a result",
+    )
 
 
 def evaluate(args: argparse.Namespace) -> None:
     """Play a trained policy on levels that it has not seen, wherever there are any, and print how it did."""
+    if args.wosac is not None:
+        _write_submission(args)
+        return
     checkpoint = Checkpoint.open(args.run).path
     table = evaluate_table(
         checkpoint,
@@ -87,6 +100,38 @@ def evaluate(args: argparse.Namespace) -> None:
         _print_csv([_flat(pairing) for pairing in summary["table"]])
     else:
         print(_as_text(summary, opponent) if is_one_pairing else _as_table(summary))
+
+
+def _write_submission(args: argparse.Namespace) -> None:
+    # No other command loads a game that it does not play.
+    from jaxenv.games.drive import Drive, write_wosac_submission
+    from jaxenv.games.drive.exports.wosac import CHALLENGE
+
+    if args.opponent or args.games or args.per_game:
+        raise ValueError(
+            "--wosac plays 32 rollouts of each scene, so it takes no --opponent, --games or --per-game"
+        )
+    checkpoint = Checkpoint.open(args.run)
+    if checkpoint.notes["game"]["class"] != Drive.__name__:
+        raise ValueError(
+            f"--wosac needs a run of Drive, and {args.run} is of {checkpoint.notes['game']['class']}"
+        )
+    fixed = CHALLENGE.keys() & args.options.keys()
+    if fixed:
+        raise ValueError(f"With --wosac, the challenge sets {min(fixed)}")
+    game = RunGame.of(checkpoint, args.options | CHALLENGE)
+    choice = game.choose(Request.checked(args.levels, DEFAULT_GAMES, args.seed))
+
+    def policy_for(env: Drive) -> Policy:
+        policy = load_policy(checkpoint.path, env)
+        return policy.greedy() if args.greedy else policy
+
+    scenes = data_set_size(choice.env) or 0
+    with progress_bar(scenes, shown=True) as on_progress:
+        write_wosac_submission(args.wosac, choice.env, policy_for, args.seed, on_progress)
+    print(
+        f"Saved 32 rollouts of {scenes:,} scenes in {args.wosac}\nlevels    {choice.levels} ({choice.source})"
+    )
 
 
 def _print_csv(rows: list[dict[str, Any]]) -> None:

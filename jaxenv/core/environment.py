@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, final, get_args, get_origin
@@ -192,6 +192,11 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
 
     version: ClassVar[int] = 1
     """It rises whenever the game's trajectories change."""
+
+    @classmethod
+    def upgraded_options(cls, version: object, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Options under which today's game plays as `version` did, for a run or a replay that it stored."""
+        return dict(options)
 
     view_options: ClassVar[tuple[str, ...]] = ()
     """The options that change how a state is shown, and not how it plays. A trained policy keeps its own."""

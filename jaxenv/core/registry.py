@@ -108,6 +108,12 @@ def as_environment(env: Environment | str, options: Mapping[str, Any]) -> Enviro
     return env
 
 
+def upgraded_options(name: str, version: object, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options that were stored under that `version` of a game, as it needs them today to play alike."""
+    upgrade = getattr(factory_of(name), "upgraded_options", None) if name in registered() else None
+    return dict(options) if upgrade is None else upgrade(version, options)
+
+
 def make_from_plain(name: str, options: Mapping[str, Any]) -> Environment:
     """`make` for options from a file, in which a list is a tuple and a keyword may be in any letter case."""
     accepted = inspect.signature(factory_of(name)).parameters

@@ -56,7 +56,10 @@ def _checked_header(fields: dict[str, Any]) -> _Header:
 
 
 def _replay(header: _Header, arrays: Mapping[str, np.ndarray]) -> Replay:
-    env = registry.make_from_plain(header.game, header.options)
+    options = registry.upgraded_options(header.game, header.game_version, header.options)
+    env = registry.make_from_plain(header.game, options)
+    if options != header.options:  # with these, today's game is the recorded one
+        header = header.model_copy(update={"game_version": env.version})
     # The level is in the file, so options that name a data set must not have it built.
     env = registry.make_from_plain(header.game, env.portable_options())
     if len(header.players) != env.num_players:

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def test_trace_replays(path):
 
 @pytest.mark.parametrize(("text", "binary"), TWINS, ids=lambda path: path.name)
 def test_a_json_scene_equals_its_bin(text, binary):
-    assert_scenes_equal(load_scene(text), load_scene(binary))
+    assert_scenes_equal(dataclasses.replace(load_scene(text), scenario_id=""), load_scene(binary))
 
 
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)

@@ -8,8 +8,7 @@ import jax
 import numpy as np
 
 import jaxenv
-from jaxenv.games.drive import OBJECT, ObjectType, RoadType, Scene
-from jaxenv.games.drive.levels.roads import Capacity
+from jaxenv.games.drive import LIGHT, OBJECT, LightState, ObjectType, RoadType, Scene
 from tests.helpers import KEY
 
 COAST, LEFT = 45, 51  # classic actions
@@ -29,10 +28,11 @@ STREET = [
 
 
 def car(x, y=0, heading=0.0, speed=0.0, goal=FAR, kind=ObjectType.VEHICLE, valid=slice(None), **fields):
-    """Its log goes straight on. Once it is shrunk, it is 3.5 m by 1.4 m."""
+    """Its log goes straight on. It is 5 m by 2 m, which the original's physics shrinks to 3.5 by 1.4."""
     record, velocity = np.zeros((), OBJECT), speed * np.array([np.cos(heading), np.sin(heading)])
     record["type"], record["length"], record["width"], record["goal"] = kind, 5, 2, goal
     record["position"] = (x, y) + 0.1 * np.arange(91)[:, None] * velocity
+    record["z"], record["height"] = 0.5, 1.5
     record["velocity"], record["heading"], record["valid"][valid] = velocity, heading, True
     for name in ("position", "velocity", "heading"):
         record[name][~record["valid"]] = -10_000
@@ -45,20 +45,26 @@ def parked(x, y=0, **fields):
     return car(x, y, goal=(x, y), **fields)
 
 
-def scene(*objects, roads=STREET, sdc=-1):
+def scene(*objects, roads=STREET, sdc=-1, **others):
     """It counts as centred, so it keeps its coordinates."""
-    return dataclasses.replace(Scene.build(np.array(objects), roads, sdc), centre=np.zeros(2, np.float32))
+    return dataclasses.replace(
+        Scene.build(np.array(objects), roads, sdc, **others), centre=np.zeros(2, np.float32)
+    )
 
 
 def small(**options):
     """Few slots and rows, and a pool of one whose shapes fit any scene here, so tests share their code."""
     return jaxenv.make(
-        "drive", **{"scenes": "blank:60,1700,40", "max_objects": 4, "road_rows": 16, **options}
+        "drive", **{"scenes": "blank:60,1700,40,8,91,2", "max_objects": 4, "road_rows": 16, **options}
     )
 
 
+def with_original_physics(**options):
+    return small(**{"physics": "original", **options})
+
+
 def params_with(env, one_scene, **numbers):
-    level = env.object_selection.level(one_scene, Capacity(*env.scene_set.capacity))
+    level = env.object_selection.level(one_scene, env.scene_set.capacity, env.scene_set.log_capacity)
     return env.params.replace(levels=jaxenv.LevelPool.of([level]), **numbers)
 
 
@@ -103,7 +109,10 @@ def as_json(source):
     kinds = [("lane", 2), ("road_line", 6), ("road_edge", 15), ("crosswalk", 18)]
     return {
         "name": "example",
-        "metadata": {"sdc_track_index": source.sdc, "tracks_to_predict": []},
+        "metadata": {
+            "sdc_track_index": source.sdc,
+            "tracks_to_predict": [{"track_index": each} for each in source.tracks_to_predict],
+        },
         "tl_states": {},
         "objects": [
             {
@@ -123,7 +132,7 @@ def as_json(source):
                 "id": 7,
                 "geometry": list(map(point, points)),
             }
-            for kind, points in _polylines(source)
+            for kind, points in polylines_of(source)
         ],
     }
 
@@ -134,16 +143,23 @@ def as_bin(source, older=False):
     def head(kind, identifier, count):
         return struct.pack("<2i", kind, count) if older else struct.pack("<4i", 0, kind, identifier, count)
 
-    parts = [] if older else [struct.pack("<3i", source.sdc, 1, 0)]
+    to_predict = source.tracks_to_predict
+    parts = [] if older else [np.array([source.sdc, len(to_predict), *to_predict], "<i4").tobytes()]
     parts.append(struct.pack("<2i", len(source.objects), len(source.roads)))
     for record in source.objects:
-        columns = [*record["position"].T, np.ones(91), *record["velocity"].T, np.zeros(91), record["heading"]]
+        columns = [
+            *record["position"].T,
+            record["z"],
+            *record["velocity"].T,
+            0 * record["z"],
+            record["heading"],
+        ]
         tail = struct.pack(
             "<6fi", record["width"], record["length"], 1.5, *record["goal"], 0, int(record["expert"])
         )
-        parts += [head(record["type"], record["id"], 91), np.array(columns, "<f4").tobytes()]
+        parts += [head(record["type"], record["id"], source.samples), np.array(columns, "<f4").tobytes()]
         parts += [record["valid"].astype("<i4").tobytes(), tail]
-    for kind, points in _polylines(source):
+    for kind, points in polylines_of(source):
         parts += [
             head(4 + kind, 7, len(points)),
             np.array([*points.T, 0 * points[:, 0]], "<f4").tobytes(),
@@ -152,7 +168,26 @@ def as_bin(source, older=False):
     return b"".join(parts)
 
 
-def _polylines(source):
+def polylines_of(source):
     return zip(
         source.roads["type"], np.split(source.points, source.roads["num_points"].cumsum()[:-1]), strict=True
     )
+
+
+def light(x, y=0, heading=0.0, state=LightState.STOP, lane_id=0):
+    record = np.zeros((), LIGHT)
+    record["lane_id"], record["position"], record["heading"], record["state"] = (
+        lane_id,
+        (x, y),
+        heading,
+        state,
+    )
+    return record
+
+
+def steps_with(flags):
+    return np.flatnonzero(flags).tolist()
+
+
+def final_metrics(ts, player=0):
+    return {name: values[:, player].sum() for name, values in ts.info["metrics"].items()}

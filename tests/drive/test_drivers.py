@@ -102,6 +102,10 @@ def test_a_replay_carries_its_scene(tmp_path):
     for path in (tmp_path / "drive.replay", STORED_REPLAY):
         replay = viewer.load_replay(path)
         (_, first), (moment, last) = viewer.frames(replay, 2)
+        assert (replay.drift, replay.env.chosen_physics) == (
+            None,
+            "original" if path == STORED_REPLAY else "sound",
+        )
         assert moment.returns.round(1).tolist() == [1, 0, 0, 0]
         assert (first == render.ROLE_COLOURS[Role.STATIC]).all(axis=-1).any()
         assert (first != last).any()

@@ -21,7 +21,7 @@ def timed_scenes(init_steps):
     """Scenes whose cars coast to their goals, with the step on which each scene's last car arrives."""
 
     def arriving(step, y):
-        return car(0, y, speed=10, goal=(init_steps + step + 1.5, y))
+        return car(0, 1.5 * y, speed=10, goal=(init_steps + step + 1.5, 1.5 * y))
 
     timings = [(NEVER, 2), (3,), (2, 5, 4), (40, 7)]
     scenes = [scene(*(arriving(step, 2 * lane) for lane, step in enumerate(steps))) for steps in timings]
@@ -85,7 +85,7 @@ def test_a_state_holds_no_copy_of_its_scene():
         state = jax.eval_shape(jaxenv.Batch(env, 4096).reset, KEY)[0]
         return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
 
-    assert state_bytes(small(scenes="blank:5000,90000,10")) == state_bytes(small()) < 4096 * 600
+    assert state_bytes(small(scenes="blank:5000,90000,10,900,500,2")) == state_bytes(small()) < 4096 * 600
 
 
 def test_one_large_scene_does_not_enlarge_the_others():
@@ -168,7 +168,15 @@ def test_a_stream_says_what_it_lacks(batch, message):
         ({"init_steps": 91}, "init_steps must be an integer from 0 to 90"),
         ({"goal_behavior": 1}, "Choose from: respawn, new_goal, stop"),
         ({"control": "control_sdc"}, "Did you mean 'sdc'"),
-        ({"max_controlled": 33}, "from 1 to 32"),
+        ({"max_controlled": 33, "rules": "original"}, "from 1 to 32"),
+        ({"max_controlled": 9, "max_objects": 8}, "from 1 to 8"),
+        ({"physics": "real"}, "sound, original"),
+        ({"physics": "sound", "uncontrolled": "original"}, 'needs physics="original"'),
+        ({"rules": "original", "uncontrolled": "react"}, 'needs physics="sound"'),
+        ({"physics": "original", "light_rows": 2}, 'light_rows needs physics="sound"'),
+        ({"reward_ranges": {"colision": (-1, 0)}}, "Did you mean 'collision'"),
+        ({"reward_ranges": {"collision": -1}}, "needs two numbers"),
+        ({"reward_ranges": {"collision": (0, -1)}}, "high end"),
         ({"dt": 0}, "dt must be a finite number"),
         ({"reward_goal": float("nan")}, "reward_goal must be a finite number"),
         ({"road_rows": 0}, "road_rows must be an integer from 1"),

@@ -28,7 +28,10 @@ ROADS = [
     (RoadType.FEATURE, [(5, 5)]),
 ]
 SCENE = Scene.build(
-    np.array([parked(9, 1, id=4, expert=True), car(0, speed=2, valid=slice(0, 50))]), ROADS, sdc=1
+    np.array([parked(9, 1, id=4, expert=True), car(0, speed=2, valid=slice(0, 50))]),
+    ROADS,
+    sdc=1,
+    tracks_to_predict=[0],
 )
 TEXT, BINARY = json.dumps(as_json(SCENE), indent=1), as_bin(SCENE)
 STORED = Path(__file__).parent / "prepared" / "format_1"
@@ -63,7 +66,8 @@ SAVED_FORMS = {
     "unknown_road.json": edited(
         lambda document: document["roads"].append({"map_element_id": -1, "geometry": [{}]})
     ),
-    "long_tracks.json": edited(lambda document: document["objects"][0]["heading"].extend([1.0] * 9)),
+    "no_lights.json": edited(lambda document: document.update(tl_states=[])),
+    "stray_headings.json": edited(lambda document: document["objects"][0]["heading"].extend([1.0] * 9)),
 }
 
 
@@ -99,6 +103,7 @@ BAD_FILES = {
     "empty.bin": (b"", "truncated"),
     "longer.bin": (BINARY + b"\0", "1 bytes follow"),
     "older.bin": (as_bin(SCENE, older=True), "older .bin layout"),
+    "newer.bin": (np.array([20, 300, 4, 6, 0, 1, 91], "<i4").tobytes() + BINARY[60:], "PufferDrive 3.0"),
     "objects.bin": (with_word(3, 2**31 - 1), "count of 2,147,483,647 objects exceeds the file"),
     "roads.bin": (with_word(4, -1), "count of -1 roads exceeds the file"),
     "samples.bin": (with_word(8, 10**6), "count of 1,000,000 points in object 0 exceeds the file"),
@@ -234,13 +239,18 @@ def test_an_interrupted_conversion_leaves_nothing(tmp_path):
 
 
 def test_prepared_scenes_of_format_1_open():
-    assert_scenes_equal(jaxenv.make("drive", scenes=STORED).scene_set.scene(0), SCENE.centred())
+    without_heights = SCENE.objects.copy()
+    without_heights["z"] = without_heights["height"] = 0
+    game = jaxenv.make("drive", scenes=STORED)
+    assert_scenes_equal(game.scene_set.scene(0), Scene.build(without_heights, ROADS, sdc=1).centred())
+    assert game.level_store.load(0).object_index[:3].tolist() == [1, 0, -1]
+    assert game.level_catalog.shared_with(jaxenv.make("drive", scenes=SCENE).level_catalog).all()
 
 
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("jaxenv.json", lambda old: old.replace(b'version": 1', b'version": 2'), "newer format"),
+        ("jaxenv.json", lambda old: old.replace(b'version": 1', b'version": 3'), "newer format"),
         ("jaxenv.json", lambda old: old[:-5], "malformed JSON"),
         ("jaxenv.json", lambda old: old.replace(b"jaxenv scenes", b"jaxenv checkpoint"), "not an index"),
         ("jaxenv.json", lambda old: old.replace(b'bin", 6', b'bin", 5'), "it needs Capacity"),

@@ -19,7 +19,7 @@ from tests.helpers import assert_trees_equal
 pytestmark = pytest.mark.slow
 
 # The second car leaves the road on step 3, and the last two seats are empty.
-CRASH = small(scenes=scene(car(0), car(9, 1.5, np.pi / 2, 10)), offroad_behavior="remove", max_steps=5)
+CRASH = small(scenes=scene(car(0), car(9, 1, np.pi / 2, 10)), offroad_behavior="remove", max_steps=5)
 
 
 def test_a_vector_env_flags_each_car_once_and_padding_never():

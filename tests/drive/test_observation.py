@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import jaxenv
 from jaxenv.games.drive import Contact, RoadType
-from tests.drive.scenes import car, params_with, parked, play, scene, small
+from tests.drive.scenes import car, params_with, parked, play, scene, small, with_original_physics
 from tests.helpers import KEY
 from tests.marks import long_case
 
-FLAT = small(scenes="blank:400,1700,400", road_rows=40)
+FLAT = with_original_physics(scenes="blank:400,1700,400", road_rows=40)
 
 
 def spiral():
@@ -75,7 +75,7 @@ def test_road_rows_and_offroad_follow_the_plain_rules(seed, extent, stride):
 def test_the_ego_and_its_partners_in_slot_order_within_fifty_metres():
     north = np.pi / 2
     objects = parked(1, -1), car(0, 0, north, 3, goal=(-4, 10)), car(0, 50.1), car(30, 40, np.pi, -2)
-    _, ts = play(small(), scene(*objects))
+    _, ts = play(with_original_physics(), scene(*objects))
     expected = [
         [10 * 0.005, 4 * 0.005, 0.03, 1.4 / 15, 3.5 / 30, 1, 0],
         [0.8, -0.6, 1.4 / 15, 3.5 / 30, 0, 1, -0.02],
@@ -117,7 +117,7 @@ def test_a_scene_with_more_road_than_sixteen_bits_can_index():
     rows = np.arange(-30, 30, 0.5)
     roads = [(RoadType.LINE, np.column_stack([np.arange(0, 150, 0.5), np.full(300, y + 0.1)])) for y in rows]
     roads.append((RoadType.EDGE, np.array([(146.0, 28.1), (148.5, 29.1)])))
-    env = small(scenes=scene(car(147.2, 28.2, 1), roads=roads), road_rows=300)
+    env = with_original_physics(scenes=scene(car(147.2, 28.2, 1), roads=roads), road_rows=300)
     state, ts = env.reset(KEY)
     assert env.scene_set.capacity.segments > 2**15
     np.testing.assert_allclose(

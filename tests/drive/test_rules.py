@@ -1,32 +1,41 @@
-"""Positions with known outcomes. Unless a test says otherwise, every car coasts."""
+"""Positions with known outcomes, under the original's physics. Cars coast unless a test says otherwise.
+
+SOUND and ORIGINAL are the two `rules`. `test_sound_physics.py` has what the default physics changes.
+"""
 
 import numpy as np
 import pytest
 
 from jaxenv.games.drive import Contact, ObjectType, RoadType, Role
-from tests.drive.scenes import COAST, STREET, car, line, params_with, parked, play, scene, small
+from tests.drive.scenes import (
+    COAST,
+    STREET,
+    car,
+    final_metrics,
+    line,
+    params_with,
+    parked,
+    play,
+    scene,
+    steps_with,
+    with_original_physics,
+)
 
-SOUND, ORIGINAL = small(), small(rules="original")
+SOUND, ORIGINAL = with_original_physics(), with_original_physics(rules="original")
 REMOVING = {
-    rules: small(collision_behavior="remove", offroad_behavior="remove", rules=rules)
+    rules: with_original_physics(collision_behavior="remove", offroad_behavior="remove", rules=rules)
     for rules in ("sound", "original")
 }
 STOPPING = {
-    rules: small(goal_behavior="stop", collision_behavior="stop", offroad_behavior="stop", rules=rules)
+    rules: with_original_physics(
+        goal_behavior="stop", collision_behavior="stop", offroad_behavior="stop", rules=rules
+    )
     for rules in ("sound", "original")
 }
-NEW_GOALS = small(goal_behavior="new_goal", continuous=True)
-JERK = small(dynamics="jerk")
+NEW_GOALS = with_original_physics(goal_behavior="new_goal", continuous=True)
+JERK = with_original_physics(dynamics="jerk")
 
 LOITERER = car(90, 4)  # keeps an episode from ending early
-
-
-def steps_with(flags):
-    return np.flatnonzero(flags).tolist()
-
-
-def final_metrics(ts, player=0):
-    return {name: values[:, player].sum() for name, values in ts.info["metrics"].items()}
 
 
 def cast(env, one_scene):
@@ -65,8 +74,8 @@ def test_jerks_build_up_within_their_limits_and_a_car_rests_before_it_reverses()
 def test_roles_and_sizes_depend_on_the_place_in_the_file():
     objects = parked(0, speed=5), car(10, expert=True), car(20), parked(30), car(40)
     assert cast(SOUND, scene(*objects)) == ([2, 0, 1, 3], [0, 2, 1, 1], [3.5, 3.5, 3.5, 5])
-    assert cast(small(uncontrolled="replay"), scene(*objects))[1] == [0, 1, 1, 1]
-    assert cast(small(uncontrolled="absent"), scene(*objects))[:2] == ([2], [0])
+    assert cast(with_original_physics(uncontrolled="replay"), scene(*objects))[1] == [0, 1, 1, 1]
+    assert cast(with_original_physics(uncontrolled="absent"), scene(*objects))[:2] == ([2], [0])
 
 
 @pytest.mark.parametrize(
@@ -83,7 +92,7 @@ def test_roles_and_sizes_depend_on_the_place_in_the_file():
 def test_who_is_controlled(options, controlled):
     late, walker, other = parked(0, valid=slice(5, None)), ObjectType.PEDESTRIAN, ObjectType.OTHER
     objects = late, car(10), car(20, kind=walker), car(30, kind=other), parked(40), parked(50)
-    index, role, _ = cast(small(**options), scene(*objects, sdc=5))
+    index, role, _ = cast(with_original_physics(**options), scene(*objects, sdc=5))
     assert index[: role.count(Role.CONTROLLED)] == controlled
 
 
@@ -201,7 +210,8 @@ def test_a_ghost_passes_through_other_cars():
 @pytest.mark.slow
 def test_a_respawn_is_at_init_steps():
     state, _ = play(
-        small(init_steps=10), scene(car(0, speed=10, goal=(15.5, 0), valid=slice(5, None)), LOITERER)
+        with_original_physics(init_steps=10),
+        scene(car(0, speed=10, goal=(15.5, 0), valid=slice(5, None)), LOITERER),
     )
     assert state.boxes.x[:6, 0].tolist() == [10, 11, 12, 13, 10, 11]
 

@@ -112,7 +112,12 @@ def test_the_compact_rich_form_expands_to_the_rich_one_as_floats():
     parts = [rich["planes"], rich["target"], np.minimum(ticks / 8, 3), ticks / 128]
     np.testing.assert_array_equal(expanded["planes"], np.concatenate(parts, axis=-1))
     assert expanded["planes"].min() == -1, "a target lies above its attacker"
-    np.testing.assert_allclose(expanded["totals"], np.log1p([[7, 3, 3], [3, 7, 3]]) / 2, rtol=1e-6)
+    barracks_and_ranged, worker_and_light = [0, 1, 0, 0, 0, 1], [0, 0, 1, 1, 0, 0]
+    totals = [
+        [7, 3, 3, *barracks_and_ranged, *worker_and_light],
+        [3, 7, 3, *worker_and_light, *barracks_and_ranged],
+    ]
+    np.testing.assert_allclose(expanded["totals"], np.log1p(totals) / 2, rtol=1e-6)
     assert compact.action_mask_spec.shape == (8, 8, 2)
 
 

@@ -16,7 +16,8 @@ from jaxenv.games.drive import load_scene
 from jaxenv.games.microrts import parse_map
 from jaxenv.games.nmmo.levels import load_map
 from jaxenv.training.runs.checkpoints import Checkpoint
-from tests.drive.scenes import as_bin, as_json, car, scene
+from tests.drive.scenes import as_bin, as_json, car, light, scene
+from tests.drive.waymo_files import as_scenario, as_tfrecord
 from tests.microrts.test_maps import MAP
 
 TESTS = Path(__file__).parents[1]
@@ -24,7 +25,7 @@ PREPARED = TESTS / "drive" / "prepared" / "format_1"
 RUN = TESTS / "training" / "runs" / "format_1"
 REPLAYS = [TESTS / folder / "replays" / "format_1.replay" for folder in ("viewer", "sc2")]
 REPLAY_WITH_STATES = TESTS / "viewer" / "replays" / "format_2_pistonball.replay"
-STREET = scene(car(0), car(9, 3, 1, 5))
+STREET = scene(car(0), car(9, 3, 1, 5), lights=np.array([light(20)]))
 
 
 def written(path, content):
@@ -89,6 +90,14 @@ READERS = {
     "json_scene": (
         lambda folder, content: read_scene(written(folder / "scene.json", content)),
         [short_json(as_json(STREET))],
+    ),
+    "waymo_scenario": (
+        lambda folder, content: read_scene(written(folder / "scene.tfrecord", as_tfrecord(content))),
+        [as_scenario(STREET.with_samples(2))],
+    ),
+    "tfrecord": (
+        lambda folder, content: read_scene(written(folder / "scene.tfrecord", content)),
+        [as_tfrecord(as_scenario(STREET))],
     ),
     "prepared_scenes": (read_index, [(PREPARED / "jaxenv.json").read_bytes()]),
     "config": (read_config, [path.read_bytes() for path in training.built_in_configs().values()]),

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from jaxenv.games.drive.config.vocabulary import Contact, RoadType, Role
+from jaxenv.games.drive.config.vocabulary import Colour, Contact, RoadType, Role
 from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.levels.roads import Line
+from jaxenv.games.drive.rules.lights import HALF_STOP_LINE
 from jaxenv.games.drive.state import Boxes, DriveState
 
 SIZE = 640
@@ -16,7 +17,13 @@ SIZE = 640
 BACKGROUND = (24, 26, 32)
 GOAL = (92, 200, 130)
 ROAD_COLOURS = {RoadType.LANE: (54, 60, 74), RoadType.LINE: (120, 116, 92), RoadType.EDGE: (214, 216, 224)}
-ROLE_COLOURS = {Role.CONTROLLED: (84, 160, 255), Role.REPLAYED: (186, 142, 230), Role.STATIC: (128, 132, 142)}
+ROLE_COLOURS = {
+    Role.CONTROLLED: (84, 160, 255),
+    Role.REPLAYED: (186, 142, 230),
+    Role.REACTING: (226, 132, 190),
+    Role.STATIC: (128, 132, 142),
+}
+LIGHT_COLOURS = {Colour.RED: (235, 40, 40), Colour.AMBER: (250, 205, 40), Colour.GREEN: (40, 220, 80)}
 CONTACT_COLOURS = {Contact.COLLISION: (255, 64, 64), Contact.OFFROAD: (255, 176, 32)}
 
 _SUPERSAMPLING = 2
@@ -45,6 +52,7 @@ def render(state: DriveState, level: Level, goal_radius: float) -> np.ndarray:
     """The picture as `uint8[SIZE, SIZE, 3]`, of a state and a level whose leaves are NumPy arrays."""
     canvas = _Canvas(level)
     _draw_roads(canvas, level)
+    _draw_lights(canvas, state)
     _draw_goals(canvas, state, goal_radius)
     _draw_objects(canvas, state, level)
     return np.array(canvas.image.reduce(_SUPERSAMPLING))
@@ -56,6 +64,16 @@ def _draw_roads(canvas: _Canvas, level: Level) -> None:
     for road_type, colour in ROAD_COLOURS.items():
         for ends in canvas.pixels(lines[types == road_type, :4].reshape(-1, 2, 2)):
             canvas.draw.line(ends, colour, width=3 if road_type == RoadType.EDGE else 2)
+
+
+def _draw_lights(canvas: _Canvas, state: DriveState) -> None:
+    """Each light that is known colours its stop line."""
+    if state.lights is None:
+        return
+    for (x, y, cos, sin), colour in zip(state.lights.lines.T, state.lights.colour.tolist(), strict=True):
+        if colour in LIGHT_COLOURS:
+            ends = np.array([x, y]) + HALF_STOP_LINE * np.array([(-sin, cos), (sin, -cos)])
+            canvas.draw.line(canvas.pixels(ends), LIGHT_COLOURS[colour], width=6)
 
 
 def _draw_goals(canvas: _Canvas, state: DriveState, goal_radius: float) -> None:

@@ -59,6 +59,42 @@ class Motion(NamedTuple):
     """The wheels' angle to the left, in radians."""
 
 
+class Lights(NamedTuple):
+    """The traffic lights."""
+
+    lines: jax.Array
+    """`float32[4, light]`. The middle of each stop line, and the cosine and sine of its traffic's heading."""
+
+    colour: jax.Array
+    """`int8[light]`. The `Colour` that each shows."""
+
+
+class Reaction(NamedTuple):
+    """How far the objects that react have fallen behind their logs. Each field is `float32[object]`."""
+
+    progress: jax.Array
+    """The steps of its log that it has made good."""
+
+    pace: jax.Array
+    """Its speed over the logged one, from 0 to 1."""
+
+
+class BesideLog(NamedTuple):
+    """How an episode compares with the logged drivers and lights. Each field is `[player]`."""
+
+    red_lights: jax.Array
+    """`int32`. How many it has run."""
+
+    compared_steps: jax.Array
+    """`int32`. The steps, before any respawn, for which its log has a sample."""
+
+    total_displacement: jax.Array
+    """`float32`. The metres from those samples, summed."""
+
+    last_displacement: jax.Array
+    """`float32`. The metres from the last of them."""
+
+
 class Record(NamedTuple):
     """What the metrics need to know of an episode so far."""
 
@@ -83,6 +119,9 @@ class Record(NamedTuple):
     logged_return: jax.Array
     """`float32[player]`. Its rewards' sum, which a goal may reset under the original's rules."""
 
+    beside_log: BesideLog | None = None
+    """The original's physics keeps none of this."""
+
 
 class DriveState(State):
     """One episode of Drive. The scene itself stays in `params.levels`, as its entry `level`."""
@@ -94,7 +133,7 @@ class DriveState(State):
     """`bool[object]`. The object is not padding."""
 
     present: jax.Array
-    """`bool[object]`. It was created, and is neither removed nor past the end of its log."""
+    """`bool[object]`. It was created, is within its log, and has not been removed."""
 
     removed: jax.Array
     """`bool[object]`. A contact has removed it."""
@@ -129,6 +168,18 @@ class DriveState(State):
     record: Record
     """What the metrics need to know of the episode so far."""
 
+    logged_speeds: jax.Array | None = None
+    """`float32[object]`. The speeds of those that follow their logs. The original's physics has none."""
+
+    lights: Lights | None = None
+    """The traffic lights. The original's physics has none."""
+
+    reaction: Reaction | None = None
+    """If `uncontrolled` is "react"."""
+
+    reward_weights: dict[str, jax.Array] | None = None
+    """`float32[player]` for each name in `reward_ranges`: what each car has drawn for this episode."""
+
     @property
     def cars(self) -> Boxes:
         """The players' boxes."""
@@ -152,6 +203,14 @@ class DriveState(State):
         return jnp.copysign(jnp.sqrt(vx * vx + vy * vy), forward)
 
     @property
+    def object_speeds(self) -> jax.Array:
+        """`float32[object]`. As `speed`. Under the original's physics, only players have one."""
+        own = self.widened(self.speed)
+        if self.logged_speeds is None:
+            return own
+        return jnp.where(self.widened(self.controlled), own, self.logged_speeds)
+
+    @property
     def to_goal(self) -> jax.Array:
         """`float32[player]`. The distance to the goal, in metres."""
         dx, dy = self.goal[0] - self.cars.x, self.goal[1] - self.cars.y
@@ -169,7 +228,7 @@ class DriveState(State):
 
 
 class DriveParams(Params):
-    """The numbers that change without a recompile. Each field is `float32[]`."""
+    """The numbers that change without a recompile. Each number is `float32[]`."""
 
     dt: jax.Array
     """The seconds for which players move in a step. Logs advance one sample whatever it is."""
@@ -198,9 +257,15 @@ class DriveParams(Params):
     reward_progress: jax.Array
     """The reward for each metre nearer to the goal, until a respawn."""
 
+    reward_red_light: jax.Array
+    """The reward for running a red light."""
+
+    reward_ranges: dict[str, jax.Array]
+    """`float32[2]` for each reward that cars draw: its lowest and its highest value."""
+
     limits = {  # noqa: RUF012
         "dt": (1e-4, 10),
         **dict.fromkeys(("goal_radius", "goal_speed", "goal_target_distance"), (0, 1e9)),
         **dict.fromkeys(("reward_goal", "reward_goal_post_respawn", "reward_progress"), (-1e9, 1e9)),
-        **dict.fromkeys(("reward_collision", "reward_offroad"), (-1e9, 1e9)),
+        **dict.fromkeys(("reward_collision", "reward_offroad", "reward_red_light"), (-1e9, 1e9)),
     }

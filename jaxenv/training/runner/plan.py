@@ -11,7 +11,7 @@ from jaxenv.training.config import Config
 from jaxenv.training.networks.registry import with_own_defaults
 from jaxenv.training.runs import other_runs, resuming
 from jaxenv.training.runs.assembly import OtherPolicies, assemble_trainer
-from jaxenv.training.runs.checkpoints import Checkpoint
+from jaxenv.training.runs.checkpoints import Checkpoint, first_game_version, for_game_version
 from jaxenv.training.runs.contents import Contents
 from jaxenv.training.runs.lineage import stages_of
 from jaxenv.training.runs.loading import describe_game, make_game, make_training_game
@@ -53,6 +53,7 @@ def plan_run(run: Path, config: Config, findings: Findings, devices: Sequence[An
             for name in ("init_run_id", "earlier_stages")
             if name in checkpoint.notes
         }
+        origins["first_game_version"] = first_game_version(checkpoint.notes)
     else:
         opponents = [other_runs.find(name, game) for name in config.league.opponents]
         teacher = None if teacher_name is None else other_runs.find(teacher_name, game)
@@ -82,6 +83,7 @@ def _settled(run: Path, config: Config, findings: Findings, devices: Sequence[An
     config = with_runs_of_own_seed(config).model_copy(update={"network": with_own_defaults(config.network)})
     config = with_settled_precision(config, checkpoint.stored_config if checkpoint else None, devices)
     if checkpoint:
+        config = for_game_version(config, first_game_version(checkpoint.notes))
         config = resuming.with_files_of_moved_run(config, run, checkpoint)
         resuming.require_same_settings(run, checkpoint.stored_config, config)
     elif findings.unsaved_config:

@@ -15,6 +15,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from jaxenv.core import registry
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import atomic_write, require_int, sync_folder, user_path
 from jaxenv.training.config import Config
@@ -134,7 +135,7 @@ class Checkpoint:
 
     path: Path
     config: Config  # with the files that have moved along with the run at their new places
-    stored_config: Config  # as it was written
+    stored_config: Config  # as it was written, with any options that keep its game as it was
     run_id: str  # the same for all checkpoints of a run, and of its copies
     notes: Any
     digests: dict[str, dict[str, str]]  # of each file of each item
@@ -167,6 +168,7 @@ class Checkpoint:
         except ValueError as error:
             raise ValueError(f"{path} has a config that this jaxenv cannot use: {error}") from None
         notes = content["notes"]
+        stored = for_game_version(stored, first_game_version(notes))
         config = with_moved_paths(stored, path.parent.parent, notes.get("paths", {}))
         run_id = notes.get("run_id") or _id_from_settings(content["config"])
         files = files_of(path / "policy")
@@ -235,6 +237,17 @@ class Checkpoint:
                 raise DamagedCheckpointError(self.path, f"{item}/{name} is missing")
             if file_digest(files[name]) != digest:
                 raise DamagedCheckpointError(self.path, f"{item}/{name} has changed")
+
+
+def first_game_version(notes: dict[str, Any]) -> object:
+    """The `version` of the game with which a checkpoint's run began."""
+    return notes.get("first_game_version", notes.get("game", {}).get("version"))
+
+
+def for_game_version(config: Config, version: object) -> Config:
+    """The config with the options under which today's game plays as that `version` did."""
+    options = registry.upgraded_options(config.game.name, version, config.game.options)
+    return config.model_copy(update={"game": config.game.model_copy(update=options)})
 
 
 def _still_open(path: Path) -> Checkpoint:

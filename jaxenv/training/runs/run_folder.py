@@ -17,6 +17,8 @@ from jaxenv.training.runs.checkpoints import (
     BEST_FOLDER,
     Checkpoint,
     DamagedCheckpointError,
+    first_game_version,
+    for_game_version,
     saved_checkpoints,
 )
 from jaxenv.training.runs.config_file import MAX_BYTES, as_toml, settings_in
@@ -193,4 +195,5 @@ def _is_of_format_1(path: Path, findings: Findings) -> bool:
     text = path.read_text("utf-8-sig")
     tables = tomllib.loads(text)
     is_generated = tables.keys() == _KEYS_OF_FORMAT_1 and tomli_w.dumps(tables) == text
-    return is_generated and settings_in(path) == findings.checkpoint.stored_config
+    settings = for_game_version(settings_in(path), first_game_version(findings.checkpoint.notes))
+    return is_generated and settings == findings.checkpoint.stored_config

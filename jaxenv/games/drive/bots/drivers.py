@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenv import Policy, StateView
-from jaxenv.games.drive.config.vocabulary import Dynamics
+from jaxenv.games.drive.config.vocabulary import Dynamics, Physics
 from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.rules import dynamics
 from jaxenv.games.drive.state import Boxes, DriveState
@@ -20,9 +20,11 @@ _JERK_SECONDS = 0.15  # in which to reach the wanted acceleration
 
 _HURRY = 1.25  # times the logged driver's speed
 _LEAST_CRUISE = 3.0  # m/s
-_BRAKING = 3.0  # m/s²
-_HEADWAY = 0.5  # seconds behind what is in the way
+# Cars of full size have less room, and with the same caution they would wait too long at junctions.
+_BRAKING = {"sound": 4.0, "original": 3.0}  # m/s²
+_HEADWAY = {"sound": 0.25, "original": 0.5}  # seconds behind what is in the way
 _LEAST_GAP = 1.5  # metres
+_LEAST_GAP_ASIDE = 0.2
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Scripted(_Steering):
     To a new goal, which no log leads to, it drives straight.
     """
 
+    physics: Physics
+
     @jax.named_scope("scripted_bot")
     def act(
         self, params: PyTree, memory: PyTree, key: jax.Array, view: StateView
@@ -110,12 +114,14 @@ class Scripted(_Steering):
         logged_speeds = jnp.hypot(*jnp.diff(route, axis=0).T) / dt
         is_nearby = abs(sample[1:] - nearest - 5) <= 10  # from 5 samples behind to 15 ahead
         cruise = jnp.maximum(_HURRY * jnp.where(is_nearby, logged_speeds, 0).max(), _LEAST_CRUISE)
-        slow_enough = jnp.sqrt((0.8 * view.params.goal_speed) ** 2 + _BRAKING * state.to_goal[view.player])
-        wanted = jnp.minimum(jnp.minimum(cruise, slow_enough), _safe_speed(view, car, target))
+        slow_enough = jnp.sqrt(
+            (0.8 * view.params.goal_speed) ** 2 + _BRAKING[self.physics] * state.to_goal[view.player]
+        )
+        wanted = jnp.minimum(jnp.minimum(cruise, slow_enough), _safe_speed(view, car, target, self.physics))
         return self._towards(view, target, jnp.clip(2 * (wanted - speed), -5, 2.5)), memory
 
 
-def _safe_speed(view: StateView, car: Boxes, target: jax.Array) -> jax.Array:
+def _safe_speed(view: StateView, car: Boxes, target: jax.Array, physics: Physics) -> jax.Array:
     """The speed from which the car can still brake for every object in a corridor toward its target."""
     state: DriveState = view.state
     boxes = state.boxes
@@ -128,7 +134,7 @@ def _safe_speed(view: StateView, car: Boxes, target: jax.Array) -> jax.Array:
     along, across = course.local(*_velocities(view))
     cos, sin = (abs(part) for part in course.local(boxes.cos, boxes.sin))
     gap = ahead - (car.length + boxes.length * cos + boxes.width * sin) / 2
-    corridor = (car.width + boxes.length * sin + boxes.width * cos) / 2 + 0.2
+    corridor = (car.width + boxes.length * sin + boxes.width * cos) / 2 + _LEAST_GAP_ASIDE
 
     # One that is crossing counts if it will be in the corridor when the car gets there, and is nearer to it.
     seconds = jnp.minimum(jnp.maximum(gap, 0) / jnp.maximum(speed - along, 1), 3)
@@ -139,17 +145,20 @@ def _safe_speed(view: StateView, car: Boxes, target: jax.Array) -> jax.Array:
     can_be_hit = (ahead > 0) & state.solid & ~state.respawned[view.player]
     in_the_way = (leads | (crosses & is_first)) & can_be_hit
 
-    room = jnp.maximum(gap - _LEAST_GAP - _HEADWAY * speed, 0)
-    speeds = jnp.sqrt(jnp.maximum(along, 0) ** 2 * (gap > _LEAST_GAP) + 2 * _BRAKING * room)
+    room = jnp.maximum(gap - _LEAST_GAP - _HEADWAY[physics] * speed, 0)
+    speeds = jnp.sqrt(jnp.maximum(along, 0) ** 2 * (gap > _LEAST_GAP) + 2 * _BRAKING[physics] * room)
     return jnp.where(in_the_way, speeds, jnp.inf).min()
 
 
 def _velocities(view: StateView) -> jax.Array:
-    """`float32[2, object]`. A state holds only the players', so the others' are read from their logs."""
+    """`float32[2, object]`. Under the original's physics a state holds only the players'."""
     state: DriveState = view.state
-    levels: Level = view.params.levels.stacked
-    step = jnp.minimum(state.steps + 1, levels.poses.shape[1] - 1)
-    displacement = levels.poses[state.level, step, :2] - jnp.stack([state.boxes.x, state.boxes.y])
-    of_logs = jnp.where(levels.logged[state.level, step], displacement, 0) / view.params.dt
+    if state.logged_speeds is None:
+        levels: Level = view.params.levels.stacked
+        step = jnp.minimum(state.steps + 1, levels.poses.shape[1] - 1)
+        displacement = levels.poses[state.level, step, :2] - jnp.stack([state.boxes.x, state.boxes.y])
+        of_logs = jnp.where(levels.logged[state.level, step], displacement, 0) / view.params.dt
+    else:
+        of_logs = state.logged_speeds * jnp.stack([state.boxes.cos, state.boxes.sin])
     of_players = jnp.stack([state.widened(state.motion.vx), state.widened(state.motion.vy)])
     return jnp.where(state.widened(state.controlled), of_players, of_logs)

@@ -63,6 +63,7 @@ EGO = {
     "classic": (*_GOAL, _SPEED, *_SIZE, _FLAG, _FLAG),
     "jerk": (*_GOAL, _SPEED, *_SIZE, _FLAG, *_JERK, _FLAG),
 }
+REWARD_WEIGHTS = tuple(_either_way(FARTHEST, typical) for typical in (1, 0.25, 0.5, 0.5, 0.03, 0.5))
 PARTNER = (*(_either_way(1, 0.25),) * 2, *_SIZE, *_DIRECTION, _SPEED)
 SEGMENT = (
     *(_either_way((VIEW_RADIUS + 2) * CELL * PLACE_SCALE * np.sqrt(2), 0.2),) * 2,
@@ -71,6 +72,7 @@ SEGMENT = (
     *_DIRECTION,
     Column(0, RoadType.EDGE, 1),
 )
+LIGHT = (*PARTNER[:2], _FLAG, _FLAG, *_DIRECTION, _FLAG)  # the flags are red, amber and green
 OBJECT = (*_IN_SCENE, *PARTNER[2:], *_IN_SCENE, _FLAG, _FLAG, _FLAG)  # of the global observation
 
 

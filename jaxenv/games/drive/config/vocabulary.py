@@ -5,11 +5,15 @@ from typing import Literal, TypeAlias
 
 Dynamics: TypeAlias = Literal["classic", "jerk"]
 Control: TypeAlias = Literal["vehicles", "agents", "wosac", "sdc"]
-Uncontrolled: TypeAlias = Literal["original", "replay", "absent"]
+Uncontrolled: TypeAlias = Literal["original", "replay", "react", "absent"]
 GoalBehavior: TypeAlias = Literal["respawn", "new_goal", "stop"]
 ContactBehavior: TypeAlias = Literal["ignore", "stop", "remove"]
 Rules: TypeAlias = Literal["sound", "original"]
+Physics: TypeAlias = Literal["sound", "original"]
 Observation: TypeAlias = Literal["flat", "parts"]
+
+REWARDS = ("goal", "goal_post_respawn", "collision", "offroad", "progress", "red_light")
+"""The names of the options `reward_NAME`, in the order in which a car observes them."""
 
 
 class ObjectType(IntEnum):
@@ -51,6 +55,35 @@ class Role(IntEnum):
 
     ABSENT = 3
     """The entry is padding."""
+
+    REACTING = 4
+    """It follows its log's route, and brakes for what the log did not foresee."""
+
+
+class LightState(IntEnum):
+    """What a traffic light shows, as Waymo numbers it."""
+
+    UNKNOWN = 0
+    ARROW_STOP = 1
+    ARROW_CAUTION = 2
+    ARROW_GO = 3
+    STOP = 4
+    CAUTION = 5
+    GO = 6
+    FLASHING_STOP = 7
+    FLASHING_CAUTION = 8
+
+
+class Colour(IntEnum):
+    """What a LightState means to a driver. Both flashing states let a car pass, and so count as amber."""
+
+    NONE = 0
+    """The entry is padding."""
+
+    UNKNOWN = 1
+    RED = 2
+    AMBER = 3
+    GREEN = 4
 
 
 class Contact(IntEnum):

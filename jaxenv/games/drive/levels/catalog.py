@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from jaxenv import Environment
+from jaxenv.games.drive.levels.records import OBJECT
 from jaxenv.games.drive.levels.scene_sets import SceneSet
 from jaxenv.levels import LevelCatalog, NewLevels, digest_of
+
+# Prepared scenes in format 1 have only these, and are still the scenes of their files.
+_SIMULATED_FIELDS = [name for name in OBJECT.names or () if name not in ("z", "height")]
 
 
 class SceneCatalog(LevelCatalog):
@@ -55,10 +60,15 @@ class SceneCatalog(LevelCatalog):
 
     def _contents_at(self, index: int) -> bytes:
         scene = self._scenes.scene(index).centred()
-        return digest_of((scene.objects, scene.roads, scene.points))
+        return digest_of((repack_fields(scene.objects[_SIMULATED_FIELDS]), scene.roads, scene.points))
+
+    def _size_at(self, index: int) -> tuple[int, int]:
+        """Without the cells, whose number depends on whether the scene is centred yet."""
+        size = self._scenes.size(index)
+        return size.segments, size.lane_points
 
     def _digests_of_candidates(self, other: Self) -> dict[int, bytes]:
         """Of the scenes whose sizes `other` has too, so that most of a prepared folder is never read."""
-        sizes = set(map(other._scenes.size, range(other.count)))
-        candidates = (index for index in range(self.count) if self._scenes.size(index) in sizes)
+        sizes = set(map(other._size_at, range(other.count)))
+        candidates = (index for index in range(self.count) if self._size_at(index) in sizes)
         return {index: self._digest_at(index) for index in candidates}

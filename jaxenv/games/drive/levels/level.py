@@ -1,10 +1,44 @@
 """A scene as the game plays it: who is in it and in what role, and its roads."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from jaxenv.games.drive.config.constants import SAMPLES
 from jaxenv.games.drive.levels.roads import Array, Roads, Scalar
+from jaxenv.games.drive.levels.scene import Scene
+
+
+class LogCapacity(NamedTuple):
+    """How much a scene has logged, or the most that the scenes of a data set have."""
+
+    objects: int = 1
+    samples: int = SAMPLES
+    lights: int = 0
+
+    @classmethod
+    def of(cls, scene: Scene) -> Self:
+        """What one scene needs."""
+        return cls(len(scene.objects), max(scene.samples, SAMPLES), len(scene.lights))
+
+    @classmethod
+    def holding(cls, capacities: Sequence[Sequence[int]]) -> Self:
+        """The least capacity that each of these fits."""
+        return cls(*np.max(capacities, axis=0).tolist())
+
+
+class LightLog(NamedTuple):
+    """A level's traffic lights."""
+
+    lines: Array
+    """`float32[4, light]`. The middle of each stop line, and the cosine and sine of its traffic's heading."""
+
+    colour: Array
+    """`int8[step, light]`. A `Colour`."""
+
+    forbids: Array
+    """`bool[step, light]`. It is red, and no other light at its stop line lets a car pass."""
 
 
 class Level(NamedTuple):
@@ -32,7 +66,7 @@ class Level(NamedTuple):
     """`float32[step, 3, object]`. The logged x, y and heading. The last step stands for all later ones."""
 
     logged: Array
-    """`bool[step, object]`. The log has this sample. Elsewhere a controlled object's pose is filled in."""
+    """`bool[step, object]`. For a player, its log has this sample; for another object, it is there."""
 
     velocity: Array
     """`float32[2, player]`. The velocity at the start, in m/s."""
@@ -44,4 +78,16 @@ class Level(NamedTuple):
     """The map, sorted into a grid."""
 
     checksum: Scalar = np.uint32(0)
-    """`uint32[]`. A checksum of the fields above, by which a state knows its own scene."""
+    """`uint32[]`. A checksum of the other fields, by which a state knows its own scene."""
+
+    speeds: Array | None = None
+    """`float32[step, object]`. The logged speed, negative in reverse. The original's physics has none."""
+
+    obeys_lights: Array | None = None
+    """`bool[player]`. It is no pedestrian. The original's physics has none."""
+
+    lights: LightLog | None = None
+    """The traffic lights. The original's physics has none."""
+
+    travelled: Array | None = None
+    """`float32[step, object]`. The metres along its log, if objects react."""

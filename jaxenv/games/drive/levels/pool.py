@@ -125,3 +125,11 @@ class Cell(NamedTuple):
         row = ((y - bottom) / CELL).astype(jnp.int32)
         inside = (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
         return cls(*(jnp.where(inside, value, 0) for value in (column, row, columns, rows)))
+
+    @classmethod
+    def listing_lines(cls, pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array) -> Self:
+        """As `of`, in the grid by which sound physics lists lines. Outside it, the nearest cell serves."""
+        shift = take(pool.roads.near_shift, scene)
+        last = take(pool.roads.shape, scene).T - 1
+        place = (jnp.stack([x, y]) - take(pool.roads.origin, scene).T) / CELL
+        return cls(*(jnp.clip(place, 0, last).astype(jnp.int32) >> shift), *((last >> shift) + 1))

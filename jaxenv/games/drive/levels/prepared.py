@@ -1,4 +1,4 @@
-"""The prepared form of a data set: a folder with an index, and each centred scene as an `.npz`."""
+"""The prepared form of a data set: a folder with an index, and each scene as an `.npz`."""
 
 import hashlib
 import io
@@ -6,34 +6,44 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pydantic
 
+from jaxenv.games.drive.config.constants import MAX_BYTES, MAX_LIGHTS, MAX_OBJECTS, MAX_SAMPLES, MIB, SAMPLES
+from jaxenv.games.drive.levels.headings import heading_unit, with_headings_in_radians
+from jaxenv.games.drive.levels.level import LogCapacity
+from jaxenv.games.drive.levels.records import OBJECT, recast
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.levels.scene import Scene
-from jaxenv.games.drive.levels.scene_files import MAX_BYTES, MIB
 from jaxenv.kit import atomic_write, first_problem
 
 FORMAT = "jaxenv scenes"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "jaxenv.json"
 MAX_INDEX_BYTES = 128 * MIB  # about a million scenes
 
 
 class Entry(NamedTuple):
-    """What the index holds of one scene. The three sizes are its Capacity."""
+    """What the index holds of one scene. Its sizes are a Capacity and a LogCapacity."""
 
     name: str
-    """The name of the file that it came from."""
+    """The file, and any record, that it came from."""
 
     segments: Annotated[int, pydantic.Field(ge=1, le=MOST_CAPACITY.segments)]
     cells: Annotated[int, pydantic.Field(ge=1, le=MOST_CAPACITY.cells)]
     lane_points: Annotated[int, pydantic.Field(ge=1, le=MOST_CAPACITY.lane_points)]
     crc32: int
     """The checksum of its `.npz`."""
+
+    objects: Annotated[int, pydantic.Field(ge=1, le=MAX_OBJECTS)] | None = None
+    """It is None in format 1."""
+
+    samples: Annotated[int, pydantic.Field(ge=SAMPLES, le=MAX_SAMPLES)] = SAMPLES
+    lights: Annotated[int, pydantic.Field(ge=0, le=MAX_LIGHTS)] = 0
 
 
 class PreparedFile(NamedTuple):
@@ -100,6 +110,16 @@ class PreparedScenes:
         """The least capacity that every scene fits."""
         return Capacity.holding([(entry.segments, entry.cells, entry.lane_points) for entry in self.entries])
 
+    @cached_property
+    def log_capacity(self) -> LogCapacity:
+        """The least that every scene's logs fit."""
+        return LogCapacity.holding([self.log_capacity_of(index) for index in range(len(self))])
+
+    def log_capacity_of(self, index: int) -> LogCapacity:
+        """What one scene needs. The index of format 1 does not tell, so there the scene is read."""
+        entry = self.entries[index]
+        return LogCapacity(entry.objects or len(self.scene(index).objects), entry.samples, entry.lights)
+
     def scene(self, index: int) -> Scene:
         """Read one scene. A damaged file raises a ValueError."""
         path = scene_path(self.folder, index)
@@ -111,13 +131,31 @@ class PreparedScenes:
             with np.load(io.BytesIO(content)) as arrays:
                 if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
                     raise ValueError("it is too large when decompressed")
-                objects, roads, points = arrays["objects"], arrays["roads"], arrays["points"]
-                return Scene(objects, roads, points, int(arrays["sdc"]), centre=arrays["centre"])
+                return _from_format_1(arrays) if self.entries[index].objects is None else _from_arrays(arrays)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             cause = getattr(error, "strerror", None) or error
             raise ValueError(
                 f"{path}: the prepared scene is damaged ({cause}); convert the folder again"
             ) from None
+
+
+def _from_arrays(arrays: Any) -> Scene:
+    return Scene(
+        arrays["objects"],
+        arrays["roads"],
+        arrays["points"],
+        int(arrays["sdc"]),
+        scenario_id=str(arrays["scenario_id"]),
+        tracks_to_predict=arrays["tracks_to_predict"],
+        lights=arrays["lights"],
+    )
+
+
+def _from_format_1(arrays: Any) -> Scene:
+    """Its scenes are centred, have no heights, and kept any degrees that their files had."""
+    objects = recast(arrays["objects"], OBJECT)
+    scene = Scene(objects, arrays["roads"], arrays["points"], int(arrays["sdc"]), centre=arrays["centre"])
+    return with_headings_in_radians(scene) if heading_unit(scene) == "degrees" else scene
 
 
 def scene_path(folder: Path, index: int) -> Path:
@@ -126,11 +164,13 @@ def scene_path(folder: Path, index: int) -> Path:
 
 
 def prepared_file(name: str, scene: Scene) -> PreparedFile:
-    """The prepared form of a centred scene, which came from a file of that name."""
+    """The prepared form of a scene in its file's coordinates. `name` says where it came from."""
     file = io.BytesIO()
-    np.savez(file, **vars(scene))
+    arrays = {field: value for field, value in vars(scene).items() if field != "centre"}
+    np.savez(file, **arrays)
     content = file.getvalue()
-    return PreparedFile(Entry(name, *Capacity.of(scene), zlib.crc32(content)), content)
+    sizes = Capacity.of(scene)._asdict() | LogCapacity.of(scene)._asdict()
+    return PreparedFile(Entry(name, crc32=zlib.crc32(content), **sizes), content)
 
 
 def write_index(folder: Path, entries: list[Entry]) -> None:

@@ -15,7 +15,8 @@ from typing_extensions import TypeVar
 
 from jaxenv.games.drive.config.columns import HALF_LENGTH_SCALE, PLACE_SCALE, ROAD_WIDTH
 from jaxenv.games.drive.config.constants import CELL, MAX_ROAD_POINTS, MAX_ROAD_ROWS, MAX_SPAN
-from jaxenv.games.drive.config.vocabulary import RoadType
+from jaxenv.games.drive.config.vocabulary import Physics, RoadType
+from jaxenv.games.drive.levels.near_lines import ENTRIES_PER_SEGMENT, Grid, near_midpoints, near_whole_lines
 from jaxenv.games.drive.levels.scene import Scene
 
 # A level is made on the host, and read on the device.
@@ -24,11 +25,7 @@ Scalar: TypeAlias = jax.Array | np.generic
 
 T = TypeVar("T", default=Array)
 
-LANE_REACH = 4.0  # metres; no car is aligned with a lane that is further off
-
-_CONTACT_RADIUS = 2  # in cells, from the car's to that of a segment's midpoint
-# [2, 1, cell]: the offsets in x and y of the cells within that radius.
-_BLOCK = np.indices((2 * _CONTACT_RADIUS + 1,) * 2).reshape(2, 1, -1) - _CONTACT_RADIUS
+_CENTRING_ERROR = 0.01  # metres by which rounding may widen a scene when it is centred
 
 
 class Way(IntEnum):
@@ -72,7 +69,7 @@ class Capacity(NamedTuple):
             rows=1 + len(Way) * self.segments,
             starts=2 * (self.cells + 1),
             lines=self.segments,
-            near=_BLOCK.shape[-1] * self.segments,
+            near=ENTRIES_PER_SEGMENT * self.segments,
             near_starts=self.cells + 1,
             lane_points=self.lane_points,
         )
@@ -152,8 +149,11 @@ class Roads(NamedTuple):
     tables: Tables
     """The segments themselves. It is None where a pool keeps the tables apart."""
 
+    near_shift: Scalar | None = None
+    """`int32[]`. Under sound physics, the cells of `near` are `2**near_shift` of the grid's wide."""
+
     @classmethod
-    def of(cls, scene: Scene, capacity: Capacity, car_reach: float) -> Self:
+    def of(cls, scene: Scene, capacity: Capacity, car_reach: float, physics: Physics) -> Self:
         """A scene's roads, which must fit `capacity` but are not padded to it.
 
         `car_reach` is the furthest that a player's box extends from its centre, in metres.
@@ -162,24 +162,27 @@ class Roads(NamedTuple):
             raise ValueError(f"it needs {Capacity.of(scene)}, and the pool has {capacity}")
         grid = _grid(scene)
         origin, shape = grid
-        rows, lines = _segments(scene)
+        rows, lines = _segments(scene, physics)
         middle = (lines[:, :2] + lines[:, 2:4]) / 2
         # A midpoint on the upper boundary belongs to the last cell.
         x, y = np.minimum(((middle - origin) / np.float32(CELL)).astype(np.int32), shape - 1).T
         cells = y * shape[0] + x, x * shape[1] + y  # numbered row by row, and column by column
         orders = [np.argsort(sign * cell, kind="stable") for cell in cells for sign in (1, -1)]  # by Way
         east = orders[Way.EAST]
-        near, near_cells = _near(Line(*lines[east].T[..., None]), x[east], y[east], grid, car_reach)
+        if physics == "sound":
+            near = near_whole_lines(Line(*lines[east].T), grid, car_reach)
+        else:
+            near = near_midpoints(Line(*lines[east].T), x[east], y[east], grid, car_reach)
         lane_points = scene.points[scene.point_types == RoadType.LANE]
         tables = Tables(
             rows=np.vstack([np.zeros_like(rows[:1]), *(rows[order] for order in orders)]),
             starts=np.concatenate([_starts(cell, shape) for cell in cells]),
             lines=lines[east],
-            near=near.astype(capacity.index_type),
-            near_starts=_starts(near_cells, shape),
+            near=near.lines.astype(capacity.index_type),
+            near_starts=_starts(near.cells, shape),
             lane_points=lane_points,
         )
-        return cls(origin, shape, np.int32(len(lines)), np.int32(len(lane_points)), tables)
+        return cls(origin, shape, np.int32(len(lines)), np.int32(len(lane_points)), tables, near.shift)
 
     def padded_to(self, capacity: Capacity) -> Self:
         """The roads with zeros after each table, up to the lengths of `capacity`."""
@@ -191,19 +194,15 @@ def padded(table: Array, length: int) -> np.ndarray:
     return np.concatenate([table, np.zeros((length - len(table), *table.shape[1:]), table.dtype)])
 
 
-class _Grid(NamedTuple):
-    origin: np.ndarray  # float32[2]
-    shape: np.ndarray  # int32[2]; columns and rows
-
-
-def _grid(scene: Scene) -> _Grid:
-    """The grid that just covers the simulated roads."""
+def _grid(scene: Scene) -> Grid:
+    """The grid that just covers the simulated roads, and will after any centring."""
     x, y = np.ascontiguousarray(scene.points[scene.point_types != RoadType.FEATURE].T)
     low, high = np.array([x.min(), y.min()]), np.array([x.max(), y.max()])
-    return _Grid(low, np.maximum(np.ceil((high - low) / np.float32(CELL)), 1).astype(np.int32))
+    span = high - low + np.float32(_CENTRING_ERROR if scene.centre is None else 0)
+    return Grid(low, np.maximum(np.ceil(span / np.float32(CELL)), 1).astype(np.int32))
 
 
-def _segments(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+def _segments(scene: Scene, physics: Physics) -> tuple[np.ndarray, np.ndarray]:
     """Every segment in file order, as an observed row and as a Line."""
     types = scene.point_types
     road = np.arange(len(scene.roads)).repeat(scene.roads["num_points"])
@@ -214,6 +213,9 @@ def _segments(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     direction = (end - middle) / np.where(half_length > 0, half_length, 1)[:, None]
     angle = np.arctan2(*(end - start).T[::-1])
     previous = np.where(np.diff(road[first], prepend=-1) == 0, np.roll(angle, 1), angle)
+    mean_angle = (angle + previous) / 2
+    if physics == "sound":  # for a road that runs west, the plain mean can point east
+        mean_angle = np.angle(np.exp(1j * angle) + np.exp(1j * previous))
     ones = np.ones(len(first))
     rows = (
         middle * PLACE_SCALE,
@@ -223,34 +225,8 @@ def _segments(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
         types[first],
         ones,
     )
-    lines = start, end, angle, (angle + previous) / 2, types[first]
+    lines = start, end, angle, mean_angle, types[first]
     return np.column_stack(rows).astype(np.float32), np.column_stack(lines).astype(np.float32)
-
-
-def _near(
-    line: Line, x: np.ndarray, y: np.ndarray, grid: _Grid, car_reach: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's lanes and edges that a car in it can reach: the lines' indices by cell, and their cells.
-
-    The fields of `line` are `[line, 1]`, and `x` and `y` are each line's own cell. A line is tested against
-    the block of cells round that, by three separating axes: x, y and its own normal.
-    """
-    x, y = x[:, None] + _BLOCK[0], y[:, None] + _BLOCK[1]
-    reach = np.where(line.type == RoadType.LANE, LANE_REACH, car_reach) + 0.01
-    half_x, half_y = (line.x1 - line.x0) / 2, (line.y1 - line.y0) / 2
-    # Half of a cell's sides. The first row and column are twice as wide: cells are truncated toward zero.
-    size_x, size_y = np.where(x == 0, CELL, CELL / 2), np.where(y == 0, CELL, CELL / 2)
-    gap_x = grid.origin[0] + (x + 1) * CELL - size_x - (line.x0 + half_x)
-    gap_y = grid.origin[1] + (y + 1) * CELL - size_y - (line.y0 + half_y)
-    across = size_x * abs(half_y) + size_y * abs(half_x) + reach * np.hypot(half_x, half_y)
-
-    is_in_grid = (x >= 0) & (x < grid.shape[0]) & (y >= 0) & (y < grid.shape[1])
-    meets_on_x = abs(gap_x) <= size_x + abs(half_x) + reach
-    meets_on_y = abs(gap_y) <= size_y + abs(half_y) + reach
-    meets_on_normal = abs(gap_x * half_y - gap_y * half_x) <= across
-    matters = (line.type != RoadType.LINE) & is_in_grid & meets_on_x & meets_on_y & meets_on_normal
-    cells = (y * grid.shape[0] + x)[matters]
-    return matters.nonzero()[0][np.argsort(cells, kind="stable")], cells
 
 
 def _starts(cells: np.ndarray, shape: np.ndarray) -> np.ndarray:

@@ -3,14 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from jaxenv.games.drive.config.constants import (
     MAX_COORDINATE,
-    MAX_OBJECTS,
+    MAX_LIGHTS,
     MAX_ROAD_POINTS,
     MAX_SIZE,
     MAX_SPAN,
@@ -19,25 +18,17 @@ from jaxenv.games.drive.config.constants import (
     NOWHERE,
     SAMPLES,
 )
-from jaxenv.games.drive.config.vocabulary import ObjectType, RoadType
-
-OBJECT = np.dtype(
-    [
-        ("type", "<i4"),  # an ObjectType
-        ("id", "<i4"),
-        ("position", "<f4", (SAMPLES, 2)),  # of the box's centre
-        ("velocity", "<f4", (SAMPLES, 2)),
-        ("heading", "<f4", (SAMPLES,)),
-        ("valid", "?", (SAMPLES,)),
-        ("length", "<f4"),
-        ("width", "<f4"),
-        ("goal", "<f4", (2,)),
-        ("expert", "?"),  # only the control modes "wosac" and "sdc" take it over
-    ]
+from jaxenv.games.drive.config.vocabulary import LightState, ObjectType, RoadType
+from jaxenv.games.drive.levels.records import (
+    LIGHT,
+    ROAD,
+    as_float32,
+    light_dtype,
+    object_dtype,
+    recast,
+    require_at_most,
+    require_room_for_logs,
 )
-"""The record of one logged object, in metres, seconds and radians. Tracks have 91 samples, 0.1 s apart."""
-
-ROAD = np.dtype([("type", "<i4"), ("num_points", "<i4")])  # a RoadType, and its share of `points`
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +48,34 @@ class Scene:
     """The index among the objects of the self-driving car that made the recording, or -1."""
 
     centre: np.ndarray | None = field(default=None, kw_only=True)
-    """`float32[2]`. What `centred` has subtracted from every position, or None before that."""
+    """`float32[2]`. What has been subtracted from every position, or None in a file's own coordinates."""
+
+    scenario_id: str = field(default="", kw_only=True)
+    """The data set's name for it, if it has one."""
+
+    tracks_to_predict: Sequence[int] = field(default=(), kw_only=True)
+    """The indices of the objects that Waymo's challenges score, beside the recording car."""
+
+    lights: np.ndarray = field(default_factory=lambda: np.zeros(0, LIGHT), kw_only=True)
+    """`LIGHT[light]`. The traffic lights."""
 
     def __post_init__(self) -> None:
-        for name, dtype, tail in (("objects", OBJECT, ()), ("roads", ROAD, ()), ("points", np.float32, (2,))):
+        if not np.size(self.lights):
+            object.__setattr__(self, "lights", np.zeros(0, light_dtype(self.samples)))
+        to_predict = [int(index) for index in self.tracks_to_predict if 0 <= index < np.size(self.objects)]
+        object.__setattr__(self, "sdc", int(self.sdc) if 0 <= self.sdc < np.size(self.objects) else -1)
+        object.__setattr__(self, "tracks_to_predict", tuple(to_predict))
+        forms = {
+            "objects": (object_dtype(self.samples), ()),
+            "roads": (ROAD, ()),
+            "points": (np.dtype(np.float32), (2,)),
+            "lights": (light_dtype(self.samples), ()),
+        }
+        for name, (dtype, tail) in forms.items():
             array = getattr(self, name)
             if getattr(array, "dtype", None) != dtype or not array.ndim or array.shape[1:] != tail:
                 raise ValueError(f"{name} must be an array of {np.dtype((dtype, tail))}")
+        _check_lights(self.lights)
         _check_objects(self.objects)
         _check_roads(self.roads, self.points)
         places = np.concatenate([self.objects["position"][self.objects["valid"]], self.points])
@@ -81,36 +93,60 @@ class Scene:
         objects: np.ndarray,
         roads: Sequence[tuple[int, np.ndarray | Sequence[Sequence[float]]]],
         sdc: int = -1,
+        **others: Any,
     ) -> Self:
-        """A scene from `OBJECT` records, and from each road's `RoadType` and `[point, 2]` polyline."""
+        """A scene from `OBJECT` records, and from each road's `RoadType` and `[point, 2]` polyline.
+
+        `others` are any of `scenario_id`, `tracks_to_predict` and `lights`.
+        """
         table = np.array([(kind, len(points)) for kind, points in roads], ROAD)
         points = np.concatenate([np.zeros((0, 2)), *(np.reshape(points, (-1, 2)) for _, points in roads)])
-        return cls(objects, table, as_float32(points), sdc)
+        return cls(objects, table, as_float32(points), sdc, **others)
 
     @property
     def point_types(self) -> np.ndarray:
         """`int32[point]`. The `RoadType` of each point's road."""
         return self.roads["type"].repeat(self.roads["num_points"])
 
+    @property
+    def samples(self) -> int:
+        """The length of its logs."""
+        fields = getattr(getattr(self.objects, "dtype", None), "fields", None) or {}
+        return int(np.prod(fields["valid"][0].shape)) if "valid" in fields else SAMPLES
+
+    def with_samples(self, samples: int) -> Self:
+        """The scene with its logs cut, or padded with invalid samples."""
+        if samples == self.samples:
+            return self
+        objects, lights = (
+            recast(self.objects, object_dtype(samples)),
+            recast(self.lights, light_dtype(samples)),
+        )
+        return dataclasses.replace(self, objects=objects, lights=lights)
+
     def centred(self) -> Self:
         """The scene moved as PufferDrive moves it, so that float32 resolves it finely."""
         if self.centre is not None:
             return self
         places = np.concatenate([self.objects["position"][self.objects["valid"]], self.points])
-        centre = np.array([_running_mean(column) for column in places.T], np.float32)
-        objects = self.objects.copy()
+        return self._moved(np.array([_running_mean(column) for column in places.T], np.float32))
+
+    def centred_on_roads(self) -> Self:
+        """As `centred`, about a point that the order of the objects cannot change."""
+        if self.centre is not None:
+            return self
+        return self._moved(np.round((self.points.min(axis=0) + self.points.max(axis=0)) / 2))
+
+    def _moved(self, centre: np.ndarray) -> Self:
+        objects, lights = self.objects.copy(), self.lights.copy()
         for name in ("position", "goal"):
             is_marker = objects[name][..., :1] == NOWHERE
             if name == "position":
                 is_marker &= ~objects["valid"][..., None]
             objects[name] = np.where(is_marker, objects[name], objects[name] - centre)
-        return dataclasses.replace(self, objects=objects, points=self.points - centre, centre=centre)
-
-
-def as_float32(values: ArrayLike) -> np.ndarray:
-    """The values as float32. What does not fit becomes infinite, and a scene's checks then refuse it."""
-    with np.errstate(over="ignore"):
-        return np.asarray(values, np.float32)
+        lights["position"] -= centre
+        points = self.points - centre
+        return dataclasses.replace(self, objects=objects, points=points, lights=lights, centre=centre)
 
 
 def _running_mean(values: np.ndarray) -> np.float32:
@@ -128,10 +164,9 @@ def _refuse(bad: np.ndarray, message: str) -> None:
 
 
 def _check_objects(objects: np.ndarray) -> None:
-    if len(objects) > MAX_OBJECTS:
-        raise ValueError(f"it has {len(objects):,} objects, and the limit is {MAX_OBJECTS:,}")
+    require_room_for_logs(*objects["valid"].shape)
     _refuse(~np.isin(objects["type"], list(ObjectType)), "object {} has an unknown type")
-    for name in ("position", "velocity", "heading", "length", "width", "goal"):
+    for name in ("position", "velocity", "heading", "length", "width", "goal", "z", "height"):
         _refuse(~np.isfinite(objects[name]), f"the {name} of object {{}} is NaN or infinite")
         _refuse(abs(objects[name]) > MAX_COORDINATE, f"the {name} of object {{}} is over {MAX_COORDINATE:g}")
     too_fast = objects["valid"] & (np.linalg.norm(objects["velocity"], axis=-1) > MAX_SPEED)
@@ -142,9 +177,16 @@ def _check_objects(objects: np.ndarray) -> None:
         _refuse(outside, f"the {name} of object {{}} must be from {least:g} to {MAX_SIZE:g} m")
 
 
+def _check_lights(lights: np.ndarray) -> None:
+    require_at_most(len(lights), MAX_LIGHTS, "traffic lights")
+    _refuse(~np.isin(lights["state"], list(LightState)), "light {} has an unknown state")
+    for name in ("position", "heading"):
+        is_bad = ~(abs(lights[name]) <= MAX_COORDINATE)
+        _refuse(is_bad, f"the {name} of light {{}} is NaN, infinite or over {MAX_COORDINATE:g}")
+
+
 def _check_roads(roads: np.ndarray, points: np.ndarray) -> None:
-    if len(points) > MAX_ROAD_POINTS:
-        raise ValueError(f"it has {len(points):,} road points, and the limit is {MAX_ROAD_POINTS:,}")
+    require_at_most(len(points), MAX_ROAD_POINTS, "road points")
     if (roads["num_points"] < 0).any() or roads["num_points"].sum(dtype=np.int64) != len(points):
         raise ValueError("the roads' num_points do not add up to the points")
     _refuse(~np.isin(roads["type"], list(RoadType)), "road {} has an unknown type")

@@ -12,14 +12,17 @@ from typing import Protocol, Self, TypeAlias
 
 import numpy as np
 
+from jaxenv.games.drive.config.constants import MAX_LIGHTS, MAX_OBJECTS, MAX_SAMPLES, SAMPLES
 from jaxenv.games.drive.config.vocabulary import ObjectType, RoadType
 from jaxenv.games.drive.levels import generator
-from jaxenv.games.drive.levels.level import Level
+from jaxenv.games.drive.levels.level import Level, LogCapacity
 from jaxenv.games.drive.levels.prepared import INDEX, PreparedScenes
+from jaxenv.games.drive.levels.records import object_dtype
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
-from jaxenv.games.drive.levels.scene import OBJECT, Scene
-from jaxenv.games.drive.levels.scene_files import load_scene, scene_files_in
+from jaxenv.games.drive.levels.scene import Scene
+from jaxenv.games.drive.levels.scene_files import scene_files_at, scenes_in
 from jaxenv.games.drive.levels.selection import ObjectSelection
+from jaxenv.games.drive.levels.waymo.scenarios import OtherFormError
 from jaxenv.kit import one_or_more, require_int, user_path
 
 SceneSource: TypeAlias = str | os.PathLike[str] | Scene
@@ -27,8 +30,10 @@ SceneSource: TypeAlias = str | os.PathLike[str] | Scene
 DEFAULT_GENERATED = 128
 MAX_GENERATED = 100_000
 
+_CONVERT_ADVICE = ". `jaxenv convert` keeps the good scenes and leaves out the bad."
+
 _GENERATED = re.compile(r"generated(?::(?:([0-9]{1,10})-)?([0-9]{1,10}))?")
-_BLANK = re.compile(r"blank:([0-9]{1,10}),([0-9]{1,10}),([0-9]{1,10})")
+_BLANK = re.compile(r"blank:((?:[0-9]{1,10},){2}(?:(?:[0-9]{1,10},){3})?[0-9]{1,10})")
 
 
 class _Part(Protocol):
@@ -39,6 +44,9 @@ class _Part(Protocol):
 
     @property
     def capacity(self) -> Capacity: ...
+
+    @property
+    def log_capacity(self) -> LogCapacity: ...
 
     def __len__(self) -> int: ...
 
@@ -52,17 +60,18 @@ class _Loaded:
     """One scene that is in memory."""
 
     label: str
-    centred: Scene
+    held: Scene
     capacity: Capacity
+    log_capacity: LogCapacity
 
     @classmethod
     def of(cls, label: str, scene: Scene) -> Self:
-        scene = scene.centred()
-        return cls(label, scene, Capacity.of(scene))
+        return cls(label, scene, Capacity.of(scene), LogCapacity.of(scene))
 
     @property
     def digest(self) -> bytes:
-        arrays = (*vars(self.centred).values(), self.capacity)
+        fields = (*vars(self.held).values(), self.capacity, self.log_capacity)
+        arrays = (field for field in fields if field is not None)
         return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
 
     def __len__(self) -> int:
@@ -72,7 +81,7 @@ class _Loaded:
         return self.label
 
     def scene(self, index: int) -> Scene:
-        return self.centred
+        return self.held
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,10 @@ class _Generated:
     @property
     def capacity(self) -> Capacity:
         return generator.CAPACITY
+
+    @property
+    def log_capacity(self) -> LogCapacity:
+        return generator.LOG_CAPACITY
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -114,6 +127,10 @@ class _Prepared:
     def capacity(self) -> Capacity:
         entry = self.folder.entries[self.index]
         return Capacity(entry.segments, entry.cells, entry.lane_points)
+
+    @property
+    def log_capacity(self) -> LogCapacity:
+        return self.folder.log_capacity_of(self.index)
 
     def __len__(self) -> int:
         return 1
@@ -174,6 +191,19 @@ class SceneSet:
         """The least capacity that every scene's roads fit."""
         return Capacity.holding([part.capacity for part in self.parts])
 
+    @cached_property
+    def log_capacity(self) -> LogCapacity:
+        """The least capacity that every scene's logs fit."""
+        return LogCapacity.holding([part.log_capacity for part in self.parts])
+
+    @cached_property
+    def most_samples(self) -> int:
+        """Those of `log_capacity`, which are known without reading any scene."""
+        entries = [entry for part in self.parts if isinstance(part, PreparedScenes) for entry in part.entries]
+        entries += [part.folder.entries[part.index] for part in self.parts if isinstance(part, _Prepared)]
+        of_loaded = [part.log_capacity.samples for part in self.parts if isinstance(part, _Loaded)]
+        return max([SAMPLES, *of_loaded, *(entry.samples for entry in entries)])
+
     def name(self, index: int) -> str:
         """What an error message calls a scene."""
         part, within = self._locate(index)
@@ -198,15 +228,17 @@ class SceneSet:
         loaded = [part for part in self.parts if isinstance(part, _Loaded)]
         for part in loaded:
             try:
-                selection.select(part.centred)
+                selection.select(part.held)
             except ValueError as error:
-                raise ValueError(f"{part.label}: {error}") from None
+                advice = _CONVERT_ADVICE if len(loaded) > 1 and not self.has_scene_objects else ""
+                raise ValueError(f"{part.label}: {error}{advice}") from None
 
     def level(self, index: int, selection: ObjectSelection, padded: bool = True) -> Level:
         """One scene as a Level. If it is `padded`, its roads have the set's `capacity`."""
         scene = self.scene(index)
+        logs = self.log_capacity if selection.physics == "sound" else None
         try:
-            return (selection.level if padded else selection.unpadded_level)(scene, self.capacity)
+            return (selection.level if padded else selection.unpadded_level)(scene, self.capacity, logs)
         except ValueError as error:
             raise ValueError(f"{self.name(index)}: {error}") from None
 
@@ -245,7 +277,7 @@ def _resolve(source: SceneSource, index: int) -> list[_Part]:
         start = int(first or 0)
         return [_Generated(range(start, start + count))]
     if sizes := _BLANK.fullmatch(keyword):
-        return [_blank(*map(int, sizes.groups()))]
+        return [_blank(*map(int, sizes[1].split(",")))]
     path = user_path(source)
     if not path.exists() or not os.fspath(source):
         raise ValueError(
@@ -254,17 +286,26 @@ def _resolve(source: SceneSource, index: int) -> list[_Part]:
         )
     if (path / INDEX).is_file():
         return [PreparedScenes.open(path)]
-    files = scene_files_in(path) if path.is_dir() else [path]
-    return [_Loaded.of(str(file), load_scene(file)) for file in files]
+    stored = [each for file in scene_files_at(path) for each in scenes_in(file)]
+    try:
+        for each in stored:  # so that a download that was cut short fails at once
+            each.verify()
+        return [_Loaded.of(str(each), each.load()) for each in stored]
+    except OtherFormError:
+        raise
+    except ValueError as error:
+        raise ValueError(f"{error}{_CONVERT_ADVICE if len(stored) > 1 else ''}") from None
 
 
 def _blank(*sizes: int) -> _Loaded:
     """One car on a short line, padded to these sizes. It gives a replay's own scene a place to go."""
     capacity = Capacity(*map(require_int, Capacity._fields, sizes, (1, 1, 1), MOST_CAPACITY))
-    car = np.zeros(1, OBJECT)
+    most_logs = MAX_OBJECTS, MAX_SAMPLES, MAX_LIGHTS
+    logs = LogCapacity(*map(require_int, LogCapacity._fields, sizes[3:], LogCapacity(), most_logs))
+    car = np.zeros(1, object_dtype(logs.samples))
     car["type"] = ObjectType.VEHICLE
     car["valid"] = True
     car["length"] = 1
     car["goal"] = 3  # far enough off for the car to be controlled
     scene = Scene.build(car, [(RoadType.LINE, [(0, 0), (1, 0)])], sdc=0)
-    return _Loaded("blank", scene.centred(), capacity)
+    return _Loaded("blank", scene.centred(), capacity, logs)

@@ -11,40 +11,45 @@ from numpy.typing import ArrayLike, DTypeLike
 from jaxenv.games.drive.config.constants import (
     DEFAULT_CONTROL,
     DEFAULT_INIT_STEPS,
-    DEFAULT_MAX_OBJECTS,
-    MAX_SIMULATED_OBJECTS,
-    NOWHERE,
+    MAX_OBJECTS,
+    MAX_ORIGINAL_OBJECTS,
+    MAX_SAMPLES,
+    ORIGINAL_OBJECTS,
     SAMPLES,
-    SHRINK,
 )
-from jaxenv.games.drive.config.vocabulary import Control, ObjectType, Role, Uncontrolled
-from jaxenv.games.drive.levels.level import Level
+from jaxenv.games.drive.config.vocabulary import Control, ObjectType, Physics, Role, Uncontrolled
+from jaxenv.games.drive.levels.level import Level, LogCapacity
+from jaxenv.games.drive.levels.light_logs import light_log
 from jaxenv.games.drive.levels.roads import Capacity, Roads
 from jaxenv.games.drive.levels.scene import Scene
+from jaxenv.games.drive.levels.tracks import ABSENT_POSE, original_tracks, samples_from, sound_tracks
 from jaxenv.kit import require_choice, require_int
 
 _NEAREST_GOAL = 2.0  # metres. An object whose goal is nearer to its start has nowhere to drive.
-_ABSENT_POSE = np.array([NOWHERE, NOWHERE, 0])
 
 
-def checked_init_steps(value: int) -> int:
-    """The option `init_steps`, or a ValueError."""
-    return require_int("init_steps", value, 0, SAMPLES - 1)
+def checked_init_steps(value: int, samples: int) -> int:
+    """The option `init_steps` for logs of that length, or a ValueError."""
+    return require_int("init_steps", value, 0, samples - 1)
 
 
-def checked_max_objects(value: int) -> int:
-    """The option `max_objects`, or a ValueError."""
-    return require_int("max_objects", value, 2, MAX_SIMULATED_OBJECTS)
+def object_limit(max_objects: int | None, physics: Physics) -> int | None:
+    """The most objects that exist under the option `max_objects`, or None for all. A bad one raises."""
+    if max_objects is None:
+        return ORIGINAL_OBJECTS if physics == "original" else None
+    most = MAX_ORIGINAL_OBJECTS if physics == "original" else MAX_OBJECTS
+    return require_int("max_objects", max_objects, 2, most)
 
 
 @dataclass(frozen=True)
 class ObjectSelection:
     """The options of the game that decide which objects exist, and which of them are players."""
 
+    physics: Physics
     control: Control
     uncontrolled: Uncontrolled
     init_steps: int
-    max_objects: int
+    max_objects: int | None
     num_players: int
 
     @classmethod
@@ -52,111 +57,141 @@ class ObjectSelection:
         cls,
         control: Control = DEFAULT_CONTROL,
         init_steps: int = DEFAULT_INIT_STEPS,
-        max_objects: int = DEFAULT_MAX_OBJECTS,
+        max_objects: int | None = None,
+        physics: Physics = "sound",
     ) -> Self:
-        """From the three options that decide whether a scene has anybody to control. They are checked."""
+        """From the options that decide whether a scene has anybody to control. They are checked."""
         require_choice("control", control, get_args(Control))
-        init_steps = checked_init_steps(init_steps)
-        max_objects = checked_max_objects(max_objects)
-        return cls(control, "original", init_steps, max_objects, num_players=max_objects)
+        require_choice("physics", physics, get_args(Physics))
+        init_steps = checked_init_steps(init_steps, SAMPLES if physics == "original" else MAX_SAMPLES)
+        return cls(physics, control, "absent", init_steps, object_limit(max_objects, physics), num_players=1)
 
     def select(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
         """The indices of the controlled objects, and of the others that are created."""
-        objects = scene.objects
-        valid = np.flatnonzero(objects["valid"][:, self.init_steps])
-        created = valid[: self.max_objects]
-        if self.control == "sdc" and scene.sdc in valid[self.max_objects :]:
-            created = np.append(created[:-1], scene.sdc)
-        controlled = created[self._eligible(scene)[created]][: self.num_players]
+        scene = scene.with_samples(max(scene.samples, self.init_steps + 1))
+        choose = self._by_importance if self.physics == "sound" else self._in_file_order
+        controlled, others = choose(scene)
         if not len(controlled):
+            limit = f" and max_objects={self.max_objects}" if self.physics == "original" else ""
             raise ValueError(
-                f"it has no controllable agent, with control={self.control!r}, init_steps={self.init_steps} "
-                f"and max_objects={self.max_objects}"
+                f"it has no controllable agent, with control={self.control!r}, "
+                f"init_steps={self.init_steps}{limit}"
             )
-        others = created[:0] if self.uncontrolled == "absent" else np.setdiff1d(created, controlled)
-        return controlled, others
+        return controlled, others[:0] if self.uncontrolled == "absent" else others
 
-    def level(self, scene: Scene, capacity: Capacity) -> Level:
+    def level(self, scene: Scene, capacity: Capacity, logs: LogCapacity | None = None) -> Level:
         """The scene as a Level, with its roads padded to `capacity`."""
-        level = self.unpadded_level(scene, capacity)
+        level = self.unpadded_level(scene, capacity, logs)
         return level._replace(roads=level.roads.padded_to(capacity))
 
-    def unpadded_level(self, scene: Scene, capacity: Capacity) -> Level:
-        """The scene as a Level, whose roads fit `capacity` but keep their own lengths."""
-        scene = scene.centred()
+    def unpadded_level(self, scene: Scene, capacity: Capacity, logs: LogCapacity | None = None) -> Level:
+        """The scene as a Level, whose roads fit `capacity` but keep their own lengths.
+
+        Sound physics pads its logs to `logs`, which by default is what this scene needs.
+        """
+        is_sound, logs = self.physics == "sound", logs or LogCapacity.of(scene)
+        if is_sound and any(np.greater(LogCapacity.of(scene)[1:], logs[1:])):
+            raise ValueError(f"it needs {LogCapacity.of(scene)}, and the pool has {logs}")
+        scene = scene.with_samples(logs.samples if is_sound else SAMPLES)
+        scene = scene.centred_on_roads() if is_sound else scene.centred()
         controlled, others = self.select(scene)
         index = np.concatenate([controlled, others])
-        objects = scene.objects[index]
-        players = objects[: len(controlled)]
+        width = self.max_objects or max(logs.objects, self.num_players)
+        if len(index) > width:
+            raise ValueError(f"it needs {LogCapacity.of(scene)}, and the pool has {logs}")
+        tracks_of = sound_tracks if is_sound else original_tracks
+        tracks = tracks_of(scene, index, len(controlled), self.init_steps, self.uncontrolled)
+        players = scene.objects[controlled]
+        car_reach = np.hypot(*tracks.size[:, : len(controlled)]).max() / 2
 
-        # The original shrinks and freezes only the objects up to the last controlled one in the file.
-        is_shrunk = index <= controlled[-1]
-        is_static = is_shrunk & ~objects["expert"] & (self.uncontrolled == "original")
-        role = np.where(is_static, Role.STATIC, Role.REPLAYED)
-        role[: len(controlled)] = Role.CONTROLLED
-        scale = np.where(is_shrunk, SHRINK, 1).astype(np.float32)
-        size = np.stack([objects["length"], objects["width"]]) * scale
-        car_reach = np.hypot(*size[:, : len(controlled)]).max() / 2
-
-        poses, logged = self._tracks(objects, role)
-        poses = _padded(poses, self.max_objects, _ABSENT_POSE[:, None], np.float32)
+        poses = _padded(tracks.poses, width, ABSENT_POSE[:, None], np.float32)
         assert scene.centre is not None
         level = Level(
             centre=scene.centre,
-            object_index=_padded(index, self.max_objects, -1, np.int32),
-            role=_padded(role, self.max_objects, Role.ABSENT, np.int8),
-            size=_padded(size, self.max_objects, 1, np.float32),
+            object_index=_padded(index, width, -1, np.int32),
+            role=_padded(tracks.role, width, Role.ABSENT, np.int8),
+            size=_padded(tracks.size, width, 1, np.float32),
             start=np.vstack([poses[0], np.cos(poses[0, 2]), np.sin(poses[0, 2])]),
             poses=poses,
-            logged=_padded(logged, self.max_objects, False, bool),
+            logged=_padded(tracks.logged, width, False, bool),
             velocity=_padded(players["velocity"][:, self.init_steps].T, self.num_players, 0, np.float32),
             goal=_padded(players["goal"].T, self.num_players, 0, np.float32),
-            roads=Roads.of(scene, capacity, car_reach),
+            roads=Roads.of(scene, capacity, car_reach, self.physics),
         )
+        if tracks.speeds is not None:
+            samples = samples_from(self.init_steps, scene.samples)
+            level = level._replace(
+                speeds=_padded(tracks.speeds, width, 0, np.float32),
+                obeys_lights=_padded(players["type"] != ObjectType.PEDESTRIAN, self.num_players, False, bool),
+                lights=light_log(scene.lights, samples, max(logs.lights, 1)),
+                travelled=_travelled(poses) if self.uncontrolled == "react" else None,
+            )
         return level._replace(checksum=_checksum(level))
 
-    def _eligible(self, scene: Scene) -> np.ndarray:
-        """`bool[object]`: which of the file's objects may be controlled."""
+    def _in_file_order(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+        """As PufferDrive chooses, except that the recording car is not lost."""
+        valid = np.flatnonzero(scene.objects["valid"][:, self.init_steps])
+        created = valid[: self.max_objects]
+        if self.control == "sdc" and scene.sdc in valid[self.max_objects :]:
+            created = np.append(created[:-1], scene.sdc)
+        # From the log's first sample, whatever `init_steps` is, and even if that sample is invalid.
+        controlled = created[self._eligible(scene, sample=0)[created]][: self.num_players]
+        return controlled, np.setdiff1d(created, controlled)
+
+    def _by_importance(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+        """The recording car and the tracks to predict come first. The file's order decides nothing."""
+        objects = scene.objects
+        rank = np.full(len(objects), 2)
+        rank[list(scene.tracks_to_predict)] = 1
+        rank[np.arange(len(objects)) == scene.sdc] = 0
+
+        def by_contents(index: int) -> tuple[object, ...]:
+            record = objects[index]
+            return rank[index], record["id"], *record["position"][self.init_steps], record.tobytes()
+
+        appearing = np.flatnonzero(objects["valid"][:, self.init_steps :].any(axis=1))
+        ordered = np.array(sorted(appearing, key=by_contents), np.int64)  # type: ignore[arg-type]
+        can_drive = self._eligible(scene, self.init_steps) & objects["valid"][:, self.init_steps]
+        controlled = ordered[can_drive[ordered]][: self.num_players]
+        others = ordered[~np.isin(ordered, controlled)]
+        if self.uncontrolled != "absent":
+            others = others[np.lexsort((self._closest_approach(objects, others, controlled), rank[others]))]
+        return controlled, others[: self.max_objects and self.max_objects - len(controlled)]
+
+    def _closest_approach(
+        self, objects: np.ndarray, others: np.ndarray, controlled: np.ndarray
+    ) -> np.ndarray:
+        """How near each of the `others` comes to a player's log, squared."""
+        position, valid = (objects[name][:, self.init_steps :] for name in ("position", "valid"))
+        closest = np.full(len(others), np.inf)
+        for player in controlled:
+            squared = ((position[others] - position[player]) ** 2).sum(axis=-1)
+            together = valid[others] & valid[player]
+            closest = np.minimum(closest, squared.min(axis=1, where=together, initial=np.inf))
+        return closest
+
+    def _eligible(self, scene: Scene, sample: int) -> np.ndarray:
+        """`bool[object]`: which of the file's objects may be controlled, judged from that sample."""
         objects = scene.objects
         if self.control == "wosac":
             return np.ones(len(objects), bool)
         if self.control == "sdc":
             return np.arange(len(objects)) == scene.sdc
-        # From the log's first sample, whatever `init_steps` is, and even if that sample is invalid.
-        has_way_to_go = np.hypot(*(objects["goal"] - objects["position"][:, 0]).T) >= _NEAREST_GOAL
+        has_way_to_go = np.hypot(*(objects["goal"] - objects["position"][:, sample]).T) >= _NEAREST_GOAL
         if self.control == "vehicles":
             has_right_type = objects["type"] == ObjectType.VEHICLE
         else:
             has_right_type = objects["type"] != ObjectType.OTHER
         return has_right_type & ~objects["expert"] & has_way_to_go
 
-    def _tracks(self, objects: np.ndarray, role: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A Level's `poses` and `logged`, before they are padded."""
-        samples = np.minimum(self.init_steps + np.arange(SAMPLES + 1 - self.init_steps), SAMPLES - 1)
-        poses = np.dstack([objects["position"], objects["heading"]])[:, samples]
-        logged = objects["valid"][:, samples]
-        logged[:, -1] = False
-        replayed = role == Role.REPLAYED
-        static = role == Role.STATIC
-        logged[replayed] = np.logical_and.accumulate(logged[replayed], axis=1)  # none returns after a gap
-        poses[replayed[:, None] & ~logged] = _ABSENT_POSE
-        poses[static] = poses[static, :1]
-        logged[static] = True
-        for player in np.flatnonzero(role == Role.CONTROLLED):
-            _fill_gaps(poses[player], logged[player])
-        return poses.transpose(1, 2, 0), logged.T
+
+def _travelled(poses: np.ndarray) -> np.ndarray:
+    strides = np.hypot(*np.diff(poses[:, :2], axis=0, prepend=poses[:1, :2]).swapaxes(0, 1))
+    return strides.cumsum(axis=0, dtype=np.float32)
 
 
 def _checksum(level: Level) -> np.uint32:
     return np.uint32(zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(level))))
-
-
-def _fill_gaps(poses: np.ndarray, logged: np.ndarray) -> None:
-    """Fill one object's `poses` in place: straight across each gap, and still after the last sample."""
-    known, missing = np.flatnonzero(logged), np.flatnonzero(~logged)
-    for column in poses.T[:2]:
-        column[missing] = np.interp(missing, known, column[known])
-    poses[missing, 2] = poses[known[np.searchsorted(known, missing) - 1], 2]
 
 
 def _padded(array: np.ndarray, width: int, fill: ArrayLike, dtype: DTypeLike) -> np.ndarray:

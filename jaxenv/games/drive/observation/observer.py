@@ -1,25 +1,25 @@
-"""What an agent sees: itself, the objects near it, and the road round its cell."""
+"""What an agent sees: itself, the objects and lights near it, and the road round its cell."""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenv import specs
 from jaxenv.games.drive.config import columns
-from jaxenv.games.drive.config.columns import FARTHEST, PLACE_SCALE, spec_of
-from jaxenv.games.drive.config.vocabulary import Contact, Dynamics, Observation, Rules
+from jaxenv.games.drive.config.columns import FARTHEST, PLACE_SCALE
+from jaxenv.games.drive.config.vocabulary import REWARDS, Colour, Contact, Physics, Rules
 from jaxenv.games.drive.levels.pool import RoadPool
+from jaxenv.games.drive.observation.layout import Layout
+from jaxenv.games.drive.observation.nearest import RANGE, in_index_order, nearest_first, with_columns
 from jaxenv.games.drive.observation.road_view import seen_segments
 from jaxenv.games.drive.state import Boxes, DriveState
 from jaxenv.kit import across_slots, materialize, on_accelerator, take, trees, update_cheaply, update_slots
 from jaxenv.specs import PyTree
 
-_PARTNER_RANGE = 50.0  # metres
 _CPU_CHUNK = 512  # agents whose lists of what they see fit the cache
 _CPU_ROWS = 128  # agents whose whole observations do
 
@@ -39,47 +39,50 @@ class _Agents(NamedTuple):
 class _Seen(NamedTuple):
     """What each agent sees, as indices into tables whose row 0 is zeros."""
 
-    partners: jax.Array  # int16[agent, object]; into its slot's `objects`
+    partners: jax.Array  # int16[agent, partner row]; into its slot's objects
     segments: jax.Array  # int16 or int32[agent, road row]; into its scene's `rows`
+    lights: jax.Array | None  # int16[agent, light row]; into its slot's lights
+
+
+class _Things(NamedTuple):
+    """The objects, or the lights, of all slots."""
+
+    places: tuple[jax.Array, jax.Array]  # float32[slot, thing]; x is infinite for what is not shown
+    table: jax.Array  # float32[slot, 1 + thing, 8]; zeros, then the rows that `_in_own_frame` takes
+
+    @classmethod
+    def of(cls, x: jax.Array, y: jax.Array, shown: jax.Array, columns: list[jax.Array]) -> Self:
+        table = jnp.stack([*columns, jnp.ones_like(x)], axis=-1, dtype=jnp.float32)
+        return cls((jnp.where(shown, x, jnp.inf), y), materialize(jnp.pad(table, ((0, 0), (1, 0), (0, 0)))))
+
+    def squared_distances(self, agents: _Agents) -> jax.Array:
+        """`float32[agent, thing]`."""
+        x, y = (take(column, agents.slot) for column in self.places)
+        dx, dy = x - agents.cars.x[:, None], y - agents.cars.y[:, None]
+        return dx * dx + dy * dy
+
+    def rows_for(self, agents: _Agents, listed: jax.Array) -> jax.Array:
+        """`[agent, row, 7]`: what each agent has `listed`, as it sees it."""
+        return _in_own_frame(
+            agents.cars, lax.collapse(self.table, 0, 2), agents.slot * self.table.shape[1], listed
+        )
 
 
 class _World(NamedTuple):
     """What there is to see."""
 
     pool: RoadPool
-    places: tuple[jax.Array, jax.Array]  # float32[slot, object]; x is infinite for what is not shown
-    objects: jax.Array  # float32[slot, 1 + object, 8]; zeros, then the rows that `_in_own_frame` takes
+    objects: _Things
+    lights: _Things | None
 
 
 @dataclass(frozen=True)
 class Observer:
     """Builds observations. Its fields are the game's options that shape them."""
 
-    form: Observation
-    dtype: np.dtype
-    dynamics: Dynamics
+    layout: Layout
     rules: Rules
-    max_objects: int
-    road_rows: int
-
-    @property
-    def spec(self) -> PyTree:
-        """The spec of one player's observation."""
-        ego = columns.EGO[self.dynamics]
-        partner_rows = self.max_objects - 1
-        if self.form == "flat":
-            all_columns = ego + columns.PARTNER * partner_rows + columns.SEGMENT * self.road_rows
-            return spec_of(all_columns, self.dtype)
-        return {
-            "ego": spec_of(ego, self.dtype),
-            "partners": spec_of(columns.PARTNER, self.dtype, partner_rows),
-            "road": spec_of(columns.SEGMENT, self.dtype, self.road_rows),
-        }
-
-    @property
-    def global_spec(self) -> specs.Box:
-        """The spec of `global_observation`."""
-        return spec_of(columns.OBJECT, self.dtype, self.max_objects, shared=True)
+    physics: Physics
 
     def observe(self, state: DriveState, pool: RoadPool) -> PyTree:
         """The observations of one state, as `[player, ...]`."""
@@ -101,8 +104,8 @@ class Observer:
         nothing: _Seen = trees.zeros_like(jax.eval_shape(look, None, agents.slot))
         seen = update_cheaply(agents.observing, look, nothing, _CPU_CHUNK)
         leading = states.observing.T.shape if player_first else states.observing.shape
-        rows = materialize(self._rows(world, agents, *seen))
-        return jax.tree.map(lambda spec, leaf: leaf.reshape(*leading, *spec.shape), self.spec, rows)
+        rows = materialize(self._rows(world, agents, seen))
+        return jax.tree.map(lambda spec, leaf: leaf.reshape(*leading, *spec.shape), self.layout.spec, rows)
 
     @jax.named_scope("reobserve")
     def reobserve_batch(self, states: DriveState, pool: RoadPool, before: DriveState, obs: PyTree) -> PyTree:
@@ -117,8 +120,10 @@ class Observer:
 
         def look(_: PyTree, chosen: jax.Array) -> PyTree:
             some = trees.index(agents, chosen)
-            seen = tuple(jnp.where(some.observing[:, None], part, 0) for part in self._seen(world, some))
-            return self._rows(world, some, *materialize(seen))
+            seen = jax.tree.map(
+                lambda part: jnp.where(some.observing[:, None], part, 0), self._seen(world, some)
+            )
+            return self._rows(world, some, materialize(seen))
 
         rows = _shaped_like(jax.eval_shape(look, None, agents.slot), obs)
         changes = agents.observing | before.observing.T.ravel()
@@ -130,12 +135,14 @@ class Observer:
         own = *state.goal * PLACE_SCALE, 1.0, state.contact != Contact.NONE, state.respawned
         of_players = [state.widened(jnp.where(state.controlled, column, False)) for column in own]
         rows = jnp.stack([*_object_columns(state), *of_players], axis=1, dtype=jnp.float32)
-        return jnp.where(state.present[:, None], jnp.clip(rows, -FARTHEST, FARTHEST), 0).astype(self.dtype)
+        rows = jnp.where(state.present[:, None], jnp.clip(rows, -FARTHEST, FARTHEST), 0)
+        return with_columns(rows.T, self.layout.global_rows).T.astype(self.layout.dtype)
 
     def _ego(self, state: DriveState) -> list[jax.Array]:
         """The columns of what each player sees of itself, each as `float32[player]`."""
         cars = state.cars
         motion = state.motion
+        weights = state.reward_weights or {}
         goal = cars.local(state.goal[0] - cars.x, state.goal[1] - cars.y)
         jerk = (
             motion.steering / np.pi,
@@ -148,8 +155,9 @@ class Observer:
             cars.width / columns.WIDTH_SCALE,
             cars.length / columns.LENGTH_SCALE,
             state.contact != Contact.NONE,
-            *(jerk if self.dynamics == "jerk" else ()),
+            *(jerk if self.layout.dynamics == "jerk" else ()),
             state.respawned,
+            *(jnp.clip(weights[name], -FARTHEST, FARTHEST) for name in REWARDS if self.layout.shows_rewards),
         )
         return [jnp.where(state.observing, value.astype(jnp.float32), 0) for value in values]
 
@@ -161,47 +169,57 @@ class Observer:
         return materialize(jax.tree.map(lambda leaf: (leaf.T if player_first else leaf).ravel(), agents))
 
     def _world(self, states: DriveState, pool: RoadPool) -> _World:
-        # Under the original's rules, a removed agent is at NOWHERE, and sees whatever else is.
-        shown = states.present if self.rules == "sound" else states.created
+        shown = states.present
+        if self.rules == "original":  # a removed agent is then at NOWHERE, and sees whatever else is
+            shown = states.created if self.physics == "original" else shown | states.removed
         shown &= ~jax.vmap(DriveState.widened)(states, states.respawned)
-        places = (jnp.where(shown, states.boxes.x, jnp.inf), states.boxes.y)
-        objects = jnp.stack([*jax.vmap(_object_columns)(states), jnp.ones_like(states.boxes.x)], axis=-1)
-        return _World(pool, places, materialize(jnp.pad(objects, ((0, 0), (1, 0), (0, 0)))))
+        objects = _Things.of(states.boxes.x, states.boxes.y, shown, jax.vmap(_object_columns)(states))
+        if not self.layout.light_rows:
+            return _World(pool, objects, None)
+        assert states.lights is not None
+        lines, exists = states.lights.lines, states.lights.colour != Colour.NONE
+        return _World(
+            pool, objects, _Things.of(lines[:, 0], lines[:, 1], exists, jax.vmap(_light_columns)(states))
+        )
 
     @jax.named_scope("find_visible")
     def _seen(self, world: _World, agents: _Agents) -> _Seen:
-        car = agents.cars
-        x, y = (take(column, agents.slot) for column in world.places)
-        dx, dy = x - car.x[:, None], y - car.y[:, None]
-        is_near = dx * dx + dy * dy <= _PARTNER_RANGE**2
-        is_other = agents.player[:, None] != np.arange(self.max_objects, dtype=np.int32)
-        visible = materialize(is_near & is_other & ~agents.is_ghost[:, None])
+        layout, car = self.layout, agents.cars
+        squared = world.objects.squared_distances(agents)
+        is_other = agents.player[:, None] != np.arange(squared.shape[1], dtype=np.int32)
+        visible = (squared <= RANGE**2) & is_other & ~agents.is_ghost[:, None]
+        if self.physics == "sound":
+            partners = nearest_first(squared, visible, layout.partner_rows)
+        else:
+            partners = in_index_order(materialize(visible), layout.partner_rows)
+        lights = None
+        if world.lights is not None:
+            squared = world.lights.squared_distances(agents)
+            lights = nearest_first(squared, squared <= RANGE**2, layout.light_rows)
         return _Seen(
-            partners=_visible_first(visible),
-            segments=seen_segments(world.pool, agents.scene, car.x, car.y, self.road_rows),
+            partners, seen_segments(world.pool, agents.scene, car.x, car.y, layout.road_rows), lights
         )
 
     @jax.named_scope("write_rows")
-    def _rows(self, world: _World, agents: _Agents, partners: jax.Array, segments: jax.Array) -> PyTree:
-        """The agents' observations, from the two lists of a `_Seen`."""
-        objects = lax.collapse(world.objects, 0, 2)
-        first_object = agents.slot * world.objects.shape[1]
-        # No agent sees itself, so the list's last entry is always empty.
-        partner_rows = _in_own_frame(agents.cars, objects, first_object, partners[:, :-1])
+    def _rows(self, world: _World, agents: _Agents, seen: _Seen) -> PyTree:
+        """The agents' observations."""
+        dtype = self.layout.dtype
+        ego = jnp.stack(agents.ego, axis=1).astype(dtype)
+        partners = world.objects.rows_for(agents, seen.partners).astype(dtype)
         # As one piece, the road of "parts" gets a loop from the CPU's compiler that is four times as slow.
-        pieces = jnp.array_split(segments, 2 if self.form == "parts" else 1, axis=1)
-        first_segment = take(world.pool.first.rows, agents.scene)
-        road = [_in_own_frame(agents.cars, world.pool.tables.rows, first_segment, piece) for piece in pieces]
-        return self._joined(jnp.stack(agents.ego, axis=1), partner_rows, road)
+        pieces = jnp.array_split(seen.segments, 2 if self.layout.form == "parts" else 1, axis=1)
+        table, first = world.pool.tables.rows, take(world.pool.first.rows, agents.scene)
+        road = [_in_own_frame(agents.cars, table, first, piece).astype(dtype) for piece in pieces]
+        lights = {}
+        if world.lights is not None and seen.lights is not None:
+            lights["lights"] = world.lights.rows_for(agents, seen.lights).astype(dtype)
 
-    def _joined(self, ego: jax.Array, partners: jax.Array, road: list[jax.Array]) -> PyTree:
-        ego, partners, *road = (part.astype(self.dtype) for part in (ego, partners, *road))
-        if self.form == "parts":
-            return {"ego": ego, "partners": partners, "road": jnp.concatenate(road, axis=1)}
-        if self.dynamics == "classic":
-            return jnp.concatenate([ego[:, None], partners, *road], axis=1)
+        if self.layout.form == "parts":
+            return {"ego": ego, "partners": partners, "road": jnp.concatenate(road, axis=1), **lights}
+        if ego.shape[1] == partners.shape[2]:
+            return jnp.concatenate([ego[:, None], partners, *road, *lights.values()], axis=1)
         # The ego is no row of seven, which takes a second pass.
-        rows = materialize(jnp.concatenate([partners, *road], axis=1))
+        rows = materialize(jnp.concatenate([partners, *road, *lights.values()], axis=1))
         return jnp.concatenate([ego, lax.collapse(rows, 1)], axis=1)
 
 
@@ -210,7 +228,7 @@ def _shaped_like(template: PyTree, tree: PyTree) -> PyTree:
 
 
 def _object_columns(state: DriveState) -> list[jax.Array]:
-    """A partner's columns for every object, in the scene's frame. Only players show their speed."""
+    """A partner's columns for every object, in the scene's frame."""
     boxes = state.boxes
     return [
         boxes.x * PLACE_SCALE,
@@ -219,22 +237,16 @@ def _object_columns(state: DriveState) -> list[jax.Array]:
         boxes.length / columns.LENGTH_SCALE,
         boxes.cos,
         boxes.sin,
-        state.widened(state.speed) / columns.SPEED_SCALE,
+        state.object_speeds / columns.SPEED_SCALE,
     ]
 
 
-def _visible_first(visible: jax.Array) -> jax.Array:
-    """`int16[agent, object]`: one more than the index of each object that is visible, and then zeros.
-
-    The index of the visible object in row `r` is the number of columns up to which at most `r` are visible.
-    Counting those needs neither a sort nor a scatter.
-    """
-    row = np.arange(visible.shape[1], dtype=np.int16)
-    index = so_far = jnp.zeros((len(visible), 1), jnp.int16)
-    for column in row:
-        so_far += visible[:, column, None]
-        index += so_far <= row
-    return jnp.where(row < so_far, index + 1, 0)
+def _light_columns(state: DriveState) -> list[jax.Array]:
+    """A light's columns for every light, in the scene's frame."""
+    assert state.lights is not None
+    (x, y, cos, sin), colour = state.lights
+    red, amber, green = (colour == each for each in (Colour.RED, Colour.AMBER, Colour.GREEN))
+    return [x * PLACE_SCALE, y * PLACE_SCALE, red, amber, cos, sin, green]
 
 
 def _in_own_frame(cars: Boxes, table: jax.Array, first: jax.Array, index: jax.Array) -> jax.Array:

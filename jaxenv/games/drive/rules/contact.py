@@ -8,13 +8,32 @@ import numpy as np
 from jax import lax
 
 from jaxenv.games.drive.config.constants import NOWHERE
-from jaxenv.games.drive.config.vocabulary import Contact, ContactBehavior, Rules
+from jaxenv.games.drive.config.vocabulary import Contact, ContactBehavior, Physics, Rules
 from jaxenv.games.drive.levels.pool import RoadPool
 from jaxenv.games.drive.rules.road_contact import on_the_road
+from jaxenv.games.drive.rules.sweeps import Sweep, touch
 from jaxenv.games.drive.state import Boxes, DriveState
-from jaxenv.kit import materialize, reduce_together, repeat_while, trees
+from jaxenv.kit import (
+    across_slots,
+    materialize,
+    on_accelerator,
+    reduce_together,
+    repeat_while,
+    trees,
+    update_slots,
+)
 
-_FARTHEST_COLLISION = 15.0  # metres between centres
+_FARTHEST_COLLISION = 15.0  # metres between centres, in PufferDrive
+_CPU_CHUNK = 64  # cars whose sweeps are tested at once
+
+
+class ContactRules(NamedTuple):
+    """The game's options that bear on contacts."""
+
+    physics: Physics
+    rules: Rules
+    on_collision: ContactBehavior
+    on_offroad: ContactBehavior
 
 
 class _Removals(NamedTuple):
@@ -26,15 +45,21 @@ class _Removals(NamedTuple):
 
 @jax.named_scope("contacts")
 def resolve_contacts(
-    state: DriveState,
-    pool: RoadPool,
-    on_collision: ContactBehavior,
-    on_offroad: ContactBehavior,
-    rules: Rules,
+    before: DriveState, state: DriveState, pool: RoadPool, options: ContactRules
 ) -> DriveState:
-    """The state with each player's `contact` and `lane_aligned`, and with cars stopped or removed."""
+    """The state with each player's `contact` and `lane_aligned`, and with cars stopped or removed.
+
+    Sound physics finds any contact on the way from `before`, and the original's only those at the end.
+    """
+    physics, rules, on_collision, on_offroad = options
     players = len(state.stopped)
-    overlaps = _overlaps(state)
+    cars: Boxes | Sweep
+    if physics == "sound":
+        sweeps = materialize(Sweep.between(before.boxes, state.boxes, before.present))
+        overlaps = across_slots(_swept_overlaps, (sweeps, state.solid, state.driving & ~state.respawned), ())
+        cars = trees.index(sweeps, slice(players))
+    else:
+        overlaps, cars = _overlaps(state), state.cars
     removed = jnp.zeros_like(state.removed)
     tested = state.driving
     if on_collision == "remove" and rules == "original":
@@ -44,7 +69,7 @@ def resolve_contacts(
         (collided,) = reduce_together([overlaps], False, lax.bitwise_or)
         if on_collision == "remove":
             removed = overlaps.any(axis=0) | state.widened(collided)
-    offroad, aligned = on_the_road(pool, state.level, state.cars, tested)
+    offroad, aligned = on_the_road(pool, state.level, cars, tested)
     offroad &= ~collided
     if on_offroad == "remove":
         removed |= state.widened(offroad)
@@ -63,8 +88,29 @@ def resolve_contacts(
     return state.stopping(stopped_by_collision | stopped_by_edge)
 
 
+def _swept_overlaps(slots: tuple[Sweep, jax.Array, jax.Array], _: tuple[()]) -> jax.Array:
+    """`bool[slot, player, object]`. The cars of all slots form one list, so that padding is skipped."""
+    sweeps, solid, can_collide = slots
+    players, objects = can_collide.shape[1], solid.shape[1]
+    if on_accelerator():
+        cars = trees.index(sweeps, (slice(None), slice(players), None))
+        touches = touch(cars, trees.index(sweeps, (slice(None), None))) & can_collide[..., None]
+        return materialize(touches & solid[:, None] & ~np.eye(players, objects, dtype=bool))
+
+    def test(_: jax.Array, chosen: jax.Array) -> jax.Array:
+        slot, player = jnp.divmod(chosen, players)
+        car, others, is_solid = materialize(
+            (trees.index(sweeps, (slot, player)), *trees.index((sweeps, solid), slot))
+        )
+        is_other = player[:, None] != np.arange(objects, dtype=np.int32)
+        return materialize(touch(trees.index(car, (slice(None), None)), others) & is_solid & is_other)
+
+    nothing = jnp.zeros((can_collide.size, objects), bool)
+    return update_slots(can_collide.ravel(), test, nothing, _CPU_CHUNK).reshape(-1, players, objects)
+
+
 def _overlaps(state: DriveState) -> jax.Array:
-    """`bool[player, object]`: which objects each car hits.
+    """`bool[player, object]`: which objects each car hits at the end of the step, as in PufferDrive.
 
     Two boxes overlap unless an axis of one of them separates them. So each box in turn compares the offset
     between the centres, in its own frame, with how far the two boxes reach along its axes.

@@ -34,6 +34,7 @@ _SPEED_RANGE = (-2, MOST_JERK_SPEED)
 
 _STEERING_RATE = 0.6  # radians a second
 _TINY = 1e-5
+_RESIDUE = 1e-4
 
 # A full turn in two parts. Subtracting one after the other is more exact than float32's 2π alone.
 _FULL_TURN = np.float32(2 * np.pi)
@@ -95,7 +96,41 @@ def move_classic(
 def move_jerk(
     cars: Boxes, motion: Motion, speed: jax.Array, controls: Controls, dt: jax.Array
 ) -> tuple[Boxes, Motion]:
-    """As `move_classic`, for controls that change the two accelerations. The car moves on an arc.
+    """As `move_classic`, for controls that change the two accelerations. The car moves on an arc."""
+
+    def settle(old: jax.Array, change: jax.Array, limits: tuple[float, float]) -> jax.Array:
+        """What rounding has left of a zero has no sign."""
+        return _settle(jnp.where(abs(old) < _RESIDUE, 0, old), change, *limits)
+
+    acceleration = settle(motion.acceleration, controls.longitudinal * dt, _ACCELERATION_RANGE)
+    wanted_lateral = settle(motion.lateral_acceleration, controls.lateral * dt, _LATERAL_ACCELERATION_RANGE)
+    new_speed = settle(speed, (motion.acceleration + acceleration) / 2 * dt, _SPEED_RANGE)
+
+    # The wheels turn toward the angle that would give the wanted lateral acceleration.
+    wheelbase = WHEELBASE_SHARE * cars.length
+    aim = jnp.arctan(wanted_lateral * wheelbase / jnp.maximum(new_speed * new_speed, _TINY))
+    change = jnp.clip(aim - motion.steering, -_STEERING_RATE * dt, _STEERING_RATE * dt)
+    steering = jnp.clip(motion.steering + change, -MOST_STEERING, MOST_STEERING)
+    steering, curvature = materialize((steering, jnp.tan(steering) / wheelbase))
+
+    # The chord of the arc points half way through the turn.
+    arc = (speed + new_speed) / 2 * dt
+    turn = arc * curvature
+    heading = _wrapped(cars.heading + turn)
+    chord, chord_direction, (sin, cos) = materialize(
+        (arc * jnp.sinc(turn / (2 * np.pi)), sin_cos(cars.heading + turn / 2), sin_cos(heading))
+    )
+    x, y = cars.x + chord * chord_direction[1], cars.y + chord * chord_direction[0]
+    moved = Motion(
+        new_speed * cos, new_speed * sin, acceleration, new_speed * new_speed * curvature, steering
+    )
+    return cars._replace(x=x, y=y, heading=heading), moved
+
+
+def move_original_jerk(
+    cars: Boxes, motion: Motion, speed: jax.Array, controls: Controls, dt: jax.Array
+) -> tuple[Boxes, Motion]:
+    """`move_jerk` as PufferDrive has it, in which a curvature of zero counts as slightly left.
 
     The sign tests act on rounding residue, so this rounds as the original does, operation by operation.
     That is why each product is materialized before it is added: a fused multiply-add would not round it.

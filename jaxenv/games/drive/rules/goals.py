@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.drive.config.vocabulary import GoalBehavior, Rules
+from jaxenv.games.drive.config.vocabulary import GoalBehavior, Physics, Rules
 from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.levels.pool import RoadPool, scene_pool
 from jaxenv.games.drive.state import Boxes, DriveParams, DriveState
@@ -71,14 +71,19 @@ def stop(state: DriveState, arrived: jax.Array, rules: Rules) -> DriveState:
     return state.stopping(arrived).replace(goal_spent=state.goal_spent | newly_spent)
 
 
-def give_new_goals(state: DriveState, level: Level, params: DriveParams, arrived: jax.Array) -> DriveState:
+def give_new_goals(
+    state: DriveState, level: Level, params: DriveParams, arrived: jax.Array, physics: Physics
+) -> DriveState:
     """Each car that has `arrived` gets the lane point ahead whose distance is nearest to the target.
 
     With no lane ahead it gets another agent's first goal, or its own place if it is the only agent.
     """
     cars = state.cars
     num_controlled = state.controlled.sum()
-    anothers_goal = level.goal[:, (level.object_index[: len(arrived)] + 1) % num_controlled]
+    own = (
+        np.arange(len(arrived), dtype=np.int32) if physics == "sound" else level.object_index[: len(arrived)]
+    )
+    anothers_goal = level.goal[:, (own + 1) % num_controlled]
     fallback = jnp.where(num_controlled > 1, anothers_goal, jnp.stack([cars.x, cars.y]))
     requests = _GoalRequests(
         scene=jnp.broadcast_to(state.level, arrived.shape),

@@ -1,14 +1,15 @@
-"""PufferDrive's metrics of an episode, for each agent."""
+"""The metrics of an episode for each agent: PufferDrive's, and those that compare it with the logs."""
 
 import jax
 import jax.numpy as jnp
 
 from jaxenv.games.drive.config.vocabulary import Contact, GoalBehavior, Rules
+from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.rules.goals import Arrival
-from jaxenv.games.drive.state import DriveState, Record
+from jaxenv.games.drive.state import BesideLog, DriveState, Record
 
 
-def blank_record(players: int) -> Record:
+def blank_record(players: int, with_logs: bool) -> Record:
     """The record at the start of an episode."""
     counts = jnp.zeros(players, jnp.int32)
     values = jnp.zeros(players, jnp.float32)
@@ -20,7 +21,25 @@ def blank_record(players: int) -> Record:
         blemished=jnp.zeros(players, bool),
         speed_at_goal=values,
         logged_return=values,
+        beside_log=BesideLog(counts, counts, values, values) if with_logs else None,
     )
+
+
+def beside_the_log(moved: DriveState, runs_red_light: jax.Array, levels: Level) -> Record:
+    """The record with its `beside_log` after a step. `levels` has leaves `[level, ...]`."""
+    old, cars = moved.record.beside_log, moved.cars
+    assert old is not None
+    step = jnp.minimum(moved.steps + 1, levels.poses.shape[1] - 1)
+    x, y = levels.poses[moved.level, step, :2, : len(cars.x)]
+    is_compared = levels.logged[moved.level, step, : len(cars.x)] & moved.driving & ~moved.respawned
+    displacement = jnp.sqrt((cars.x - x) ** 2 + (cars.y - y) ** 2)
+    new = BesideLog(
+        red_lights=old.red_lights + runs_red_light,
+        compared_steps=old.compared_steps + is_compared,
+        total_displacement=old.total_displacement + jnp.where(is_compared, displacement, 0),
+        last_displacement=jnp.where(is_compared, displacement, old.last_displacement),
+    )
+    return moved.record._replace(beside_log=new)
 
 
 def recorded(
@@ -37,7 +56,7 @@ def recorded(
         blemished = (old.blemished | collided | offroad) & ~arrival.arrived
     else:  # and otherwise overlooks being off-road
         blemished = old.blemished | collided
-    return Record(
+    return old._replace(
         goals_reached=old.goals_reached + arrival.counts,
         collision_steps=old.collision_steps + collided,
         offroad_steps=old.offroad_steps + offroad,
@@ -72,4 +91,11 @@ def metrics(record: Record, steps: jax.Array, behavior: GoalBehavior, rules: Rul
         "episode_return": record.logged_return,
         "episode_length": jnp.broadcast_to(steps, reached.shape),
     }
+    if (beside := record.beside_log) is not None:
+        values |= {
+            "red_light_rate": beside.red_lights > 0,
+            "red_lights_per_agent": beside.red_lights,
+            "average_displacement_error": beside.total_displacement / jnp.maximum(beside.compared_steps, 1),
+            "final_displacement_error": beside.last_displacement,
+        }
     return {name: value.astype(jnp.float32) for name, value in values.items()}

@@ -3,31 +3,56 @@
 import jax
 import jax.numpy as jnp
 
-from jaxenv.games.drive.config.vocabulary import Dynamics
+from jaxenv.games.drive.config.vocabulary import Dynamics, Physics
 from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.levels.pool import scene_pool
-from jaxenv.games.drive.rules.dynamics import Controls, move_classic, move_jerk
+from jaxenv.games.drive.rules import dynamics as models
+from jaxenv.games.drive.rules.reactions import along_logs, at_steps, react
 from jaxenv.games.drive.state import DriveParams, DriveState
 from jaxenv.kit import materialize, trees
 
 
 @jax.named_scope("move")
-def move(state: DriveState, controls: Controls, params: DriveParams, dynamics: Dynamics) -> DriveState:
+def move(
+    state: DriveState, controls: models.Controls, params: DriveParams, dynamics: Dynamics, physics: Physics
+) -> DriveState:
     """The state once the players have followed their controls, and the other objects their logs."""
-    levels: Level = scene_pool(params).stacked
-    step = jnp.minimum(state.steps + 1, levels.poses.shape[1] - 1)
-    follows_log = state.present & ~state.widened(state.controlled)
-    pose = jnp.stack([state.boxes.x, state.boxes.y, state.boxes.heading])
-    x, y, heading = jnp.where(follows_log, levels.poses[state.level, step], pose)
-    boxes = state.boxes._replace(x=x, y=y, heading=heading)
-
-    move_cars = move_classic if dynamics == "classic" else move_jerk
+    moved = _follow_logs(state, scene_pool(params).stacked, physics)
+    move_jerk = models.move_jerk if physics == "sound" else models.move_original_jerk
+    move_cars = models.move_classic if dynamics == "classic" else move_jerk
     cars, motion = move_cars(state.cars, state.motion, state.speed, controls, params.dt)
     drives = state.driving & ~state.stopped
-    boxes = trees.select(state.widened(drives), jax.tree.map(state.widened, cars), boxes)
+    boxes = trees.select(state.widened(drives), jax.tree.map(state.widened, cars), moved.boxes)
     # Every later stage reads these, and XLA would repeat the dynamics for each.
     boxes, motion = materialize((boxes, trees.select(drives, motion, state.motion)))
     cos, sin = materialize((jnp.cos(boxes.heading), jnp.sin(boxes.heading)))
+    return moved.replace(boxes=boxes._replace(cos=cos, sin=sin), motion=motion)
 
-    stays = ~follows_log | levels.logged[state.level, step]
-    return state.replace(boxes=boxes._replace(cos=cos, sin=sin), motion=motion, present=state.present & stays)
+
+def _follow_logs(state: DriveState, levels: Level, physics: Physics) -> DriveState:
+    """The uncontrolled objects and the lights after a step. `levels` has leaves `[level, ...]`."""
+    step = jnp.minimum(state.steps + 1, levels.poses.shape[1] - 1)
+    pose, is_there = levels.poses[state.level, step], levels.logged[state.level, step]
+    may_be_there = state.present
+    if physics == "sound":
+        assert levels.speeds is not None
+        assert levels.lights is not None
+        assert state.lights is not None
+        may_be_there = state.created & ~state.removed
+        speeds = levels.speeds[state.level, step]
+        if state.reaction is not None:
+            level = trees.index(levels._replace(roads=None), state.level)  # type: ignore[arg-type]
+            progress, pace = reaction = materialize(react(state, level))
+            pose = jnp.stack([along_logs(level.poses[:, i], progress, are_angles=i == 2) for i in range(3)])
+            is_there, speeds = (
+                at_steps(level.logged, jnp.ceil(progress)),
+                pace * along_logs(levels.speeds[state.level], progress),
+            )
+            state = state.replace(reaction=reaction)
+        lights = state.lights._replace(colour=levels.lights.colour[state.level, step])  # type: ignore[union-attr]
+        state = state.replace(logged_speeds=speeds, lights=lights)
+
+    follows_log = may_be_there & ~state.widened(state.controlled)
+    x, y, heading = jnp.where(follows_log, pose, jnp.stack(state.boxes[:3]))
+    present = jnp.where(follows_log, is_there, state.present)
+    return state.replace(boxes=state.boxes._replace(x=x, y=y, heading=heading), present=present)

@@ -1,13 +1,36 @@
 """What a step pays."""
 
+import dataclasses
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 
-from jaxenv.games.drive.config.vocabulary import Contact, Dynamics
+from jaxenv.games.drive.config.vocabulary import REWARDS, Contact, Dynamics
 from jaxenv.games.drive.rules.goals import Arrival
 from jaxenv.games.drive.state import DriveParams, DriveState
 
 _ACCELERATION_COST = 0.0002  # for each m/s², under the classic dynamics only
+
+
+def drawn_weights(key: jax.Array, params: DriveParams, players: int) -> dict[str, jax.Array] | None:
+    """`float32[player]` for each of the `reward_ranges`, or None if there are none."""
+    return {
+        name: jax.random.uniform(jax.random.fold_in(key, REWARDS.index(name)), (players,), jnp.float32, *ends)
+        for name, ends in params.reward_ranges.items()
+    } or None
+
+
+def all_weights(params: DriveParams, state: DriveState) -> dict[str, jax.Array]:
+    """Every reward's size for each car, whether it was drawn or not. The state may have an env axis."""
+    shared = {name: jnp.broadcast_to(getattr(params, f"reward_{name}"), state.done.shape) for name in REWARDS}
+    return shared | (state.reward_weights or {})
+
+
+def for_each_car(params: DriveParams, state: DriveState) -> DriveParams:
+    """`params` in which the rewards that cars have drawn are `float32[player]`."""
+    drawn: dict[str, Any] = {f"reward_{name}": own for name, own in (state.reward_weights or {}).items()}
+    return dataclasses.replace(params, **drawn)
 
 
 @jax.named_scope("reward")

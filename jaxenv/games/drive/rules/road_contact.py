@@ -1,4 +1,4 @@
-"""Whether a car straddles a road's edge, and whether it follows a lane."""
+"""Whether a car touches a road's edge, and whether it follows a lane."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenv.games.drive.config.constants import STRIDE
 from jaxenv.games.drive.config.vocabulary import RoadType
+from jaxenv.games.drive.levels.near_lines import LANE_REACH
 from jaxenv.games.drive.levels.pool import Cell, RoadPool
-from jaxenv.games.drive.levels.roads import LANE_REACH, Line
+from jaxenv.games.drive.levels.roads import Line
+from jaxenv.games.drive.rules.sweeps import Sweep, touch_line
 from jaxenv.games.drive.state import Boxes
 from jaxenv.kit import across_slots, materialize, repeat_while, take, trees, update_cheaply
 
@@ -26,7 +29,7 @@ class RoadContact(NamedTuple):
     """How cars stand on the road. Both flags are false for a car that was not tested."""
 
     offroad: jax.Array
-    """`bool[car]`. It straddles an edge."""
+    """`bool[car]`. It touches an edge."""
 
     aligned: jax.Array
     """`bool[car]`. It is near a lane, and points along it."""
@@ -36,14 +39,14 @@ class _Query(NamedTuple):
     """The cars to look round."""
 
     scene: jax.Array  # int32[car]
-    cars: Boxes
+    cars: Boxes | Sweep
     tested: jax.Array  # bool[car]
 
 
 class _Search(NamedTuple):
     """What the segments round each car have shown so far."""
 
-    offroad: jax.Array  # bool[car]; the search ends at the first edge that it straddles
+    offroad: jax.Array  # bool[car]; the search ends at the first edge that it touches
     cost: jax.Array  # float32[car]; of the best lane
     aligned: jax.Array  # bool[car]; with that lane
 
@@ -55,9 +58,19 @@ class _Progress(NamedTuple):
     search: _Search
 
 
+class _Walk(NamedTuple):
+    """The carry of the loop back along the way that each car has come."""
+
+    behind: jax.Array  # float32[]; the metres from its end to the next place whose cell is looked at
+    found: RoadContact
+
+
 @jax.named_scope("road_contact")
-def on_the_road(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array) -> RoadContact:
-    """How the cars that `tested`, a `bool[player]`, picks stand on the roads of the pool's entry `scene`."""
+def on_the_road(pool: RoadPool, scene: jax.Array, cars: Boxes | Sweep, tested: jax.Array) -> RoadContact:
+    """How the cars that `tested`, a `bool[player]`, picks stand on the roads of the pool's entry `scene`.
+
+    Sweeps are tested all along their way, and Boxes as PufferDrive tests them.
+    """
     return across_slots(_in_all_slots, _Query(jnp.broadcast_to(scene, tested.shape), cars, tested), pool)
 
 
@@ -65,17 +78,54 @@ def _in_all_slots(query: _Query, pool: RoadPool) -> RoadContact:
     """Leaves are `[slot, player]`. The cars of all slots form one list, so that padding is skipped."""
     scene, cars, tested = jax.tree.map(jnp.ravel, query)
 
-    def look(_: RoadContact, chosen: jax.Array) -> RoadContact:
-        return _look_round(pool, *trees.index((scene, cars, tested), chosen))
-
     nobody = jnp.zeros_like(tested)
-    found = update_cheaply(tested, look, RoadContact(nobody, nobody), _CPU_CHUNK)
+    found = RoadContact(nobody, nobody)
+    if isinstance(cars, Sweep):
+        found = _walk_back(pool, _Query(scene, cars, tested), found)
+    else:
+
+        def look(_: RoadContact, chosen: jax.Array) -> RoadContact:
+            own_scene, boxes, is_tested = trees.index((scene, cars, tested), chosen)
+            return _look_round(
+                pool, _Query(own_scene, boxes, is_tested), Cell.of(pool, own_scene, boxes.x, boxes.y)
+            )
+
+        found = update_cheaply(tested, look, found, _CPU_CHUNK)
     return jax.tree.map(lambda flags: flags.reshape(query.scene.shape), found)
 
 
-def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array) -> RoadContact:
+def _walk_back(pool: RoadPool, query: _Query, nothing: RoadContact) -> RoadContact:
+    """A cell's list serves for a STRIDE to each side of a car, so only fast cars need a second one."""
+    assert isinstance(query.cars, Sweep)
+    distance = jnp.sqrt(query.cars.dx**2 + query.cars.dy**2)
+    box = query.cars.box
+    within_half_a_turn = box.heading - 2 * np.pi * jnp.round(box.heading / (2 * np.pi))
+    query = materialize(
+        query._replace(cars=query.cars._replace(box=box._replace(heading=within_half_a_turn)))
+    )
+
+    def unfinished(walk: _Walk) -> jax.Array:
+        return query.tested & ~walk.found.offroad & (walk.behind - STRIDE < distance)
+
+    def turn(walk: _Walk) -> _Walk:
+        wanted = unfinished(walk)
+
+        def look(so_far: RoadContact, chosen: jax.Array) -> RoadContact:
+            own, own_distance = trees.index((query._replace(tested=wanted), distance), chosen)
+            share = jnp.minimum(walk.behind / jnp.maximum(own_distance, 1e-6), 1)
+            x, y = own.cars.box.x - share * own.cars.dx, own.cars.box.y - share * own.cars.dy
+            found = _look_round(pool, own, Cell.listing_lines(pool, own.scene, x, y))
+            return found._replace(aligned=jnp.where(walk.behind == 0, found.aligned, so_far.aligned))
+
+        return _Walk(walk.behind + 2 * STRIDE, update_cheaply(wanted, look, walk.found, _CPU_CHUNK))
+
+    start = _Walk(jnp.float32(0), nothing)
+    return repeat_while(lambda walk: unfinished(walk).any(), turn, start, query).found
+
+
+def _look_round(pool: RoadPool, query: _Query, cell: Cell) -> RoadContact:
     """Go through the lines that each car's cell lists, a few at a time."""
-    cell = Cell.of(pool, scene, cars.x, cars.y)
+    scene, cars, tested = query
     place = take(pool.first.near_starts, scene) + cell.row * cell.columns + cell.column
     first, last = (take(pool.tables.near_starts, place + later) for later in (0, 1))
     is_in_grid = cell.rows > 0
@@ -100,7 +150,7 @@ def _look_round(pool: RoadPool, scene: jax.Array, cars: Boxes, tested: jax.Array
         )
 
     nobody = jnp.zeros(len(scene), bool)
-    nothing = _Search(offroad=nobody, cost=jnp.full_like(cars.x, jnp.inf), aligned=nobody)
+    nothing = _Search(offroad=nobody, cost=jnp.full(len(scene), jnp.inf, jnp.float32), aligned=nobody)
     start = _Progress(jnp.int32(0), nothing)
     found = repeat_while(lambda progress: unfinished(progress).any(), turn, start, cars).search
     return RoadContact(found.offroad, found.aligned & (found.cost <= LANE_REACH))
@@ -113,9 +163,13 @@ def _lines(pool: RoadPool, scene: jax.Array, entries: jax.Array) -> Line:
     return Line(*jnp.moveaxis(materialize(take(pool.tables.lines, index)), -1, 0))
 
 
-def _searched(found: _Search, cars: Boxes, lines: Line, exists: jax.Array) -> _Search:
+def _searched(found: _Search, cars: Boxes | Sweep, lines: Line, exists: jax.Array) -> _Search:
     """`found`, after some more lines, whose fields are `[line, car]`."""
-    offroad = exists & (lines.type == RoadType.EDGE) & _straddles(cars, lines)
+    if isinstance(cars, Sweep):
+        touches, cars = touch_line(cars, lines), cars.box
+    else:
+        touches = _straddles(cars, lines)
+    offroad = exists & (lines.type == RoadType.EDGE) & touches
     cost = jnp.where(exists & (lines.type == RoadType.LANE), _lane_cost(cars, lines), jnp.inf)
     aligned = _angle_between(cars.heading, lines.mean_angle) < _ALIGNED
     for line in map(_Search, *materialize((offroad, cost, aligned))):

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jax.typing import DTypeLike
 
 from jaxenv.games.microrts.config.units import ActionType, UnitTable, UnitType
@@ -10,6 +11,7 @@ from jaxenv.games.microrts.rules import fog
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.game_state import MicroRTSState
 from jaxenv.games.microrts.state.geometry import players_before
+from jaxenv.kit import reduce_together
 
 # Hit points, load, owner, type, running action, terrain.
 GROUP_SIZES = (5, 5, 3, len(UnitType) + 1, len(ActionType), 2)
@@ -31,6 +33,19 @@ def expand_observation(
         dtype: The type of the result.
     """
     return ((packed[..., None] >> np.arange(num_planes, dtype=np.uint32)) & 1).astype(dtype)
+
+
+def count_units(packed: jax.Array) -> jax.Array:
+    """`int32[..., 12]`: the observer's bases, barracks, workers and so on, and then its opponent's."""
+    first_owner, first_type = np.cumsum(GROUP_SIZES)[1:3].tolist()
+    kinds = [
+        np.uint32(1 << (first_owner + owner) | 1 << (first_type + 1 + unit_type))
+        for owner in (1, 2)
+        for unit_type in list(UnitType)[UnitType.BASE :]
+    ]
+    cells = packed.reshape(*packed.shape[:-2], -1)
+    counts = reduce_together([(cells & kind == kind).astype(jnp.int32) for kind in kinds], 0, lax.add)
+    return jnp.stack(counts, axis=-1)
 
 
 def _pack(units: jax.Array, action_type: jax.Array, shown: jax.Array | bool) -> jax.Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxenv.games.microrts.config.options import MAX_STOCK
 from jaxenv.games.microrts.config.units import DX, DY, MAX_RANGE, ActionType, UnitType
+from jaxenv.games.microrts.observation.planes import count_units
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.game_state import MicroRTSState
 from jaxenv.games.microrts.state.geometry import at_destinations, offset_of, players_before
@@ -99,7 +100,8 @@ def as_rich(obs: dict[str, jax.Array], num_planes: int) -> dict[str, jax.Array]:
 def as_network_input(obs: dict[str, jax.Array], num_planes: int) -> dict[str, jax.Array]:
     """From `compact_rich_spec` to floats of the order of 1.
 
-    Every plane is a field of one of the two words, so one pass makes them all.
+    Every plane is a field of one of the two words, so one pass makes them all. The totals include each side's
+    units, which a network that pools by the maximum cannot count.
     """
     own = [words.Field(plane, 1) for plane in range(num_planes)]
     added = [words.Field(plane, 1) for plane in range(NUM_RICH_PLANES)]
@@ -111,5 +113,8 @@ def as_network_input(obs: dict[str, jax.Array], num_planes: int) -> dict[str, ja
     planes, additions = (word.astype(jnp.int32)[..., None] for word in (obs["planes"], obs["additions"]))
     word = jnp.where(np.arange(len(fields)) < num_planes, planes, additions)
     values = ((word >> shift) & (2**bits - 1)) + least
-    totals = jnp.concatenate([obs["stock"], obs["clock"]], axis=-1).astype(jnp.float32)
-    return {"planes": jnp.minimum(values * scale, _LARGEST_INPUT), "totals": jnp.log1p(totals) / 2}
+    totals = jnp.concatenate([obs["stock"], obs["clock"], count_units(obs["planes"])], axis=-1)
+    return {
+        "planes": jnp.minimum(values * scale, _LARGEST_INPUT),
+        "totals": jnp.log1p(totals.astype(jnp.float32)) / 2,
+    }

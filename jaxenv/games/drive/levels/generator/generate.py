@@ -4,12 +4,14 @@ import numpy as np
 
 from jaxenv.games.drive.levels.generator.layouts import LAYOUTS
 from jaxenv.games.drive.levels.generator.traffic import traffic
+from jaxenv.games.drive.levels.level import LogCapacity
 from jaxenv.games.drive.levels.polylines import thinned
 from jaxenv.games.drive.levels.roads import Capacity
 from jaxenv.games.drive.levels.scene import Scene
 from jaxenv.kit import require_choice, require_int
 
 CAPACITY = Capacity(segments=720, cells=1700, lane_points=450)  # which every generated scene fits
+LOG_CAPACITY = LogCapacity(objects=25)
 
 _KINDS = ("junction", "curve", "junction", "merge")
 
@@ -36,4 +38,4 @@ def generate_scene(seed: int, kind: str | None = None) -> Scene:
     roads = [(road_type, thinned((points @ rotation).tolist())) for road_type, points in layout.roads]
     routes, parking, pavements = map(turned, (layout.routes, layout.parking, layout.pavements))
     objects = traffic(rng, layout._replace(routes=routes, parking=parking, pavements=pavements))
-    return Scene.build(objects, roads, sdc=len(objects) - 1)
+    return Scene.build(objects, roads, sdc=len(objects) - 1, scenario_id=f"generated-{kind}-{seed}")

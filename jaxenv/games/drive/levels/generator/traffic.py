@@ -6,7 +6,7 @@ from jaxenv.games.drive.config.constants import SAMPLE_SECONDS, SAMPLES
 from jaxenv.games.drive.config.vocabulary import ObjectType
 from jaxenv.games.drive.levels.generator.layouts import Layout
 from jaxenv.games.drive.levels.polylines import distances_along, headings_along, unit
-from jaxenv.games.drive.levels.scene import OBJECT
+from jaxenv.games.drive.levels.records import OBJECT
 
 _ACCELERATION = 1.5  # m/s², at which a driver speeds up and brakes
 _LATERAL_ACCELERATION = 2.0  # m/s², the most in a bend
@@ -83,6 +83,7 @@ def _following(rng: np.random.Generator, route: np.ndarray, travelled: np.ndarra
     record["goal"] = x[-1], y[-1]
     record["length"] = 4.2 + 1.8 * size
     record["width"] = 1.85 + 0.35 * size
+    record["height"] = 1.6
     return record
 
 

@@ -1,0 +1,1 @@
+"""Waymo's own files: `Scenario` messages in TFRecords."""
