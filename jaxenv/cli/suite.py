@@ -49,7 +49,7 @@ def _against(bot: str, impl: str = "jax") -> jaxenv.Environment:
 
 
 def _league() -> jaxenv.Environment:
-    """The environment of the recipe `microrts_16x16_gpu`."""
+    """A league of the cheaper bots, as a trainer plays it."""
     game = jaxenv.make("microrts", observation="compact")
     bots = ["worker_rush", "light_rush", "random_biased", "tactician"]
     return jaxenv.SkipToDecision(jaxenv.Opponents(game, bots, weights=[2, 2, 1, 2]), max_ticks=4)

@@ -87,7 +87,18 @@ def test_the_originals_policy_drives_as_well_here(path):
 
 @pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
 def test_inferred_actions_follow_real_logs(path):
-    env = jaxenv.make("drive", scenes=scenes_like(path))
+    env = jaxenv.make("drive", scenes=scenes_like(path), rules="original")
     labels = jax.device_get(logged_actions(env, np.arange(env.params.levels.count)))
     assert labels.valid.sum() > 1000
     assert labels.drift[labels.valid].mean() < 0.1
+
+
+@pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
+def test_inferred_actions_follow_real_logs_under_sound_physics(path):
+    env = jaxenv.make("drive", scenes=scenes_like(path))
+    labels = jax.device_get(logged_actions(env, np.arange(env.params.levels.count)))
+    # More of a scene's cars are seated here, and a log may begin with a false speed that no brake could shed.
+    speeds = np.asarray(env.params.levels.stacked.speeds)[..., : env.num_players]
+    is_drivable = (abs(speeds[:, 10] - speeds[:, 0]) < 10).T
+    assert (labels.valid & is_drivable).sum() > 1000
+    assert labels.drift[labels.valid & is_drivable].mean() < 0.1

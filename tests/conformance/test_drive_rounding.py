@@ -79,7 +79,9 @@ def test_random_drives_equal_the_originals_arithmetic_to_the_bit():
         for index in range(CARS)
     ]
     batch = jaxenv.Batch(
-        small(scenes=scene(*starts), max_objects=CARS, dynamics="jerk"), SLOTS, auto_reset=False
+        small(scenes=scene(*starts), max_objects=CARS, dynamics="jerk", physics="original"),
+        SLOTS,
+        auto_reset=False,
     )
     state, _ = batch.reset(KEY)
     expected, wheelbase = cars_in(state), 0.6 * np.asarray(state.game.boxes.length)

@@ -71,10 +71,16 @@ def test_each_change_of_the_levels_is_named_and_a_new_place_or_name_is_none(game
 
 
 @pytest.mark.parametrize(
-    ("game", "digest"),
-    [("microrts", "22b2dc4f"), ("nmmo", "77d5dc7c"), ("drive", "075d2f2c"), ("prepared", "357d5dfa")],
+    ("game", "options", "digest"),
+    [
+        ("microrts", {}, "22b2dc4f"),
+        ("nmmo", {}, "77d5dc7c"),
+        ("drive", {"physics": "original"}, "075d2f2c"),
+        ("drive", {}, "5da57e49"),
+        ("prepared", {}, "357d5dfa"),
+    ],
 )
-def test_digests_stay_those_that_stored_checkpoints_hold(game, digest, tmp_path):
+def test_digests_stay_those_that_stored_checkpoints_hold(game, options, digest, tmp_path):
     """If they change, no run that has been stored with files for levels can be resumed."""
     if game == "prepared":
         shutil.copytree(Path(__file__).parents[1] / "drive" / "prepared" / "format_1", tmp_path / "scenes")
@@ -82,5 +88,5 @@ def test_digests_stay_those_that_stored_checkpoints_hold(game, digest, tmp_path)
     else:
         write, options_at = GAMES[game]
         write(tmp_path, "a", 2)
-        config = Config(game=options_at(tmp_path))
+        config = Config(game=options_at(tmp_path) | options)
     assert Contents.of(config, make_game(config)).as_notes()["levels"]["each"] == digest

@@ -60,13 +60,14 @@ def write_wosac_submission(
     if not isinstance(game, Drive):
         raise ValueError(f"A Sim Agents submission needs a Drive game, not {type(game).__name__}")
     require_replaceable(path, SUBMISSION)
-    counts = _counts_of_agents(game)
+    # Few sizes need few programs, and each size's scenes are played one after another.
+    seats = [max(2 ** (count - 1).bit_length(), ORIGINAL_OBJECTS) for count in _counts_of_agents(game)]
 
     @cache
-    def seated(seats: int) -> tuple[Drive, Any]:
+    def seated(count: int) -> tuple[Drive, Any]:
         sizes: dict[str, Any] = {
-            "max_objects": seats,
-            "max_controlled": seats,
+            "max_objects": count,
+            "max_controlled": count,
             "partner_rows": game.observation_layout.partner_rows,
         }
         challenge = dataclasses.replace(game, **CHALLENGE, **sizes)
@@ -75,11 +76,10 @@ def write_wosac_submission(
     # Protocol buffers that follow one another in a file are read as one, so each scene is written at once.
     with replacing(path, SUBMISSION) as file:
         file.write(_header())
-        for scene, count in enumerate(counts):
-            seats = max(2 ** (count - 1).bit_length(), ORIGINAL_OBJECTS)  # few sizes, and so few programs
-            file.write(_as_message(simulate(*seated(seats), scene, _ROLLOUTS, seed)))
+        for done, scene in enumerate(np.argsort(seats, kind="stable").tolist(), 1):
+            file.write(_as_message(simulate(*seated(seats[scene]), scene, _ROLLOUTS, seed)))
             if on_progress:
-                on_progress(scene + 1)
+                on_progress(done)
 
 
 def _counts_of_agents(game: Drive) -> list[int]:

@@ -8,12 +8,9 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from jaxenv import Environment
-from jaxenv.games.drive.levels.records import OBJECT
+from jaxenv.games.drive.levels.records import FLAT_FIELDS
 from jaxenv.games.drive.levels.scene_sets import SceneSet
 from jaxenv.levels import LevelCatalog, NewLevels, digest_of
-
-# Prepared scenes in format 1 have only these, and are still the scenes of their files.
-_SIMULATED_FIELDS = [name for name in OBJECT.names or () if name not in ("z", "height")]
 
 
 class SceneCatalog(LevelCatalog):
@@ -27,7 +24,8 @@ class SceneCatalog(LevelCatalog):
 
     def inventory(self) -> list[tuple[str, bytes]]:
         """A prepared or generated scene is known without reading it."""
-        return [(self._scenes.name(index), self._scenes.only([index]).digest) for index in range(self.count)]
+        scenes, physics = self._scenes, self.game.chosen_physics
+        return [(scenes.name(index), scenes.digest_of(index, physics)) for index in range(self.count)]
 
     def shared_with(self, other: Self) -> np.ndarray:
         if self._scenes.has_scene_objects or other._scenes.has_scene_objects:
@@ -60,7 +58,7 @@ class SceneCatalog(LevelCatalog):
 
     def _contents_at(self, index: int) -> bytes:
         scene = self._scenes.scene(index).centred()
-        return digest_of((repack_fields(scene.objects[_SIMULATED_FIELDS]), scene.roads, scene.points))
+        return digest_of((repack_fields(scene.objects[FLAT_FIELDS]), scene.roads, scene.points))
 
     def _size_at(self, index: int) -> tuple[int, int]:
         """Without the cells, whose number depends on whether the scene is centred yet."""

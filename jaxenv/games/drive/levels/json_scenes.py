@@ -34,7 +34,7 @@ _TYPES_BY_CODE = (RoadType.LANE,) * 5 + (RoadType.LINE,) * 9 + (RoadType.EDGE,) 
 class _Point(TypedDict, total=False):
     x: float
     y: float
-    z: float
+    z: float | None
 
 
 class _Object(TypedDict, total=False):
@@ -46,14 +46,14 @@ class _Object(TypedDict, total=False):
     valid: _List[bool]
     length: float
     width: float
-    height: float
+    height: float | None
     goalposition: _Point
     mark_as_expert: bool
 
 
 class _Road(TypedDict, total=False):
     type: str
-    id: int
+    id: Any
     map_element_id: int
     geometry: _List[_Point]
 
@@ -67,7 +67,7 @@ class _Light(TypedDict, total=False):
     time_index: _List[int]
 
 
-class _Prediction(TypedDict):
+class _Prediction(TypedDict, total=False):
     track_index: int
 
 
@@ -113,7 +113,7 @@ def parse_json(content: bytes) -> Scene:
         if kind is not None:
             roads.append((kind, points if kind == RoadType.FEATURE else thinned(points)))
         if kind == RoadType.LANE:
-            lanes[road.get("id", -1 - number)] = points
+            lanes[road["id"] if isinstance(road.get("id"), int) else -1 - number] = points
     readings = [each for light in document.get("tl_states", {}).items() for each in _readings(*light)]
     metadata, name = document.get("metadata") or {}, document.get("scenario_id")
     return Scene.build(
@@ -121,7 +121,7 @@ def parse_json(content: bytes) -> Scene:
         roads,
         metadata.get("sdc_track_index", -1),
         scenario_id="" if name is None else str(name),
-        tracks_to_predict=[each["track_index"] for each in metadata.get("tracks_to_predict") or ()],
+        tracks_to_predict=[each.get("track_index", -1) for each in metadata.get("tracks_to_predict") or ()],
         lights=light_records(readings, lanes, objects["valid"].shape[1]),
     )
 
@@ -159,7 +159,7 @@ def _fill(record: np.void, source: _Object, index: int) -> None:
     record["type"] = _OBJECT_TYPES[kind]
     record["expert"] = source.get("mark_as_expert", False)
     record["id"] = _wrapped_to_int32(source.get("id", 0))
-    sizes = [source.get("length", 0), source.get("width", 0), source.get("height", 0)]
+    sizes: Any = [source.get("length", 0), source.get("width", 0), source.get("height", 0)]
     record["length"], record["width"], record["height"] = as_float32(sizes)
     record["goal"] = as_float32(_pairs([source.get("goalposition", {})])[0])
     tracks: dict[str, list[Any]] = {

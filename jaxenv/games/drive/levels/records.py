@@ -48,6 +48,9 @@ OBJECT = object_dtype(SAMPLES)
 LIGHT = light_dtype(SAMPLES)
 """The record of one lane's traffic light, with 91 samples."""
 
+FLAT_FIELDS = [name for name in OBJECT.names or () if name not in ("z", "height")]
+"""Those that the game reads, which are all that prepared scenes in format 1 have."""
+
 ROAD = np.dtype([("type", "<i4"), ("num_points", "<i4")])  # a RoadType, and its share of `points`
 
 

@@ -166,7 +166,7 @@ def _refuse(bad: np.ndarray, message: str) -> None:
 def _check_objects(objects: np.ndarray) -> None:
     require_room_for_logs(*objects["valid"].shape)
     _refuse(~np.isin(objects["type"], list(ObjectType)), "object {} has an unknown type")
-    for name in ("position", "velocity", "heading", "length", "width", "goal", "z", "height"):
+    for name in ("position", "velocity", "heading", "length", "width", "goal"):
         _refuse(~np.isfinite(objects[name]), f"the {name} of object {{}} is NaN or infinite")
         _refuse(abs(objects[name]) > MAX_COORDINATE, f"the {name} of object {{}} is over {MAX_COORDINATE:g}")
     too_fast = objects["valid"] & (np.linalg.norm(objects["velocity"], axis=-1) > MAX_SPEED)

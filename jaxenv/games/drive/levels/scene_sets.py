@@ -1,23 +1,25 @@
 """The `scenes` option: files, folders, scenes or seeds, resolved to one numbered data set."""
 
 import bisect
+import dataclasses
 import hashlib
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, Self, TypeAlias
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from jaxenv.games.drive.config.constants import MAX_LIGHTS, MAX_OBJECTS, MAX_SAMPLES, SAMPLES
-from jaxenv.games.drive.config.vocabulary import ObjectType, RoadType
+from jaxenv.games.drive.config.vocabulary import ObjectType, Physics, RoadType
 from jaxenv.games.drive.levels import generator
 from jaxenv.games.drive.levels.level import Level, LogCapacity
 from jaxenv.games.drive.levels.prepared import INDEX, PreparedScenes
-from jaxenv.games.drive.levels.records import object_dtype
+from jaxenv.games.drive.levels.records import FLAT_FIELDS, object_dtype
 from jaxenv.games.drive.levels.roads import MOST_CAPACITY, Capacity
 from jaxenv.games.drive.levels.scene import Scene
 from jaxenv.games.drive.levels.scene_files import scene_files_at, scenes_in
@@ -71,8 +73,14 @@ class _Loaded:
     @property
     def digest(self) -> bytes:
         fields = (*vars(self.held).values(), self.capacity, self.log_capacity)
-        arrays = (field for field in fields if field is not None)
-        return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
+        return _hash_of(field for field in fields if field is not None)
+
+    @property
+    def digest_for_original_physics(self) -> bytes:
+        """Of only what that reads, as checkpoints of the game's first version hold it."""
+        scene = self.held.with_samples(SAMPLES).centred()
+        objects = repack_fields(scene.objects[FLAT_FIELDS])
+        return _hash_of([objects, scene.roads, scene.points, scene.sdc, scene.centre, Capacity.of(scene)])
 
     def __len__(self) -> int:
         return 1
@@ -214,6 +222,13 @@ class SceneSet:
         part, within = self._locate(index)
         return part.scene(within)
 
+    def digest_of(self, index: int, physics: Physics) -> bytes:
+        """By which a run knows one of its scenes again."""
+        part = self._alone(index)
+        if physics == "original" and isinstance(part, _Loaded):
+            return hashlib.sha256(part.digest_for_original_physics).digest()
+        return _digest_of([part])
+
     def seed(self, index: int) -> int | None:
         """The seed of a generated scene, and None for any other."""
         part, within = self._locate(index)
@@ -226,6 +241,7 @@ class SceneSet:
     def check(self, selection: ObjectSelection) -> None:
         """Raise if a scene that has been read has nobody to control."""
         loaded = [part for part in self.parts if isinstance(part, _Loaded)]
+        selection = dataclasses.replace(selection, uncontrolled="absent")  # which is quicker
         for part in loaded:
             try:
                 selection.select(part.held)
@@ -257,6 +273,10 @@ class SceneSet:
         if isinstance(part, _Generated):
             return _Generated(part.seeds[within : within + 1])
         return _Prepared(part, within) if isinstance(part, PreparedScenes) else part
+
+
+def _hash_of(fields: Iterable[object]) -> bytes:
+    return hashlib.sha256(b"".join(np.asarray(field).tobytes() for field in fields)).digest()
 
 
 def _digest_of(parts: Sequence[_Part]) -> bytes:
