@@ -13,7 +13,7 @@ from tests.helpers import KEY
 pytestmark = pytest.mark.slow
 
 # The second car leaves the road on step 3, and the last two seats are empty.
-CRASH = {"scenes": scene(car(0), car(9, 1.5, np.pi / 2, 10)), "offroad_behavior": "remove", "max_steps": 5}
+CRASH = {"scenes": scene(car(0), car(9, 1, np.pi / 2, 10)), "offroad_behavior": "remove", "max_steps": 5}
 
 
 def with_a_starving_player(state):

@@ -25,7 +25,7 @@ PREPARED = TESTS / "drive" / "prepared" / "format_1"
 RUN = TESTS / "training" / "runs" / "format_1"
 REPLAYS = [TESTS / folder / "replays" / "format_1.replay" for folder in ("viewer", "sc2")]
 REPLAY_WITH_STATES = TESTS / "viewer" / "replays" / "format_2_pistonball.replay"
-STREET = scene(car(0), car(9, 3, 1, 5), lights=np.array([light(20)]))
+STREET = scene(car(0, speed=20), car(9, 3, 1, 5), lights=np.array([light(20)]))
 
 
 def written(path, content):
