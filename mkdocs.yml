@@ -84,6 +84,7 @@ nav:
       - examples/own_game.md
       - examples/own_network.md
       - examples/ppo.md
+      - examples/play_in_java.md
   - Reference:
       - api.md
       - reference/jaxenv.md
