@@ -85,6 +85,9 @@ nav:
       - examples/own_network.md
       - examples/ppo.md
       - examples/play_in_java.md
+      - examples/torch_ppo.md
+      - examples/torchrl_ppo.md
+      - examples/rllib_ppo.md
   - Reference:
       - api.md
       - reference/jaxenv.md

@@ -11,10 +11,14 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from jaxenv.adapters.host_batch import HostBatch, draw_key
+from jaxenv.adapters.gymnasium_spec import WithSpec, limit_given_to_make, with_step_limit
+from jaxenv.adapters.host_batch import HostBatch
+from jaxenv.adapters.host_rows import HostRows, draw_key
+from jaxenv.adapters.reset_options import LEVEL_OPTIONS, chosen_levels
 from jaxenv.adapters.rows import Info, Restart, Rows
 from jaxenv.adapters.seats import Opponent
 from jaxenv.adapters.spaces import element_of_space, in_space_dtypes, to_space
+from jaxenv.adapters.vector import vector_rows
 from jaxenv.core.environment import Environment
 from jaxenv.core.registry import as_environment
 from jaxenv.core.samplers import Sampler
@@ -23,7 +27,7 @@ from jaxenv.kit import require_bool, require_choice, trees
 
 __all__ = ["Env", "VectorEnv"]
 
-_METADATA = {"render_modes": ["rgb_array"], "render_fps": 30}
+_METADATA: dict[str, Any] = {"render_modes": ["rgb_array"]}
 _ASSIGNED_GENERATOR = -1  # Gymnasium's `np_random_seed`, once the user has assigned to `np_random`
 _RESTART: dict[AutoresetMode, Restart] = {
     AutoresetMode.NEXT_STEP: "next_step",
@@ -32,7 +36,7 @@ _RESTART: dict[AutoresetMode, Restart] = {
 }
 
 
-class Env(gymnasium.Env[Any, Any]):
+class Env(WithSpec, gymnasium.Env[Any, Any]):
     """One learner against opponents, one episode at a time.
 
     Args:
@@ -45,6 +49,7 @@ class Env(gymnasium.Env[Any, Any]):
     """
 
     metadata = _METADATA
+    games: HostBatch
 
     def __init__(
         self,
@@ -56,11 +61,12 @@ class Env(gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
+        options = with_step_limit(options, limit_given_to_make())
         self.games = HostBatch.of(as_environment(env, options), 1, "never", opponent, seat, sampler)
         if len(self.games.learners) > 1:
             raise ValueError("An Env has one learner, so it needs an opponent. For self-play use VectorEnv.")
         require_choice("render_mode", render_mode, [None, "rgb_array"])
-        self.metadata = {**_METADATA}
+        self.metadata = {**_METADATA, "render_fps": self.games.env.render_fps}
         self.render_mode = render_mode
         self.observation_space = to_space(self.games.env.observation_spec)
         self.action_space = to_space(self.games.env.action_spec)
@@ -78,9 +84,9 @@ class Env(gymnasium.Env[Any, Any]):
 
         Args:
             seed: It decides this episode and all that follow.
-            options: `{"level": id}` chooses the level.
+            options: "level", or its other name "level_ids", chooses the level.
         """
-        level = _checked_options(options, "level").get("level")
+        level = chosen_levels(_checked_options(options, *LEVEL_OPTIONS))
         super().reset(seed=seed)
         has_new_generator = self.np_random is not self._keyed_from
         key = draw_key(self.np_random) if has_new_generator else np.zeros(2, np.uint32)
@@ -109,22 +115,24 @@ class Env(gymnasium.Env[Any, Any]):
         return trees.index(rows, 0)._replace(obs=obs)
 
 
-class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
+class VectorEnv(WithSpec, gymnasium.vector.VectorEnv[Any, Any, Any]):
     """Many episodes, stepped together in compiled code.
 
-    With an `opponent`, each slot is one row: the learner in `seat`. With none, every player is a row, and
-    each slot's rows lie side by side. The attribute `num_envs` counts rows, and `num_games` counts slots.
+    With an `opponent`, each game is one row: the learner in `seat`. With none, each game brings a row for
+    every player. The attribute `num_envs` counts rows, and `num_games` games.
 
     Args:
         env: An Environment, or a game's name.
-        num_envs: The number of slots, each of which plays one episode after another.
-        autoreset_mode: When a slot restarts once its learners are done, as Gymnasium's mode or its value.
+        num_envs: The number of games. Packed rows play more at once if that is what it takes to fill them.
+        autoreset_mode: When a row restarts once its episode has ended, as Gymnasium's mode or its value.
         opponent: What plays every other seat: a Policy, a bot's name, or a list to draw from.
         seat: The learner's seat, if there is an opponent.
         sampler: What chooses each episode's level. By default all are equally likely.
         render_mode: "rgb_array", or None for no pictures.
-        max_episode_steps: An upper limit on the game's `max_steps`, in ticks.
+        max_episode_steps: Gymnasium's name for the game's `max_steps`. Of the two, the lower counts.
+        packed: Whether every row is a live agent. Otherwise a row keeps its seat, even an empty one.
         device_arrays: Whether results are JAX arrays that stay on the device, in the game's own dtypes.
+        disable_env_checker: It has no effect, as Gymnasium has no checker for vector environments.
         options: The options of a game that is given by name.
     """
 
@@ -141,22 +149,23 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         sampler: Sampler | None = None,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        packed: bool = True,
         device_arrays: bool = False,
+        disable_env_checker: bool | None = None,
         **options: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             require_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        if max_episode_steps is not None:  # Gymnasium's name, which `make_vec` passes on
-            options["max_steps"] = min(max_episode_steps, options.get("max_steps", max_episode_steps))
+        env = as_environment(env, with_step_limit(options, max_episode_steps))
         restart = _RESTART[self.autoreset_mode]
-        self.games = HostBatch.of(as_environment(env, options), num_envs, restart, opponent, seat, sampler)
+        self.games = vector_rows(env, num_envs, restart, opponent, seat, sampler, packed)
         self.games.device_arrays = require_bool("device_arrays", device_arrays)
         require_choice("render_mode", render_mode, [None, "rgb_array"])
-        self.metadata = {**_METADATA, "autoreset_mode": self.autoreset_mode}
+        self.metadata = {**_METADATA, "render_fps": env.render_fps, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
-        self.num_games = self.games.batch.num_envs
-        self.num_envs = self.num_games * len(self.games.learners)
+        self.num_games = self.games.num_games
+        self.num_envs = self.games.num_rows
         self.single_observation_space = to_space(self.games.env.observation_spec)
         self.single_action_space = to_space(self.games.env.action_spec)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -168,28 +177,27 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         """Start episodes, and give every row's observation and `info`, with leaves `[row, ...]`.
 
         Args:
-            seed: One for each slot, or a single number, to which each slot adds its index.
-            options: "reset_mask", a `bool[row]`, restarts only those rows' slots. "level_ids" is one level
-                id, or one for each slot.
+            seed: One for each game, or a single number, to which each game adds its index.
+            options: "reset_mask", a `bool[row]`, restarts only those rows, and `info` is then about them
+                alone. "level_ids", or its other name "level", is one level id, or one for each game.
         """
-        options = _checked_options(options, "reset_mask", "level_ids")
-        row_mask = options.get("reset_mask")
-        mask = None if row_mask is None else self._slots_in(np.asarray(row_mask))
-        seeds = self._seed_of_each_slot(seed)
-        rows = self.games.reset_with_seeds(seeds, mask, options.get("level_ids"))
+        options = _checked_options(options, "reset_mask", *LEVEL_OPTIONS)
+        mask = self._checked_mask(options.get("reset_mask"))
+        seeds = self._seed_of_each_game(seed)
+        rows = self.games.reset_with_seeds(seeds, mask, chosen_levels(options))
         super().reset(seed=seeds[0])
-        return self._obs(rows), self._with_masks(rows.info)
+        return self._obs(rows), self._with_masks(rows.info, mask)
 
     def step(self, actions: PyTree) -> tuple[PyTree, np.ndarray, np.ndarray, np.ndarray, Info]:
         """Play `actions`, and give `(obs, reward, terminated, truncated, info)`. Leaves are `[row, ...]`.
 
-        If a slot restarts within the step, `info` also has "final_obs" and "final_info" from before that.
+        If a row restarts within the step, `info` also has "final_obs" and "final_info" from before that.
         """
         if self.games.state is None:
             raise ResetNeeded("Call reset before the first step")
-        if self.autoreset_mode is AutoresetMode.DISABLED and self.games.over.any():
-            over = np.flatnonzero(self.games.over).tolist()
-            raise ResetNeeded(f"Games {over} are over: pass reset a reset_mask")
+        if self.autoreset_mode is AutoresetMode.DISABLED and self.games.ended.any():
+            ended = np.flatnonzero(self.games.ended).tolist()
+            raise ResetNeeded(f"The episodes of rows {ended} are over: pass reset a reset_mask")
         rows, before_restart, restarted = self.games.step(actions)
         info = self._with_masks(rows.info)
         if before_restart is not None:
@@ -204,7 +212,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         frames = _frames(self.games, self.render_mode)
         if frames is None:
             return None
-        return tuple(frame for frame in frames for _ in self.games.learners)
+        return tuple(frames[slot] for slot in self.games.slots.tolist())
 
     def _obs(self, rows: Rows) -> PyTree:
         if self.games.device_arrays:
@@ -235,11 +243,11 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             masked[f"_{name}"] = xp.ones(self.num_envs, bool) if valid is None else xp.array(valid)
         return masked
 
-    def _seed_of_each_slot(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
+    def _seed_of_each_game(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
         if seed is None:
             return [None] * self.num_games
         if isinstance(seed, int | np.integer):
-            return [int(seed) + slot for slot in range(self.num_games)]
+            return [int(seed) + game for game in range(self.num_games)]
         seeds = [each.item() if isinstance(each, np.generic) else each for each in seed]
         if len(seeds) != self.num_games:
             raise ValueError(
@@ -247,16 +255,13 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             )
         return seeds
 
-    def _slots_in(self, row_mask: np.ndarray) -> np.ndarray:
-        """A `bool[row]` as `bool[env]`."""
-        if row_mask.shape != (self.num_envs,) or row_mask.dtype != bool:
-            raise ValueError(
-                f"reset_mask must be bool[{self.num_envs}], not {row_mask.dtype}{list(row_mask.shape)}"
-            )
-        by_slot = row_mask.reshape(self.num_games, -1)
-        if (by_slot != by_slot[:, :1]).any():
-            raise ValueError("reset_mask must hold all rows of a game or none, because they restart together")
-        return by_slot[:, 0]
+    def _checked_mask(self, reset_mask: Any) -> np.ndarray | None:
+        if reset_mask is None:
+            return None
+        mask = np.array(reset_mask)
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise ValueError(f"reset_mask must be bool[{self.num_envs}], not {mask.dtype}{list(mask.shape)}")
+        return mask
 
 
 def _checked_options(options: dict[str, Any] | None, *known: str) -> dict[str, Any]:
@@ -266,7 +271,7 @@ def _checked_options(options: dict[str, Any] | None, *known: str) -> dict[str, A
     return options
 
 
-def _frames(games: HostBatch, render_mode: str | None) -> list[np.ndarray] | None:
+def _frames(games: HostRows, render_mode: str | None) -> dict[int, np.ndarray] | None:
     if render_mode is not None and games.state is None:
         raise ResetNeeded("Call reset before render")
     return games.frames(render_mode)

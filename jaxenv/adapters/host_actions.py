@@ -7,8 +7,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxenv.core.actions import sanitize
+from jaxenv.core.environment import Environment
 from jaxenv.core.specs import PyTree, Spec
-from jaxenv.kit import unknown
+from jaxenv.kit import jit_with_env, unknown
 
 
 def require_names(actions: object, needed: Collection[str], known: Collection[str]) -> None:
@@ -53,6 +55,30 @@ def checked_rows(
         return parts if isinstance(spec, dict) else type(spec)(parts.values())
 
     return check("action", specs, actions)
+
+
+def checked_on_device(env: Environment, action: PyTree, active: np.ndarray) -> PyTree | None:
+    """`checked_rows` for JAX arrays, of which only the verdict comes to the host.
+
+    It gives None for anything else and for a bad action, for which `checked_rows` has the message.
+    """
+    specs, structure = jax.tree.flatten(env.action_spec)
+    leaves = jax.tree.leaves(action)
+
+    def fits(spec: Spec, leaf: object) -> bool:
+        shape = len(active), *spec.shape
+        return isinstance(leaf, jax.Array) and leaf.shape == shape and leaf.dtype == spec.dtype
+
+    if jax.tree.structure(action) != structure or not all(map(fits, specs, leaves)):
+        return None
+    action, is_bad = _sanitized(env, action, active)
+    return None if is_bad else action
+
+
+@jit_with_env(static_argnums=0)
+def _sanitized(env: Environment, action: PyTree, active: jax.Array) -> tuple[PyTree, jax.Array]:
+    action, invalid = sanitize(env.action_spec, action, ignored=~active)
+    return action, (invalid & active).any()
 
 
 def checked_leaf(spec: Spec, value: object, who: str, path: str) -> np.ndarray:

@@ -1,46 +1,28 @@
-"""A batch that holds its own state, and takes and gives NumPy rows. Every adapter on the host uses one."""
+"""A batch on the host with a row for each learner of each slot, be it alive or not."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxenv.adapters import copies
-from jaxenv.adapters.host_actions import checked_rows
+from jaxenv.adapters.host_rows import HostRows, HostStep
 from jaxenv.adapters.rows import Restart, RowProgram, Rows
 from jaxenv.adapters.seats import Opponent, seated
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
 from jaxenv.core.keys import typed
 from jaxenv.core.last_obs import Observed
-from jaxenv.core.params import Params
 from jaxenv.core.samplers import Sampler, Uniform
 from jaxenv.core.specs import PyTree
 
 _NOTHING_KEPT = Observed(None, None)
 
 
-class HostStep(NamedTuple):
-    """What `HostBatch.step` gives."""
-
-    rows: Rows
-    """The results. In a slot that restarted within the step, `obs` and `info` are the new episode's."""
-
-    before_restart: Rows | None
-    """The results from before the restarts within this step, or None if there were none."""
-
-    restarted: np.ndarray
-    """`bool[row]`. The row's slot restarted within this step, which happens only under "same_step"."""
-
-
-class HostBatch:
-    """Holds a batch's state between calls. A slot's episode is over once its learners are done.
-
-    A copy finishes the running episodes as the original does, and then plays episodes of its own.
+class HostBatch(HostRows):
+    """A slot's episode is over once its learners are done.
 
     Args:
         batch: The slots, without auto-reset.
@@ -48,40 +30,15 @@ class HostBatch:
         restart: When a slot restarts once its episode is over.
     """
 
-    params: Params | None
-    """Parameters to use in place of the batch's."""
-
-    device_arrays: bool
-    """Whether rows stay on the device, as JAX arrays."""
-
-    copies_keep_seed: bool
-    """Whether a copy repeats the original's episodes, for an interface that cannot seed a copy."""
-
-    state: BatchState | None
-    """The batch's state, or None before the first reset."""
-
     over: np.ndarray
     """`bool[env]`. The slot's episode is over, and it has not restarted yet."""
 
     def __init__(self, batch: Batch, learners: tuple[int, ...], restart: Restart) -> None:
-        assert not batch.auto_reset, "restarts follow the learners, not the whole game"
-        self.batch = batch
-        self.env = batch.env
-        self.learners = learners
-        self.params = None
-        self.device_arrays = False
-        self.copies_keep_seed = False
-        self.state = None
+        super().__init__(batch, learners, batch.num_envs * len(learners))
         self.over = np.zeros(batch.num_envs, bool)
         self._program = RowProgram(batch, learners, restart)
-        self._active = np.zeros(batch.num_envs * len(learners), bool)
+        self._active = np.zeros(self.num_rows, bool)
         self._last = _NOTHING_KEPT  # the observation that the next step writes over; no caller ever holds it
-        self._salt = copies.no_salt(batch.num_envs)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        if not self.copies_keep_seed:
-            self._salt = copies.fresh_salt(len(self._salt))
 
     @classmethod
     def of(
@@ -98,20 +55,20 @@ class HostBatch:
         batch = Batch(env, num_envs, sampler=sampler or Uniform(), auto_reset=False)
         return cls(batch, learners, restart)
 
-    def reset_with_seeds(
-        self, seeds: Sequence[int | None], mask: np.ndarray | None = None, level_ids: ArrayLike | None = None
-    ) -> Rows:
-        """As `reset`, from one seed for each slot. By default every slot restarts.
+    @property
+    def places(self) -> np.ndarray:
+        return np.arange(self.num_rows)
 
-        A slot without a seed continues its random stream, or at the first reset takes fresh entropy.
-        """
-        rekeyed = np.array([seed is not None or self.state is None for seed in seeds])
-        keys = np.zeros((len(seeds), 2), np.uint32)
-        for slot in np.flatnonzero(rekeyed).tolist():
-            keys[slot] = draw_key(np.random.default_rng(seeds[slot]))
-        if mask is None:
-            mask = np.ones_like(rekeyed)
-        return self.reset(keys, rekeyed, mask, level_ids)
+    @property
+    def ended(self) -> np.ndarray:
+        return self.over[self.slots]
+
+    def reset_with_seeds(
+        self, seeds: Sequence[int | None], rows: np.ndarray | None = None, level_ids: ArrayLike | None = None
+    ) -> Rows:
+        every_row = np.ones(self.num_rows, bool)
+        slots = self._slots_of(every_row if rows is None else rows, counted=every_row)
+        return self.reset(*self._keys_from(seeds), slots, level_ids)
 
     def reset(
         self, keys: np.ndarray, rekeyed: np.ndarray, mask: np.ndarray, level_ids: ArrayLike | None = None
@@ -148,7 +105,7 @@ class HostBatch:
             batched: If false, there is a single row, and `action` lacks its axis.
         """
         copies.note_play()
-        action = checked_rows(self.batch.env.action_spec, action, self._active, self._name_row, batched)
+        action = self._checked(action, self._active, batched)
         state = self.require_reset()
         params = self._params()
         last = self._last
@@ -173,46 +130,10 @@ class HostBatch:
         self._active = np.array(rows.info["active"])
         return HostStep(rows, before_restart, restarted.repeat(len(self.learners)))
 
-    def require_reset(self) -> BatchState:
-        """The state. It raises before the first reset."""
-        if self.state is None:
-            raise RuntimeError("Call reset first")
-        return self.state
-
     def global_observations(self) -> PyTree:
         """Each slot's global observation, `[env, ...]`."""
         return self._for_caller(self._program.global_observations(self.require_reset(), self._params()))
 
-    def render(self, slot: int) -> np.ndarray:
-        """A picture of one slot, `uint8[height, width, 3]`."""
-        return self.batch.render(self.require_reset(), slot, params=self._params())
-
-    def frames(self, render_mode: str | None) -> list[np.ndarray] | None:
-        """A picture of each slot. Without a `render_mode` it warns and gives None, as Gymnasium does."""
-        if render_mode is None:
-            warnings.warn('render needs render_mode="rgb_array" to be given to the constructor', stacklevel=3)
-            return None
-        return [self.render(slot) for slot in range(self.batch.num_envs)]
-
     def _keep(self, state: BatchState, last_obs: PyTree) -> None:
         self.state = state
         self._last = _NOTHING_KEPT if last_obs is None else Observed(state.game, last_obs)
-
-    def _for_caller(self, tree: PyTree) -> PyTree:
-        if self.device_arrays:
-            return tree
-        return jax.tree.map(np.array, jax.device_get(tree))  # copies, as a view of a JAX array is read-only
-
-    def _params(self) -> Params:
-        return self.batch.params if self.params is None else self.params
-
-    def _name_row(self, row: int) -> str:
-        slot, learner = divmod(row, len(self.learners))
-        player = f"player {self.learners[learner]}"
-        is_only_row = len(self._active) == 1
-        return player if is_only_row else f"{player} of game {slot} (row {row})"
-
-
-def draw_key(generator: np.random.Generator) -> np.ndarray:
-    """A raw key, `uint32[2]`. Seeds go through NumPy because JAX would drop their high bits."""
-    return generator.integers(2**32, size=2, dtype=np.uint32)

@@ -9,6 +9,7 @@ import numpy as np
 from jaxenv.adapters.extras import needs_extra
 from jaxenv.adapters.host_actions import checked_rows, require_names
 from jaxenv.adapters.host_batch import HostBatch
+from jaxenv.adapters.reset_options import chosen_levels
 from jaxenv.adapters.rows import Info, Rows
 from jaxenv.adapters.seats import player_name
 from jaxenv.core.environment import Environment
@@ -41,8 +42,8 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         options: The options of a game that is given by name.
     """
 
-    metadata: dict[str, Any] = {"name": "jaxenv", "render_modes": ["rgb_array"], "render_fps": 30}  # noqa: RUF012
-    """PettingZoo's description of the environment and its render modes."""
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    """PettingZoo's description of the environment. An instance adds the game's "name" and "render_fps"."""
 
     def __init__(
         self,
@@ -53,9 +54,11 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         **options: Any,
     ) -> None:
         require_choice("render_mode", render_mode, [None, *self.metadata["render_modes"]])
-        self.metadata = {**self.metadata, "is_parallelizable": True}
+        env = as_environment(env, options)
+        of_game = {"name": type(env.unwrapped).__name__.lower(), "render_fps": env.render_fps}
+        self.metadata = {**of_game, **self.metadata, "is_parallelizable": True}
         self.render_mode = render_mode
-        self.games = HostBatch.of(as_environment(env, options), 1, "never", sampler=sampler)
+        self.games = HostBatch.of(env, 1, "never", sampler=sampler)
         self.possible_agents = [self._name(player) for player in self.games.learners]
         self.agents: list[str] = []
         self._row_of = {agent: row for row, agent in enumerate(self.possible_agents)}
@@ -84,7 +87,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
             seed: It decides this episode and all that follow.
             options: `{"level": id}` chooses the level. Other keys are ignored, as PettingZoo requires.
         """
-        rows = self.games.reset_with_seeds([seed], level_ids=(options or {}).get("level"))
+        rows = self.games.reset_with_seeds([seed], level_ids=chosen_levels(options))
         self.agents = self._active(rows)
         return self._observations(rows, self.agents), self._infos(rows, self.agents)
 

@@ -15,6 +15,7 @@ from jaxenv.adapters import copies
 from jaxenv.adapters.seats import with_other_seats
 from jaxenv.core import actions, layout
 from jaxenv.core.batch import Batch, BatchState
+from jaxenv.core.environment import Environment
 from jaxenv.core.last_obs import Observed, reads_last_obs, reobserve
 from jaxenv.core.params import Params
 from jaxenv.core.sharding import SlotSharding
@@ -152,8 +153,8 @@ class RowProgram:
     def observe(self, game: State, params: Params, last_obs: PyTree) -> Observation:
         """Observe `game`, whose leaves are `[env, ...]`. The result reuses the memory of `last_obs`."""
         obs = trees.strongly_typed(self.batch.env.observe_batch(game, params))
-        mask_info = self._mask_info(self.batch.env.action_mask_batch(game, params))
-        return Observation(self._obs_rows(obs), mask_info, None if last_obs is None else obs)
+        masks = self._mask_info(self.batch.env.action_mask_batch(game, params))
+        return Observation(self._obs_rows(obs), masks, None if last_obs is None else obs)
 
     @jit_with_env(static_argnums=0)
     def obs_to_keep(self, observed: Observed, params: Params) -> PyTree:
@@ -201,12 +202,7 @@ class RowProgram:
         return jax.tree.map(self._to_rows, obs, env_axes)
 
     def _mask_info(self, action_mask: PyTree) -> Info:
-        env = self.batch.env
-        packed = jax.tree.map(lambda leaf: self._to_rows(leaf, env_axis=1), action_mask)
-        masks = env.expand_mask(packed)
-        if not jax.tree.leaves(masks):
-            return {}
-        return {"action_mask": _as_int8(actions.opened_masks(env.action_spec, masks))}
+        return mask_info(self.batch.env, jax.tree.map(lambda leaf: self._to_rows(leaf, 1), action_mask))
 
     def _to_rows(self, leaf: jax.Array, env_axis: int) -> jax.Array:
         """`[player, env, ...]`, or a shared `[env, ...]`, as `[row, ...]`."""
@@ -214,6 +210,14 @@ class RowProgram:
             return leaf.repeat(len(self.learners), axis=0)
         everyone_learns = len(self.learners) == len(leaf)
         return layout.flatten_players(leaf if everyone_learns else leaf[np.array(self.learners)])
+
+
+def mask_info(env: Environment, action_mask: PyTree) -> Info:
+    """The rows' masks as the entry "action_mask" of their `info`, or no entry if actions are continuous."""
+    masks = env.expand_mask(action_mask)
+    if not jax.tree.leaves(masks):
+        return {}
+    return {"action_mask": _as_int8(actions.opened_masks(env.action_spec, masks))}
 
 
 def _as_int8(mask: PyTree) -> PyTree:

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image
 
 from jaxenv.adapters import copies
+from jaxenv.adapters.extras import needs_extra
+from jaxenv.adapters.host_actions import checked_leaf
 from jaxenv.adapters.pettingzoo import ParallelEnv, StepResult
 from jaxenv.adapters.rows import Info, Rows
 from jaxenv.compat.window import Window
@@ -16,10 +18,24 @@ from jaxenv.core.specs import PyTree
 from jaxenv.games.pistonball import Level, Pistonball, levels
 from jaxenv.kit import require_int
 
-if TYPE_CHECKING:
+with needs_extra("pettingzoo"):
     from pettingzoo import AECEnv
+    from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 __all__ = ["env", "parallel_env", "raw_env"]
+
+# The original's arguments in its order, which are also its attributes.
+_GAME_SETTINGS = (
+    "n_pistons",
+    "time_penalty",
+    "continuous",
+    "random_drop",
+    "random_rotate",
+    "ball_mass",
+    "ball_friction",
+    "ball_elasticity",
+)
+_SETTINGS = (*_GAME_SETTINGS, "max_cycles", "render_mode")
 
 
 class parallel_env(ParallelEnv):
@@ -40,6 +56,8 @@ class parallel_env(ParallelEnv):
         max_cycles = require_int("max_cycles", max_cycles, 1)
         super().__init__("pistonball", max_steps=max_cycles, render_mode=render_mode, **options)
         self.max_cycles = max_cycles
+        for name in _GAME_SETTINGS:
+            setattr(self, name, getattr(self.games.env, name))
         self.frames = 0  # the steps of this episode so far
         self.np_random: np.random.Generator | None = None
         self._window = Window("Pistonball")
@@ -66,7 +84,12 @@ class parallel_env(ParallelEnv):
         return super().reset(0)
 
     def step(self, actions: Mapping[str, PyTree]) -> StepResult:
-        """Play an action for each piston, and give the results by agent. The infos are empty."""
+        """Play an action for each piston, and give the results by agent. The infos are empty.
+
+        After the end, as in the original, so are all five results.
+        """
+        if not self.agents and self.games.state is not None:
+            return {}, {}, {}, {}, {}
         obs, rewards, terminated, _, infos = super().step(actions)
         self.frames += 1
         if self.render_mode == "human":
@@ -96,18 +119,83 @@ class parallel_env(ParallelEnv):
         return {agent: {} for agent in agents}
 
 
-def env(**options: Any) -> "AECEnv":
-    """The turn-based form of `parallel_env(**options)`.
+class raw_env(AECEnv):
+    """The turn-based form of `parallel_env`, with the same arguments. It can be subclassed.
 
     As in the original, what agents see changes only after the last one's turn.
     """
-    from pettingzoo.utils import parallel_to_aec, wrappers  # present, or the adapter would have said so
 
-    return wrappers.OrderEnforcingWrapper(parallel_to_aec(parallel_env(**options)))
+    metadata = {**parallel_env.metadata, "is_parallelizable": True}  # noqa: RUF012
+    """The original's."""
+
+    max_cycles: int
+    """The steps after which an episode is truncated. A change counts from the next reset."""
+
+    def __init__(self, *settings: Any, **options: Any) -> None:
+        if len(settings) > len(_SETTINGS):
+            raise TypeError(f"raw_env takes at most {len(_SETTINGS)} arguments by position")
+        self._game = parallel_env(**dict(zip(_SETTINGS, settings, strict=False)), **options)
+        self._actions: dict[str, PyTree] = {}  # of this cycle so far
+        self._observations: dict[str, PyTree] = {}
+        for name in (*_SETTINGS, "possible_agents", "observation_spaces", "action_spaces", "state_space"):
+            setattr(self, name, getattr(self._game, name))
+        self.metadata = {**self.metadata}
+        self.agents = self.possible_agents[:]
+
+    def observation_space(self, agent: str) -> Any:
+        """The space of `agent`'s observations."""
+        return self._game.observation_space(agent)
+
+    def action_space(self, agent: str) -> Any:
+        """The space of `agent`'s actions."""
+        return self._game.action_space(agent)
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start where the original does with this `seed`."""
+        self._game.max_cycles = self.max_cycles
+        self._observations, self.infos = self._game.reset(seed, options)
+        self._actions = {}
+        self.agents = self.possible_agents[:]
+        self.agent_selection = self.agents[0]
+        self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0.0) for _ in range(2))
+        self.terminations, self.truncations = (dict.fromkeys(self.agents, False) for _ in range(2))
+
+    def step(self, action: PyTree) -> None:
+        """Take the action of `agent_selection`, which must be None once its episode has ended."""
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            self._was_dead_step(action)
+            return
+        self._actions[agent] = checked_leaf(self._game.games.env.action_spec, action, agent, "action")
+        self._cumulative_rewards[agent] = 0
+        self._clear_rewards()
+        if len(self._actions) == len(self.agents):
+            results = self._game.step(self._actions)
+            self._observations, self.rewards, self.terminations, self.truncations, self.infos = results
+            self._actions = {}
+            self._accumulate_rewards()
+        self.agent_selection = self.agents[len(self._actions)]
+
+    def observe(self, agent: str) -> PyTree:
+        """What `agent` sees."""
+        return self._observations[agent]
+
+    def state(self) -> PyTree:
+        """The whole screen."""
+        return self._game.state()
+
+    def render(self) -> np.ndarray | None:
+        """As in `parallel_env`."""
+        return self._game.render()
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._game.close()
 
 
-raw_env = env
-"""The same as `env`."""
+def env(**options: Any) -> AECEnv:
+    """`raw_env`, which refuses calls that come before a reset."""
+    return OrderEnforcingWrapper(raw_env(**options))
 
 
 def _draw_level(generator: np.random.Generator, game: Pistonball) -> Level:

@@ -211,6 +211,14 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
         """The game's own scripted players, by name."""
         return {"random": RandomPolicy(self)}
 
+    stand_in: ClassVar[str] = "random"
+    """The bot that plays an agent of a vector adapter until a packed row is free for it."""
+
+    @property
+    def render_fps(self) -> float:
+        """How many steps make a second of video."""
+        return 30
+
     @property
     def refused_bots(self) -> dict[str, str]:
         """The bots that cannot play with this game's options, each with the reason that `bot` raises."""

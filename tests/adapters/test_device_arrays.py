@@ -5,6 +5,7 @@ import torch
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import JaxToTorch
 
+from jaxenv.adapters import host_rows
 from jaxenv.adapters.gymnasium import VectorEnv
 from tests.helpers import assert_trees_equal
 from tests.toys import NEVER, Dot, Fuses
@@ -42,3 +43,13 @@ def test_gymnasiums_converter_works_through_an_episode_end():
     _, _, _, truncated, info = envs.step(torch.zeros(4, dtype=torch.int32))
     assert truncated.all()
     assert torch.equal(info["final_obs"], obs)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_actions_on_the_device_are_checked_there(packed, monkeypatch):
+    envs = VectorEnv(Fuses(), 1, packed=packed, device_arrays=True)
+    envs.reset(seed=0)
+    with pytest.raises(ValueError, match=r"player 1.* is 4"):
+        envs.step(jax.numpy.array([0, 4]))
+    monkeypatch.delattr(host_rows, "checked_rows")  # the check on the host
+    assert envs.step(jax.numpy.array([1, 3]))[1].tolist() == [2, 4]

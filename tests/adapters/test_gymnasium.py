@@ -70,13 +70,11 @@ def test_self_play_rows_are_game_major():
 
 
 def same_where_valid(ours, theirs):
-    """Compare vector infos. Ours also describes the rows that a partial reset left alone."""
     assert ours.keys() == theirs.keys()
     for name in (name for name in theirs if not name.startswith("_")):
         valid = theirs[f"_{name}"]
-        assert ours[f"_{name}"][valid].all()
+        assert (ours[f"_{name}"] == valid).all()
         if isinstance(theirs[name], dict):
-            assert (ours[f"_{name}"] == valid).all()
             same_where_valid(ours[name], theirs[name])
         else:
             assert data_equivalence(list(ours[name][valid]), list(theirs[name][valid]), exact=True), name
@@ -110,8 +108,8 @@ def test_each_mode_equals_gymnasiums_own_vector_env(mode):
     assert ends > 20
 
 
-def test_a_player_who_ends_early_is_flagged_once_and_then_idles():
-    envs = VectorEnv(Fuses(levels=((2, NEVER),), max_steps=4), 1, AutoresetMode.SAME_STEP)
+def test_unpacked_a_player_who_ends_early_is_flagged_once_and_then_idles():
+    envs = VectorEnv(Fuses(levels=((2, NEVER),), max_steps=4), 1, AutoresetMode.SAME_STEP, packed=False)
     envs.reset(seed=0)
     obs, reward, terminated, truncated, info = zip(
         *(envs.step(np.zeros(2, int)) for _ in range(4)), strict=True
@@ -129,7 +127,7 @@ def test_a_player_who_ends_early_is_flagged_once_and_then_idles():
 
 
 def test_128_rows_a_game():
-    envs = VectorEnv(TOYS["crowd"], 2)
+    envs = VectorEnv(TOYS["crowd"], 2, packed=False)
     obs, info = envs.reset(seed=0, options={"level_ids": [2, 2]})
     steps = [envs.step(envs.action_space.sample()) for _ in range(9)]
     assert (sum(step[2] | step[3] for step in steps) == info["active"]).all()
@@ -244,8 +242,49 @@ def test_a_limit_of_7_survives_a_reset_in_mid_episode():
         env.step(0)
 
 
-def test_a_level_can_be_chosen_at_reset():
-    assert Env(UNEVEN).reset(options={"level": 2})[0]["fuse"] == 4
+@pytest.mark.parametrize("name", ["level", "level_ids"])
+def test_a_level_can_be_chosen_at_reset_under_either_name(name):
+    assert Env(UNEVEN).reset(options={name: 2})[0]["fuse"] == 4
+    assert VectorEnv(UNEVEN, 2).reset(options={name: 2})[0]["fuse"].tolist() == [4, 1, 4, 1]
+
+
+PISTONS = {"id": "jaxenv/Pistonball-v0", "n_pistons": 2, "observation": "vector"}
+
+
+@pytest.mark.parametrize(
+    ("limits", "expected"),
+    [
+        ({}, 125),
+        ({"max_episode_steps": 200}, 200),
+        ({"max_steps": 200}, 200),
+        ({"max_steps": 9, "max_episode_steps": 200}, 9),
+        ({"max_steps": 200, "max_episode_steps": 9}, 9),
+    ],
+)
+def test_make_and_make_vec_agree_on_the_step_limit(limits, expected):
+    env = gymnasium.make(**PISTONS, **limits)
+    envs = gymnasium.make_vec(**PISTONS, **limits, disable_env_checker=True)
+    assert env.unwrapped.games.env.max_steps == envs.games.env.max_steps == expected
+    assert env.unwrapped.spec.max_episode_steps == envs.spec.max_episode_steps == expected
+    assert gymnasium.make(env.spec).unwrapped.games.env.max_steps == expected
+
+
+def test_an_episode_outlasts_the_games_default_limit_under_gymnasiums():
+    env = gymnasium.make(**MICRORTS, opponent="passive", max_episode_steps=2003)
+    env.reset(seed=0)
+    assert next(step for step in range(1, 3000) if env.step(np.zeros((4, 4, 7), int))[3]) == 2003
+
+
+def test_time_aware_observation_finds_the_limit():
+    env = gymnasium.wrappers.TimeAwareObservation(gymnasium.make(**PISTONS, max_steps=8), normalize_time=True)
+    env.reset(seed=0)
+    assert env.step(np.zeros(1, np.float32))[0][-1] == 1 / 8
+
+
+@pytest.mark.parametrize(("name", "fps"), [("Drive", 10), ("Pistonball", 20), ("MoveToBeacon", 2.8)])
+def test_videos_run_at_the_games_own_speed(name, fps):
+    assert gymnasium.make(f"jaxenv/{name}-v0").metadata["render_fps"] == pytest.approx(fps)
+    assert gymnasium.make_vec(f"jaxenv/{name}-v0").metadata["render_fps"] == pytest.approx(fps)
 
 
 @pytest.mark.parametrize(
@@ -255,10 +294,13 @@ def test_a_level_can_be_chosen_at_reset():
         (lambda: Env(Fuses(), max_steps=3), "go to jaxenv.make"),
         (lambda: Env(Fuses(), render_mode="human"), "rgb_array"),
         (lambda: Env(Fuses()).reset(options={"levl": 0}), "Did you mean 'level'"),
+        (lambda: Env(Fuses()).reset(options={"level": 0, "level_ids": 0}), "give only one"),
         (lambda: VectorEnv(Fuses(), 2, "next"), "NextStep"),
         (lambda: VectorEnv(Fuses(), 2).reset(seed=[1, 2, 3]), "each of 2 games"),
         (
-            lambda: VectorEnv(Fuses(), 1).reset(options={"reset_mask": np.array([True, False])}),
+            lambda: VectorEnv(Fuses(), 1, packed=False).reset(
+                options={"reset_mask": np.array([True, False])}
+            ),
             "all rows of a game",
         ),
     ],

@@ -22,29 +22,30 @@ def play(envs, steps):
     results = []
     for _ in range(steps):
         results.append(envs.step(np.ones(envs.num_envs, int)))
-        if envs.games.over.any() and envs.autoreset_mode.value == "Disabled":
-            over = envs.games.over.repeat(len(envs.games.learners))
-            results.append(envs.reset(options={"reset_mask": over}))
+        if envs.games.ended.any() and envs.autoreset_mode.value == "Disabled":
+            results.append(envs.reset(options={"reset_mask": envs.games.ended}))
     return results
 
 
 @pytest.mark.parametrize(
     ("mode", "opponent"), [("NextStep", None), ("SameStep", None), ("Disabled", None), ("SameStep", "random")]
 )
-def test_it_changes_no_result_and_no_array_that_the_user_holds(mode, opponent):
-    pair = [VectorEnv(game, 3, mode, opponent, device_arrays=True) for game in (Blanks(), WritesEveryRow())]
+@pytest.mark.parametrize("packed", [False, True])
+def test_it_changes_no_result_and_no_array_that_the_user_holds(mode, opponent, packed):
+    games = Blanks(), WritesEveryRow()
+    pair = [VectorEnv(game, 3, mode, opponent, packed=packed, device_arrays=True) for game in games]
     assert_trees_equal(*([envs.reset(seed=0), *play(envs, 12)] for envs in pair))
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_the_games_own_reobserve_batch_is_used(mode):
-    envs = VectorEnv(LeavesStaleRows(levels=((1, 4),)), 2, mode)
+    envs = VectorEnv(LeavesStaleRows(levels=((1, 4),)), 2, mode, packed=False)
     envs.reset(seed=0)
     assert play(envs, 2)[-1][0]["fuse"].tolist() == [1, 4, 1, 4]
 
 
 def test_a_copy_keeps_an_observation_of_its_own():
-    envs = VectorEnv(Blanks(), 3, "SameStep", device_arrays=True)
+    envs = VectorEnv(Blanks(), 3, "SameStep", packed=False, device_arrays=True)
     envs.reset(seed=0, options={"level_ids": 0})
     play(envs, 1)
     twin = copy.deepcopy(envs)

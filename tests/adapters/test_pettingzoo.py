@@ -83,3 +83,11 @@ def test_a_wrong_name_or_shape_changes_nothing(actions, message):
     with pytest.raises(ValueError, match=message):
         env.step(actions)
     assert env.step({"player_0": 0, "player_1": 0})[0]["player_0"]["step"] == 1
+
+
+def test_the_metadata_are_the_games_own():
+    metadata = [ParallelEnv(GAMES[name]).metadata for name in ("pistonball", "microrts")]
+    assert [(each["name"], each["render_fps"]) for each in metadata] == [
+        ("pistonball", 20),
+        ("microrts", 150),
+    ]

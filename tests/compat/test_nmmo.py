@@ -157,3 +157,48 @@ def test_a_config_field_takes_effect_or_is_refused():
         TeamBasedEnv(conf)
     with pytest.raises(ValueError, match="16 teams, but 1 were given"):
         RollOut(Config(), [Broken("one", Config())])
+
+
+def test_a_player_can_leave_moving_and_fighting_to_a_network_as_the_official_baseline_does():
+    class Trader(baselines.Melee):
+        def __call__(self, obs):
+            super(baselines.Combat, self).__call__(obs)
+            self.use()
+            self.exchange()
+            return self.actions
+
+    class Traders(scripted.ScriptedTeam):
+        agent_klass = (Trader,)
+
+    conf = Config()
+    env, traders, fighters = TeamBasedEnv(conf), Traders("a", conf), scripted.MeleeTeam("b", conf)
+    obs, kinds = env.reset(seed=0), set()
+    for _ in range(40):
+        whole = {team: fighters.act(own) for team, own in obs.items()}
+        for team, own in obs.items():
+            for member, chosen in traders.act(own).items():
+                expected = {
+                    kind: how for kind, how in whole[team][member].items() if kind not in ("Move", "Attack")
+                }
+                assert chosen == expected
+                kinds |= chosen.keys()
+        obs = env.step(whole)[0]
+    assert kinds
+
+
+def test_save_replay_writes_a_gif_of_each_episode(tmp_path):
+    conf = Config()
+    conf.SAVE_REPLAY, conf.RENDER = str(tmp_path / "eval"), False
+    teams = [scripted.RandomTeam(str(team), conf) for team in range(conf.PLAYER_POLICIES)]
+    RollOut(conf, teams, show_progress=False).run(n_timestep=5, n_episode=2, seed=0)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["eval-1.gif", "eval-2.gif"]
+
+
+def test_the_fields_that_scripts_read_are_the_games_and_cannot_be_changed_in_vain():
+    conf = CompetitionConfig()
+    game = conf.game()
+    assert (conf.PLAYER_TEAM_SIZE, conf.PLAYER_VISION_DIAMETER, len(CompetitionConfig.PLAYERS)) == (8, 15, 16)
+    assert (game.reach, game.inventory_size + 1) == (conf.COMBAT_MAGE_REACH, conf.ITEM_INVENTORY_CAPACITY)
+    conf.COMBAT_MAGE_REACH = 4
+    with pytest.raises(ValueError, match="COMBAT_MAGE_REACH can be read and not changed"):
+        conf.game()

@@ -122,7 +122,6 @@ def test_a_call_checks_its_choices_when_it_is_built():
         ({"map_name": "Simple64"}, "Unknown map 'Simple64'"),
         ({"map_name": None}, "Missing a map name"),
         ({"players": TERRAN * 2}, "exactly one Agent"),
-        ({"players": None}, "list of players"),
         ({"agent_interface_format": None}, "agent_interface_format"),
         ({"agent_interface_format": form(rgb_screen=64, rgb_minimap=64, action_space="RGB")}, "no RGB"),
     ],

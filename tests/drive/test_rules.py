@@ -17,6 +17,7 @@ from tests.drive.scenes import (
     parked,
     play,
     scene,
+    small,
     steps_with,
     with_original_physics,
 )
@@ -220,6 +221,18 @@ def test_the_episode_is_terminated_once_all_have_respawned():
     _, ts = play(SOUND, scene(car(0, speed=10, goal=(6.5, 0)), car(0, 3, speed=10, goal=(9.5, 3))))
     assert np.argwhere(ts.terminated | ts.truncated).tolist() == [[8, 0], [8, 1]]
     assert not ts.truncated.any()
+
+
+def test_a_car_that_is_removed_at_its_goal_ends_there_and_is_in_nobodys_way():
+    _, ts = play(
+        small(goal_behavior="remove"), scene(car(8, speed=5, goal=(12.2, 0), id=1), car(0, speed=10, id=2))
+    )
+    assert (steps_with(ts.terminated[:, 0]), steps_with(ts.reward[:, 0])) == ([5], [5])
+    assert ts.info["metrics"]["score"][5, 0] == 1
+    assert not ts.info["contact"].any()
+    assert steps_with(ts.obs[:, 1, 7:28].any(axis=1)) == [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="needs rules"):
+        small(goal_behavior="remove", rules="original")
 
 
 def test_a_goal_counts_only_near_and_slow_enough():

@@ -2,6 +2,7 @@ import copy
 
 import jax
 import jax.numpy as jnp
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import rejax
@@ -118,3 +119,25 @@ def test_rejax_trains_on_it(continuous):
     assert state.global_step == 32
     assert lengths.max() == 4
     assert jnp.isfinite(returns).all()
+
+
+def test_the_discount_is_zero_at_a_termination_alone():
+    for fuse, expected in ((1, 0), (2, 1)):
+        env = Env(Fuses(levels=((fuse, 9),), max_steps=1))
+        assert env.step(KEY, env.reset(KEY)[1], 0)[-1]["discount"] == expected
+
+
+def test_the_state_space_holds_the_states_and_a_state_can_be_drawn():
+    env = Env("pistonball", n_pistons=2, observation="vector")
+    _, state = env.reset(KEY)
+    space = env.state_space(env.default_params)
+    assert space.contains(state)
+    assert not space.contains(jax.tree.map(lambda leaf: leaf * np.nan, state))
+    figure, axes = env.render(state, env.default_params)
+    assert axes.images[0].get_array().shape == (560, 160, 3)
+    plt.close(figure)
+
+
+def test_num_actions_is_the_width_of_a_networks_output():
+    assert Env("microrts", map="basesWorkers4x4").num_actions == 16 * 78
+    assert Env("pistonball").num_actions == 1

@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pysc2_evolved.agents import random_agent, scripted_agent
 from pysc2_evolved.env import mock_sc2_env, run_loop, sc2_env
-from pysc2_evolved.lib import actions, features
+from pysc2_evolved.lib import actions, features, features_types, point, units
 
 import jaxenv
 from jaxenv.compat import pysc2
+from jaxenv.compat.pysc2 import point as our_point
+from jaxenv.compat.pysc2 import units as our_units
 from tests.helpers import KEY
 from tests.sc2.specs import described
 
@@ -112,3 +114,43 @@ def test_the_mock_agrees_with_pysc2s_on_any_format(options, lineup):
     )
     for parse in (pysc2.parse_agent_interface_format, features.parse_agent_interface_format):
         assert outcome(pysc2.SC2TestEnv, parse, ValueError) == theirs
+
+
+def test_the_enums_are_pysc2s():
+    pairs = [(our_units, units, name) for name in ("Neutral", "Protoss", "Terran", "Zerg")]
+    pairs += [(pysc2.actions, actions, name) for name in ARGUMENT_ENUMS]
+    pairs += [(pysc2.features, features_types, name) for name in FEATURE_ENUMS]
+    for ours, theirs, name in pairs:
+        assert {**getattr(ours, name).__members__} == {**getattr(theirs, name).__members__}, name
+    assert [each.str(True) for each in pysc2.FUNCTIONS] == [each.str(True) for each in actions.FUNCTIONS]
+
+
+ARGUMENT_ENUMS = "Queued", "ControlGroupAct", "SelectPointAct", "SelectAdd", "SelectUnitAct", "SelectWorker"
+FEATURE_ENUMS = (
+    "Visibility",
+    "ScoreByCategory",
+    "ScoreCategories",
+    "ScoreByVital",
+    "ScoreVitals",
+    "UnitCounts",
+)
+GEOMETRY = """
+a + b, a - 2, a * b, a / b, a // 2, -a, a.dist(b), a.dist_sq(b), a.len(), a.round(), a.floor(), a.ceil(),
+a.abs(), a.scale(3), a.scale_max_size(b), a.scale_min_size(b), a.transpose(), a.rotate_deg(40),
+a.contained_circle(b, 4), a.bound(b), a.bound(b, c), str(a), str(b), box, box.center, box.size, box.area,
+box.tr, box.bl, box.round(), box.left, box.contains_point(a), box.contains_circle(a, 1),
+box.intersects_circle(a, 2), Rect(a), Rect(*box), str(box)
+"""
+coordinates = (st.integers(-9, 9) | st.integers(-36, 36).map(lambda quarters: quarters / 4)).filter(bool)
+
+
+@given(*[st.tuples(coordinates, coordinates)] * 3)
+def test_points_and_rectangles_agree_with_pysc2s(a, b, c):
+    def results(module):
+        names = {name: module.Point(*xy) for name, xy in {"a": a, "b": b, "c": c}.items()}
+        return eval(
+            f"[{GEOMETRY}]", names | {"Rect": module.Rect, "box": module.Rect(names["b"], names["c"])}
+        )
+
+    for ours, theirs in zip(results(our_point), results(point), strict=True):
+        assert ours == pytest.approx(theirs)

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import matplotlib.pyplot as plt
+import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
@@ -16,7 +18,7 @@ from jaxenv.core.environment import Environment
 from jaxenv.core.layout import seen_by
 from jaxenv.core.params import Params
 from jaxenv.core.registry import as_environment
-from jaxenv.core.specs import Discrete, PyTree
+from jaxenv.core.specs import Categorical, PyTree
 from jaxenv.core.state import State
 from jaxenv.kit import CodeOwner, jit_with_env, trees
 
@@ -96,11 +98,12 @@ class Env(CodeOwner, environment.Environment):
 
     @property
     def num_actions(self) -> int:
-        """The number of values of a single discrete action, or else the number of an action's components."""
-        spec = self.game.action_spec
-        if isinstance(spec, Discrete) and not spec.shape:
-            return spec.n
-        return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(spec))
+        """The width of a network's output: the values of all discrete components, and continuous entries."""
+        shapes = (
+            spec.mask_shape if isinstance(spec, Categorical) else spec.shape
+            for spec in jax.tree.leaves(self.game.action_spec)
+        )
+        return sum(map(math.prod, shapes))
 
     def action_space(self, params: EnvParams | None = None) -> JaxSpace:
         """The learner's action, as a gymnax space. It does not depend on `params`."""
@@ -109,6 +112,18 @@ class Env(CodeOwner, environment.Environment):
     def observation_space(self, params: EnvParams | None = None) -> JaxSpace:
         """The learner's observation, as a gymnax space. It does not depend on `params`."""
         return to_jax_space(self.game.observation_spec, spaces)
+
+    def state_space(self, params: EnvParams | None = None) -> JaxSpace:
+        """A space that holds every EnvState, with each field's shape and the bounds of its dtype."""
+        _, state = jax.eval_shape(self.reset_env, jax.random.key(0), params)
+        return _space_like(state)
+
+    def render(self, state: EnvState, params: EnvParams | None = None) -> tuple[Any, Any]:
+        """A Matplotlib figure and its axes, as gymnax's environments give, with the game's picture."""
+        figure, axes = plt.subplots()
+        axes.imshow(self.game.render(state.game, params=self._game_params(params)))
+        axes.set_axis_off()
+        return figure, axes
 
     def reset_env(self, key: jax.Array, params: EnvParams | None) -> tuple[PyTree, EnvState]:
         """The observation and state of a new episode, which `key` decides."""
@@ -126,6 +141,7 @@ class Env(CodeOwner, environment.Environment):
         terminated = timestep.terminated[self.seat]
         state = EnvState(game, truncated=timestep.done[self.seat] & ~terminated)
         info = jax.tree.map(lambda leaf: leaf[self.seat] if leaf.ndim else leaf, timestep.info)
+        info["discount"] = 1 - terminated.astype(jnp.float32)
         return self.get_obs(state, params), state, timestep.reward[self.seat], terminated, info
 
     @jit_with_env(static_argnums=0)
@@ -139,7 +155,7 @@ class Env(CodeOwner, environment.Environment):
     ) -> SixValues:
         """Play the learner's `action`, and restart if its episode ends. Only then does it pay for a reset.
 
-        `info` has "terminated", "truncated" and "final_observation", which is from before any restart.
+        `info` has "terminated", "truncated", "discount", and "final_observation" from before any restart.
         """
         step_key, reset_key = jax.random.split(key)
         final_obs, state, reward, terminated, info = self.step_env(step_key, state, action, params)
@@ -184,3 +200,17 @@ class FiveValueEnv(Env):
         """As `Env.step`, with one flag, `done`, for both kinds of ending."""
         obs, state, reward, terminated, truncated, info = super().step(key, state, action, params)
         return obs, state, reward, terminated | truncated, info
+
+
+def _space_like(part: Any) -> JaxSpace:
+    """For a part of an abstract state. A gymnax Dict also takes an object with those attributes."""
+    if isinstance(part, jax.ShapeDtypeStruct):
+        if jnp.issubdtype(part.dtype, jnp.integer):
+            low, high = np.array([np.iinfo(part.dtype).min, np.iinfo(part.dtype).max], part.dtype)
+            return spaces.Box(low, high, part.shape, part.dtype)
+        return spaces.Box(*((0, 1) if part.dtype == bool else (-np.inf, np.inf)), part.shape, part.dtype)
+    children = jax.tree.flatten_with_path(part, is_leaf=lambda child: child is not part)[0]
+    if type(part) in (tuple, list):
+        return spaces.Tuple([_space_like(child) for _, child in children])
+    named = {jax.tree_util.keystr(path, simple=True): child for path, child in children}
+    return spaces.Dict({name: _space_like(child) for name, child in named.items() if jax.tree.leaves(child)})

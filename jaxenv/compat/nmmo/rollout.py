@@ -15,8 +15,11 @@ from jaxenv.compat.nmmo.team import Team, TeamObservation
 from jaxenv.compat.nmmo.team_based_env import TeamBasedEnv
 from jaxenv.compat.window import Window
 from jaxenv.core.specs import PyTree
+from jaxenv.viewer import save_gif
 
 _log = logging.getLogger(__name__)
+
+_TICKS_PER_PICTURE = 4  # so that a whole episode's pictures fit in memory
 
 
 class RollOut:
@@ -61,17 +64,26 @@ class RollOut:
             seed: It decides the first episode and all that follow.
         """
         results = []
+        replay_name = "replay" if self.env.config.SAVE_REPLAY is True else self.env.config.SAVE_REPLAY
         with ThreadPoolExecutor(len(self.teams)) as threads, closing(Window("Neural MMO")) as window:
             map_teams = threads.map if self.parallel else map
             for episode in range(n_episode):
                 obs = self.reset(seed if episode == 0 else None)
-                for _ in tqdm(range(n_timestep), f"Episode {episode + 1}", disable=not self.show_progress):
+                pictures = []
+                for tick in tqdm(range(n_timestep), f"Episode {episode + 1}", disable=not self.show_progress):
                     if render and window.available:
                         window.show(Image.fromarray(self.env.render()))
+                    if replay_name and tick % _TICKS_PER_PICTURE == 0:
+                        pictures.append(self.env.render())
                     actions = map_teams(self._act, obs.keys(), obs.values())
                     obs, _rewards, _dones, _infos = self.env.step(dict(zip(obs, actions, strict=True)))
                     if not obs:
                         break
+                if pictures:
+                    save_gif(
+                        pictures,
+                        f"{replay_name}.gif" if n_episode == 1 else f"{replay_name}-{episode + 1}.gif",
+                    )
                 policy_ids = {number: team.policy_id for number, team in enumerate(self.teams)}
                 results.append(analyzer.gen_result(policy_ids, self.env.metrices_by_team()))
         print(self._table(results))

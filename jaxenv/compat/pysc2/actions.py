@@ -1,8 +1,9 @@
 """Functions, their arguments, and calls of them."""
 
+import builtins
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum
-from typing import NamedTuple
+from enum import Enum, IntEnum
+from typing import Any, NamedTuple
 
 from jaxenv.games.sc2.config.functions import function_table
 from jaxenv.games.sc2.rules import arguments
@@ -20,6 +21,19 @@ class ActionSpace(Enum):
     RAW = 3
 
 
+def _choices(argument: str) -> Any:
+    """The named values of an argument, such as `SelectAdd` for "select_add"."""
+    return IntEnum(argument.title().replace("_", ""), CHOICES[argument], start=0, module=__name__)  # type: ignore[call-overload]
+
+
+Queued = _choices("queued")
+ControlGroupAct = _choices("control_group_act")
+SelectPointAct = _choices("select_point_act")
+SelectAdd = _choices("select_add")
+SelectUnitAct = _choices("select_unit_act")
+SelectWorker = _choices("select_worker")
+
+
 class ArgumentType(NamedTuple):
     """One kind of argument that functions take."""
 
@@ -31,6 +45,9 @@ class ArgumentType(NamedTuple):
 
     sizes: tuple[int, ...]
     """For each of its numbers, how many values there are. A point has two, x and then y."""
+
+    def __str__(self) -> str:
+        return f"{self.id}/{self.name} {list(self.sizes)}"
 
 
 class Arguments(NamedTuple):
@@ -101,6 +118,13 @@ class FunctionCall(NamedTuple):
     arguments: list[list[int]]
     """The numbers of each of the function's arguments."""
 
+    @classmethod
+    def init_with_validation(
+        cls, function: int | str, arguments: Sequence[object], raw: bool = False
+    ) -> "FunctionCall":
+        """The call of `function` with `arguments`, in the raw interface if `raw`. A bad one raises."""
+        return (RAW_FUNCTIONS if raw else FUNCTIONS)[function](*arguments)
+
 
 class Function(NamedTuple):
     """One of PySC2's functions. Call it with its arguments to make a `FunctionCall`."""
@@ -108,7 +132,7 @@ class Function(NamedTuple):
     id: int
     """Its index in `FUNCTIONS` or `RAW_FUNCTIONS`."""
 
-    name: str
+    name: builtins.str
     """Its name, such as `Move_screen`."""
 
     ability_id: int
@@ -138,6 +162,17 @@ class Function(NamedTuple):
                 arguments.require_within(function, name, numbers, CHOICE_SIZES[name])
             as_numbers.append(numbers)
         return FunctionCall(self.id, as_numbers)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __str__(self) -> builtins.str:
+        return self.str()
+
+    def str(self, space: bool = False) -> builtins.str:
+        """Its id, name and arguments. With `space`, they are padded so that lines of them align."""
+        id_width, name_width = (4, 50) if space else (0, 0)
+        return f"{self.id:{id_width}}/{self.name:{name_width}} ({'; '.join(map(builtins.str, self.args))})"
 
 
 class Functions:

@@ -22,8 +22,15 @@ __all__ = [
     "FeatureUnit",
     "Player",
     "PlayerRelative",
+    "ProductionQueue",
+    "ScoreByCategory",
+    "ScoreByVital",
+    "ScoreCategories",
     "ScoreCumulative",
+    "ScoreVitals",
+    "UnitCounts",
     "UnitLayer",
+    "Visibility",
     "parse_agent_interface_format",
 ]
 
@@ -33,6 +40,14 @@ class FeatureType(Enum):
 
     SCALAR = 1
     CATEGORICAL = 2
+
+
+class Visibility(IntEnum):
+    """The values of the layer `visibility_map`."""
+
+    HIDDEN = 0
+    SEEN = 1
+    VISIBLE = 2
 
 
 class Feature(NamedTuple):
@@ -77,6 +92,24 @@ FeatureUnit = IntEnum("FeatureUnit", columns.UNIT_COLUMNS, start=0)  # type: ign
 
 UnitLayer = IntEnum("UnitLayer", columns.SELECTION_COLUMNS, start=0)  # type: ignore[misc]
 """The columns of `single_select`, `multi_select`, `build_queue` and `cargo`."""
+
+ScoreByCategory = IntEnum("ScoreByCategory", columns.CATEGORY_ROWS, start=0)  # type: ignore[misc]
+"""The rows of `score_by_category`."""
+
+ScoreCategories = IntEnum("ScoreCategories", columns.CATEGORY_COLUMNS, start=0)  # type: ignore[misc]
+"""The columns of `score_by_category`."""
+
+ScoreByVital = IntEnum("ScoreByVital", columns.VITAL_ROWS, start=0)  # type: ignore[misc]
+"""The rows of `score_by_vital`."""
+
+ScoreVitals = IntEnum("ScoreVitals", columns.VITAL_COLUMNS, start=0)  # type: ignore[misc]
+"""The columns of `score_by_vital`."""
+
+UnitCounts = IntEnum("UnitCounts", columns.COUNT_COLUMNS, start=0)  # type: ignore[misc]
+"""The columns of `unit_counts`."""
+
+ProductionQueue = IntEnum("ProductionQueue", columns.PRODUCTION_COLUMNS, start=0)  # type: ignore[misc]
+"""The columns of `production_queue`."""
 
 
 _PANELS = ("single_select", "multi_select", "build_queue", "cargo")

@@ -4,11 +4,12 @@ import dataclasses
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from jaxenv.compat.pysc2.actions import ActionSpace
+from jaxenv.compat.pysc2.point import Point
 from jaxenv.kit import require_choice, require_int
 
 _LONGEST_SIDE = 8192
@@ -16,16 +17,6 @@ _CAMERA_WIDTH = 24  # in world units
 
 Size: TypeAlias = int | Sequence[int]
 """The side of a square, or a width and a height, in pixels."""
-
-
-class Point(NamedTuple):
-    """A size in pixels."""
-
-    x: int
-    """The width."""
-
-    y: int
-    """The height."""
 
 
 def _point(what: str, size: Size) -> Point:

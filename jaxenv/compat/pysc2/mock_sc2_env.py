@@ -9,9 +9,11 @@ import numpy as np
 
 from jaxenv.compat.pysc2 import features
 from jaxenv.compat.pysc2.environment import Base, StepType, TimeStep
-from jaxenv.compat.pysc2.formats import AgentInterfaceFormat, Point, formats_for, parse_agent_interface_format
+from jaxenv.compat.pysc2.formats import AgentInterfaceFormat, formats_for
 from jaxenv.compat.pysc2.named_array import NamedDict
+from jaxenv.compat.pysc2.older_keywords import OLDER_KEYWORDS, given_format
 from jaxenv.compat.pysc2.players import Agent, Bot, Race, agents_among, race_of
+from jaxenv.compat.pysc2.point import Point
 from jaxenv.compat.pysc2.sc2_env import SC2Env
 from jaxenv.games.sc2.config.columns import UNIT_COLUMNS
 from jaxenv.kit import unknown
@@ -31,10 +33,6 @@ _UNIT = {
     "is_powered": 1,
     "is_on_screen": 1,
 }
-_IMAGES = ("feature_screen", "feature_minimap", "rgb_screen", "rgb_minimap")
-_OLDER_SIZES = [f"{image}_{side}" for image in _IMAGES for side in ("size", "width", "height")]
-_OLDER_FORMAT = (*_OLDER_SIZES, "action_space", "camera_width_world_units", "use_feature_units")
-_OLDER_PLAYERS = ("agent_race", "bot_race", "difficulty")
 
 
 class SC2TestEnv(Base):
@@ -59,15 +57,12 @@ class SC2TestEnv(Base):
         agent_interface_format: AgentInterfaceFormat | Sequence[AgentInterfaceFormat] | None = None,
         **rest: Any,
     ) -> None:
-        known = [*inspect.signature(SC2Env).parameters, *_OLDER_FORMAT, *_OLDER_PLAYERS]
+        known = [*inspect.signature(SC2Env).parameters, *OLDER_KEYWORDS]
         if strangers := rest.keys() - set(known):
             raise TypeError(unknown("keyword", strangers.pop(), known))
         if rest.get("realtime"):
             raise ValueError("realtime mode is not supported.")
-        if older := {name: rest[name] for name in _OLDER_FORMAT if rest.get(name) is not None}:
-            if agent_interface_format is not None:
-                raise ValueError(f"Give agent_interface_format or {', '.join(older)}, not both.")
-            agent_interface_format = _older_format(older)
+        agent_interface_format = given_format(agent_interface_format, rest)
         players = players or [Agent(Race.random)]
         formats = formats_for(agent_interface_format, len(agents_among(players)))
         super().__init__(formats, [each.raw_resolution or (_MAP_SIZE, _MAP_SIZE) for each in formats])
@@ -100,19 +95,6 @@ class SC2TestEnv(Base):
 
     def save_replay(self, *args: Any, **kwargs: Any) -> None:
         """There is no game to save."""
-
-
-def _older_format(options: dict[str, Any]) -> AgentInterfaceFormat:
-    for image in _IMAGES:
-        size = options.pop(f"{image}_size", None)
-        width = options.pop(f"{image}_width", None)
-        height = options.pop(f"{image}_height", None)
-        has_one_side = (width is None) != (height is None)
-        has_both_forms = size is not None and width is not None
-        if has_one_side or has_both_forms:
-            raise ValueError(f"Give {image}_size, or both {image}_width and {image}_height.")
-        options[image] = size if width is None else (width, height)
-    return parse_agent_interface_format(**options)
 
 
 def _observation(

@@ -1,5 +1,7 @@
 """PySC2's environment, on the seven mini-games."""
 
+import inspect
+import time
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from jaxenv.adapters import copies
-from jaxenv.adapters.host_batch import draw_key
+from jaxenv.adapters.host_rows import draw_key
 from jaxenv.compat.pysc2.actions import ActionSpace
 from jaxenv.compat.pysc2.environment import AgentAction, Base, StepType, TimeStep
 from jaxenv.compat.pysc2.formats import (
@@ -18,11 +20,13 @@ from jaxenv.compat.pysc2.formats import (
     parse_agent_interface_format,
 )
 from jaxenv.compat.pysc2.game import Game, engine_for
+from jaxenv.compat.pysc2.older_keywords import OLDER_KEYWORDS, given_format
 from jaxenv.compat.pysc2.players import Agent, Bot, BotBuild, Difficulty, Race, agents_among, race_of
 from jaxenv.compat.window import Window
 from jaxenv.games.sc2.config.columns import SCORE_COLUMNS
+from jaxenv.games.sc2.config.constants import LOOPS_PER_REAL_SECOND
 from jaxenv.games.sc2.env import MAX_SECONDS
-from jaxenv.kit import one_or_more, require_int
+from jaxenv.kit import one_or_more, require_int, unknown
 
 __all__ = [
     "ActionSpace",
@@ -47,13 +51,14 @@ class SC2Env(Base):
     Args:
         map_name: A mini-game's name, or a list from which each episode draws one.
         battle_net_map: Unused.
-        players: A list with one `Agent`.
+        players: A list with one `Agent`, which is the default.
         agent_interface_format: What the agent observes and how it acts, or a list with one such format.
         discount: The discount of every step that does not end an episode.
         discount_zero_after_timeout: Whether the discount is 0 when `game_steps_per_episode` ends an episode.
         visualize: Whether every step is shown in a window.
         step_mul: The game loops of a step. By default they are the map's.
-        realtime: It must be false.
+        realtime: Whether the game keeps to the clock. A step then waits for its game loops to pass, and plays
+            more of them if the agent was late.
         save_replay_episodes: Unused. It warns.
         replay_dir: Unused.
         replay_prefix: Unused.
@@ -65,6 +70,7 @@ class SC2Env(Base):
         disable_fog: Whether the whole map is visible.
         ensure_available_actions: Whether a function that is not available raises.
         version: Unused.
+        older: The keywords of PySC2's earlier versions, such as `feature_screen_size` and `agent_race`.
     """
 
     def __init__(
@@ -89,16 +95,20 @@ class SC2Env(Base):
         disable_fog: bool = False,
         ensure_available_actions: bool = True,
         version: str | None = None,
+        **older: Any,
     ) -> None:
-        if not players:
-            raise ValueError("You must specify the list of players.")
+        if strangers := older.keys() - set(OLDER_KEYWORDS):
+            known = [*inspect.signature(SC2Env).parameters, *OLDER_KEYWORDS]
+            raise TypeError(unknown("keyword", strangers.pop(), known))
+        players = players or [Agent(older.get("agent_race") or Race.terran)]
+        agent_interface_format = given_format(agent_interface_format, older)
         if not map_name:
             raise ValueError("Missing a map name.")
         formats = formats_for(agent_interface_format, len(agents_among(players)))
         if len(players) != 1 or len(formats) != 1:
             raise ValueError("The mini-games are for exactly one Agent, and no Bot.")
         form = formats[0]
-        _require_supported(form, realtime)
+        _require_supported(form)
         if save_replay_episodes:
             warnings.warn(
                 "save_replay_episodes is ignored: only the real game writes its replays", stacklevel=2
@@ -119,6 +129,8 @@ class SC2Env(Base):
         self._has_seed = random_seed is not None
         self._window = Window("jaxenv") if visualize else None
         self._game: Game | None = None
+        self._realtime = realtime
+        self._shown_at: float | None = None  # when the last step's loops had passed, in real time
         self._score = 0
         self._over = True
 
@@ -140,6 +152,7 @@ class SC2Env(Base):
         engine = self._engines[self._generator.integers(len(self._engines))]
         self._game = Game(engine, self._formats[0], draw_key(self._generator))
         timestep = self._timestep(self._game)
+        self._shown_at = None
         return (timestep._replace(step_type=StepType.FIRST, reward=0.0, discount=0.0),)
 
     def step(self, actions: Sequence[AgentAction], step_mul: int | None = None) -> tuple[TimeStep]:
@@ -158,8 +171,11 @@ class SC2Env(Base):
         loops = self._step_mul if step_mul is None else require_int("step_mul", step_mul, 1, MAX_SECONDS)
         calls = actions[0] if isinstance(actions[0], list) else [actions[0]]
         checked_calls = [self._game.checked(call, self._ensure_available) for call in calls]
-        self._game.play(checked_calls, loops)
-        return (self._timestep(self._game),)
+        self._game.play(checked_calls, self._wait_for(loops) if self._realtime else loops)
+        timestep = self._timestep(self._game)
+        if self._shown_at is None:  # the clock starts after the first step, which may have had to compile
+            self._shown_at = time.monotonic()
+        return (timestep,)
 
     def render(self) -> np.ndarray:
         """A picture as `uint8[height, width, 3]`, which PySC2 does not offer."""
@@ -175,6 +191,16 @@ class SC2Env(Base):
         """Close the window, if there is one."""
         if self._window is not None:
             self._window.close()
+
+    def _wait_for(self, loops: int) -> int:
+        """Sleep until so many game loops have passed since the last step, and give how many really have."""
+        if self._shown_at is None:
+            return loops
+        seconds = time.monotonic() - self._shown_at
+        loops = min(max(loops, int(seconds * LOOPS_PER_REAL_SECOND)), MAX_SECONDS)
+        time.sleep(max(loops / LOOPS_PER_REAL_SECOND - seconds, 0))
+        self._shown_at += loops / LOOPS_PER_REAL_SECOND
+        return loops
 
     def _timestep(self, game: Game) -> TimeStep:
         """The latest results. It also notes the score and whether the episode is over, and shows a frame."""
@@ -201,12 +227,11 @@ class SC2Env(Base):
         return TimeStep(StepType.LAST if self._over else StepType.MID, reward, discount, observation)
 
 
-def _require_supported(form: AgentInterfaceFormat, realtime: bool) -> None:
+def _require_supported(form: AgentInterfaceFormat) -> None:
     unsupported = {
         "RGB observations": form.rgb_dimensions,
         "action delays": form.action_delay_fn,
         "observation protos": form.send_observation_proto,
-        "real time": realtime,
     }
     if asked_for := [feature for feature, value in unsupported.items() if value]:
         raise ValueError(

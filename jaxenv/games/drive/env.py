@@ -36,6 +36,7 @@ class Drive(DriveOptions):
 
     version: ClassVar[int] = 2
     lazy_start: ClassVar[bool] = True
+    stand_in: ClassVar[str] = "logged"
     params_options: ClassVar[tuple[str, ...]] = (
         "max_steps",
         "scenes",
@@ -66,6 +67,10 @@ class Drive(DriveOptions):
             "scripted": Scripted(self.dynamics, self.continuous, self.chosen_physics),
             "logged": Logged(self.dynamics, self.continuous),
         }
+
+    @property
+    def render_fps(self) -> float:
+        return 1 / self.dt
 
     @property
     def level_store(self) -> LevelStore:
@@ -214,6 +219,8 @@ class Drive(DriveOptions):
             return goals.respawn(state, logged_start(level), arrived)
         if self.goal_behavior == "new_goal":
             return goals.give_new_goals(state, level, params, arrived, self.chosen_physics)
+        if self.goal_behavior == "remove":
+            return goals.remove(state, arrived)
         return goals.stop(state, arrived, self.rules)
 
     def _terminated(self, state: DriveState) -> jax.Array:

@@ -93,7 +93,8 @@ class DriveOptions(Environment[DriveState, DriveParams]):
     """The seconds for which players move in a step. Logs advance one sample whatever it is."""
 
     goal_behavior: GoalBehavior = "respawn"
-    """Whether a car that arrives starts again as a ghost, gets a new goal on a lane ahead, or stops."""
+    """Whether a car that arrives starts again as a ghost, gets a new goal on a lane ahead, stops, or is
+    removed, which ends its episode."""
 
     goal_radius: float = 2.0
     """A car must be nearer to its goal than so many metres to arrive."""
@@ -164,6 +165,8 @@ class DriveOptions(Environment[DriveState, DriveParams]):
         for name, choices in (("physics", Physics), ("uncontrolled", Uncontrolled)):
             if getattr(self, name) is not None:
                 require_choice(name, getattr(self, name), get_args(choices))
+        if self.goal_behavior == "remove" and self.rules == "original":
+            raise ValueError('PufferDrive has no goal_behavior "remove", so it needs rules="sound"')
         set_options(self, scenes=SceneSet.of(self.scenes))
         samples = self.scene_set.most_samples if self.chosen_physics == "sound" else SAMPLES
         set_options(self, max_steps=samples if self.max_steps is None else self.max_steps)

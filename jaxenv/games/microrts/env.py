@@ -283,6 +283,10 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
         return {**super().portable_options(), "map": f"empty{width}x{height}"}
 
     @property
+    def render_fps(self) -> float:
+        return 150  # as in MicroRTS-Py
+
+    @property
     def bots(self) -> dict[str, Policy]:
         every = {**bots_for(self.map_set.shape, self.impl), "uniform": RandomPolicy(self)}
         return {name: bot for name, bot in every.items() if name not in self.refused_bots}

@@ -83,6 +83,7 @@ class NMMO(Options, Environment[NMMOState, NMMOParams]):
 
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
+    stand_in: ClassVar[str] = "mixture_team"
     view_options: ClassVar[tuple[str, ...]] = ("observation", "observe_fog")
     # The words that stand for built-in levels, and so are never taken for a file's name.
     level_keywords: ClassVar[str] = r"generated(:.*)?"
@@ -123,6 +124,10 @@ class NMMO(Options, Environment[NMMOState, NMMOParams]):
     @property
     def action_spec(self) -> PyTree:
         return actions.action_spec(self)
+
+    @property
+    def render_fps(self) -> float:
+        return 1 / 0.6  # the original's client takes 0.6 s over a tick
 
     @property
     def bots(self) -> dict[str, Policy]:

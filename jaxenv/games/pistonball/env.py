@@ -118,6 +118,10 @@ class Pistonball(Environment[PistonballState, PistonballParams]):
         return specs.Box(-1, 1, (1,)) if self.continuous else specs.Discrete(3, noop=1)
 
     @property
+    def render_fps(self) -> float:
+        return 20
+
+    @property
     def bots(self) -> dict[str, Policy]:
         return {**super().bots, "scripted": Scripted(self.continuous), "still": Still(self.continuous)}
 

@@ -15,6 +15,7 @@ from jaxenv import Environment, Feedback, Params, Policy, specs
 from jaxenv.games.sc2 import levels
 from jaxenv.games.sc2.bots import Scripted
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS
+from jaxenv.games.sc2.config.constants import LOOPS_PER_REAL_SECOND
 from jaxenv.games.sc2.config.functions import playable
 from jaxenv.games.sc2.config.scenarios import SCENARIOS, MapName, Scenario
 from jaxenv.games.sc2.observation import layers
@@ -239,6 +240,10 @@ class SC2(Environment[SC2State, Params]):
     def action_spec(self) -> Any:
         """One vector of a function and all arguments. A raw action is a dict of `call` and `units`."""
         return self.interface.spec
+
+    @property
+    def render_fps(self) -> float:
+        return LOOPS_PER_REAL_SECOND / self.step_mul
 
     @property
     def bots(self) -> dict[str, Policy]:

@@ -9,7 +9,9 @@ from jaxenv.compat.nmmo.scripted import baselines
 from jaxenv.compat.nmmo.team import Team, TeamObservation
 from jaxenv.games.nmmo.bots import ROSTERS
 
-_PLAYER_OF = {player.role: player for player in baselines.Scripted.__subclasses__()}
+_PLAYER_OF = {
+    player.role: player for base in (baselines.Gather, baselines.Combat) for player in base.__subclasses__()
+}
 
 
 class ScriptedTeam(Team):
@@ -33,12 +35,11 @@ class ScriptedTeam(Team):
     def act(self, observations: TeamObservation) -> dict[int, KitAction]:
         """The action of each member in `observations`."""
         by_member = {int(member): obs for member, obs in observations.items() if member != "stat"}
-        players = [self.agents[member] for member in by_member]
-        # One compiled call serves them all, unless a subclass has its own way to act.
-        are_built_in = all(type(player).__call__ is baselines.Scripted.__call__ for player in players)
-        if players and are_built_in:
-            actions = baselines.act_together(players, list(by_member.values()))
-            return dict(zip(by_member, actions, strict=True))
+        scripted = [member for member in by_member if isinstance(self.agents[member], baselines.Scripted)]
+        if scripted:
+            baselines.plan_together(
+                [self.agents[each] for each in scripted], [by_member[each] for each in scripted]
+            )
         return {member: self.agents[member](obs) for member, obs in by_member.items()}
 
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 Dynamics: TypeAlias = Literal["classic", "jerk"]
 Control: TypeAlias = Literal["vehicles", "agents", "wosac", "sdc"]
 Uncontrolled: TypeAlias = Literal["original", "replay", "react", "absent"]
-GoalBehavior: TypeAlias = Literal["respawn", "new_goal", "stop"]
+GoalBehavior: TypeAlias = Literal["respawn", "new_goal", "stop", "remove"]
 ContactBehavior: TypeAlias = Literal["ignore", "stop", "remove"]
 Rules: TypeAlias = Literal["sound", "original"]
 Physics: TypeAlias = Literal["sound", "original"]

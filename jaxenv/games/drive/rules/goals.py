@@ -1,4 +1,4 @@
-"""Arriving at a goal: the reward, and the respawn, new goal or stop that follows."""
+"""Arriving at a goal: the reward, and the respawn, new goal, stop or removal that follows."""
 
 from typing import NamedTuple
 
@@ -69,6 +69,12 @@ def stop(state: DriveState, arrived: jax.Array, rules: Rules) -> DriveState:
     """The cars that have `arrived` stop. Under the original's rules they arrive again on every later step."""
     newly_spent = arrived & (rules == "sound")
     return state.stopping(arrived).replace(goal_spent=state.goal_spent | newly_spent)
+
+
+def remove(state: DriveState, arrived: jax.Array) -> DriveState:
+    """The cars that have `arrived` leave the scene."""
+    leaves = state.widened(arrived)
+    return state.replace(present=state.present & ~leaves, removed=state.removed | leaves)
 
 
 def give_new_goals(

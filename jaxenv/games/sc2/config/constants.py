@@ -1,5 +1,6 @@
 """The constants of the rules. Distances are world units, and y points up."""
 
+LOOPS_PER_REAL_SECOND = 22.4  # at the speed "faster", at which people play
 LOOPS_PER_SECOND = 16  # a game loop is the engine's tick
 MAP_SIZE = 64  # the side of every map, of which only a part is playable
 CONTROL_GROUPS = 10

@@ -1,4 +1,4 @@
-"""Any game as a JaxMARL `MultiAgentEnv`."""
+"""A game as a `MultiAgentEnv`, with its own observations and actions."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -21,8 +21,6 @@ from jaxenv.kit import CodeOwner, jit_with_env, trees
 
 with needs_extra("jaxmarl"):
     from jaxmarl.environments import multi_agent_env, spaces
-
-__all__ = ["MultiAgentEnv"]
 
 ByAgent: TypeAlias = dict[str, PyTree]
 """A value for each agent, by its name."""
@@ -105,6 +103,7 @@ class MultiAgentEnv(CodeOwner, multi_agent_env.MultiAgentEnv):
         """As `step`, without the restart."""
         require_names(actions, self.agents, self.agents)
         action = _stacked([plain_dicts(actions[name]) for name in self.agents])
+        action = self._in_games_form(_without_extra_axes(self._agent_action_spec, action))
         state, timestep = self.game.step(key, state, with_other_seats(self.game, self._learners, action))
         obs = self.get_obs(state)
 
@@ -133,8 +132,25 @@ class MultiAgentEnv(CodeOwner, multi_agent_env.MultiAgentEnv):
         masks = self.game.expand_mask(self.game.action_mask(state, self.game.params))
         return self._by_agent(opened_masks(self.game.action_spec, masks))
 
+    @property
+    def _agent_action_spec(self) -> PyTree:
+        return self.game.action_spec
+
+    def _in_games_form(self, action: PyTree) -> PyTree:
+        """`action`, whose leaves are `[agent, ...]` in `_agent_action_spec`, as the game takes it."""
+        return action
+
     def _by_agent(self, tree: PyTree) -> ByAgent:
         return {player_name(player): trees.index(tree, player) for player in self._learners}
+
+
+def _without_extra_axes(specs: PyTree, action: PyTree) -> PyTree:
+    """JaxMARL's trainers send a scalar action with the shape `(1,)`. The game refuses any other misfit."""
+    if jax.tree.structure(action) != jax.tree.structure(specs):
+        return action
+    return jax.tree.map(
+        lambda spec, leaf: leaf[:, 0] if (spec.shape, leaf.shape[1:]) == ((), (1,)) else leaf, specs, action
+    )
 
 
 def _stacked(trees_by_agent: list[PyTree]) -> PyTree:
