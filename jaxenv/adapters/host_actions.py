@@ -62,14 +62,15 @@ def checked_on_device(env: Environment, action: PyTree, active: np.ndarray) -> P
 
     It gives None for anything else and for a bad action, for which `checked_rows` has the message.
     """
-    specs, structure = jax.tree.flatten(env.action_spec)
+    specs = jax.tree.leaves(env.action_spec)
+    structure: Any = jax.tree.structure(env.action_spec)
     leaves = jax.tree.leaves(action)
 
     def fits(spec: Spec, leaf: object) -> bool:
         shape = len(active), *spec.shape
         return isinstance(leaf, jax.Array) and leaf.shape == shape and leaf.dtype == spec.dtype
 
-    if jax.tree.structure(action) != structure or not all(map(fits, specs, leaves)):
+    if structure != jax.tree.structure(action) or not all(map(fits, specs, leaves)):
         return None
     action, is_bad = _sanitized(env, action, active)
     return None if is_bad else action

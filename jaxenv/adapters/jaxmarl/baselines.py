@@ -113,6 +113,9 @@ class CTRolloutManager(baselines.CTRolloutManager):
         kwargs: Likewise.
     """
 
+    global_state: Any
+    """From an episode's observations and state to what the mixing network sees."""
+
     def __init__(self, env: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(env, *args, **kwargs)
         all_observations = self.global_state

@@ -146,7 +146,8 @@ class MultiAgentEnv(CodeOwner, multi_agent_env.MultiAgentEnv):
 
 def _without_extra_axes(specs: PyTree, action: PyTree) -> PyTree:
     """JaxMARL's trainers send a scalar action with the shape `(1,)`. The game refuses any other misfit."""
-    if jax.tree.structure(action) != jax.tree.structure(specs):
+    structure: Any = jax.tree.structure(specs)
+    if structure != jax.tree.structure(action):
         return action
     return jax.tree.map(
         lambda spec, leaf: leaf[:, 0] if (spec.shape, leaf.shape[1:]) == ((), (1,)) else leaf, specs, action

@@ -23,14 +23,14 @@ class Dealer:
     @property
     def running(self) -> np.ndarray:
         """`bool[slot]`."""
-        running = self._live.any(axis=1)
+        running = self._live.sum(axis=1) > 0
         running[list(self._ready)] = False
         return running
 
     @property
     def restartable(self) -> np.ndarray:
         """`bool[slot]`. It is finished, and no row still shows its end."""
-        finished = ~self._live.any(axis=1)
+        finished = self._live.sum(axis=1) == 0
         finished[self.places[self._held] // self._live.shape[1]] = False
         return finished
 

@@ -1,7 +1,7 @@
 """The compiled half of a PackedBatch. A *place* is `slot * len(learners) + learner`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -37,8 +37,8 @@ class View(NamedTuple):
 class Dealt(NamedTuple):
     """Whom the rows play."""
 
-    places: np.ndarray  # int32[row]
-    acting: np.ndarray  # bool[row]; the agent is alive
+    places: Any  # int32[row]
+    acting: Any  # bool[row]; the agent is alive
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class PackedProgram:
             lambda leaf: leaf[player, slot] if layout.env_axis_of_figure(leaf) else leaf[slot], figures
         )
 
-    def _player_and_slot(self, places: jax.Array | np.ndarray) -> tuple[jax.Array, jax.Array]:
+    def _player_and_slot(self, places: jax.Array) -> tuple[jax.Array, jax.Array]:
         slot, learner = jnp.divmod(places, len(self.learners))
         return jnp.array(self.learners, jnp.int32)[learner], slot
 

@@ -14,7 +14,7 @@ from jaxenv.core.policies import Policy, RandomPolicy
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import jit_with_env, trees
 from jaxenv.wrappers.actions import ActionWrapper
-from jaxenv.wrappers.base import find_wrapper
+from jaxenv.wrappers.base import wrappers_of
 from jaxenv.wrappers.seating import for_each_seat, view_of
 
 
@@ -28,7 +28,7 @@ class StandIn:
     def policy(self) -> Policy:
         """The game's `stand_in`, unless that bot cannot act in the caller's form."""
         bot = self.env.bot(self.env.stand_in)
-        changes_actions = find_wrapper(self.env, ActionWrapper) is not None
+        changes_actions = any(isinstance(each, ActionWrapper) for each in wrappers_of(self.env))
         return RandomPolicy(self.env) if changes_actions or bot.acts_inner else bot
 
     @jit_with_env(static_argnums=0)
@@ -46,7 +46,7 @@ class StandIn:
             state.episode_length[slot],
             self.env.num_players,
         )
-        # Steps count from 0, so no step's key is derived from this number.
+        # The batch derives its own keys from small numbers.
         own_key = jax.random.fold_in(keys.typed(state.key[slot]), 2**32 - 1)
         memory_key, action_key = jax.random.split(jax.random.fold_in(own_key, steps))
         memory = trees.select(steps == 0, self.first_memory(memory_key), memory)
