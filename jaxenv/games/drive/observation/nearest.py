@@ -33,7 +33,7 @@ def _least_keys(keys: jax.Array, count: int) -> jax.Array:
     """A CPU is slow to sort, so it finds the least key from the last one up, `count` times."""
     if on_accelerator() or keys.shape[1] > _MOST_UNROLLED:
         return -lax.top_k(-keys, count)[0]
-    by_thing = materialize(keys.T.astype(jnp.uint32))
+    by_thing = materialize(materialize(keys).T.astype(jnp.uint32))
 
     def next_key(floor: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
         # A key below the floor wraps round, and so is never the least.

@@ -8,6 +8,7 @@ from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.levels.pool import scene_pool
 from jaxenv.games.drive.rules import dynamics as models
 from jaxenv.games.drive.rules.reactions import along_logs, at_steps, react
+from jaxenv.games.drive.rules.sines import sin_cos_as_in_c
 from jaxenv.games.drive.state import DriveParams, DriveState
 from jaxenv.kit import materialize, trees
 
@@ -25,7 +26,7 @@ def move(
     boxes = trees.select(state.widened(drives), jax.tree.map(state.widened, cars), moved.boxes)
     # Every later stage reads these, and XLA would repeat the dynamics for each.
     boxes, motion = materialize((boxes, trees.select(drives, motion, state.motion)))
-    cos, sin = materialize((jnp.cos(boxes.heading), jnp.sin(boxes.heading)))
+    sin, cos = materialize(sin_cos_as_in_c(boxes.heading))  # which is also six times as fast on a CPU
     return moved.replace(boxes=boxes._replace(cos=cos, sin=sin), motion=motion)
 
 
