@@ -66,7 +66,7 @@ class Env(WithSpec, gymnasium.Env[Any, Any]):
         if len(self.games.learners) > 1:
             raise ValueError("An Env has one learner, so it needs an opponent. For self-play use VectorEnv.")
         require_choice("render_mode", render_mode, [None, "rgb_array"])
-        self.metadata = {**_METADATA, "render_fps": self.games.env.render_fps}
+        self.metadata = {**_METADATA, "render_fps": self.games.render_fps}
         self.render_mode = render_mode
         self.observation_space = to_space(self.games.env.observation_spec)
         self.action_space = to_space(self.games.env.action_spec)
@@ -162,7 +162,11 @@ class VectorEnv(WithSpec, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.games = vector_rows(env, num_envs, restart, opponent, seat, sampler, packed)
         self.games.device_arrays = require_bool("device_arrays", device_arrays)
         require_choice("render_mode", render_mode, [None, "rgb_array"])
-        self.metadata = {**_METADATA, "render_fps": env.render_fps, "autoreset_mode": self.autoreset_mode}
+        self.metadata = {
+            **_METADATA,
+            "render_fps": self.games.render_fps,
+            "autoreset_mode": self.autoreset_mode,
+        }
         self.render_mode = render_mode
         self.num_games = self.games.num_games
         self.num_envs = self.games.num_rows

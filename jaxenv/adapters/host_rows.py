@@ -101,6 +101,11 @@ class HostRows(abc.ABC):
         """`int[row]`. The slot in which each row plays."""
         return self.places // len(self.learners)
 
+    @property
+    def render_fps(self) -> float:
+        """How many steps make a second of video."""
+        return getattr(self.env.unwrapped, "render_fps", 30)
+
     def require_reset(self) -> BatchState:
         """The state. It raises before the first reset."""
         if self.state is None:

@@ -55,10 +55,10 @@ class ParallelEnv(pettingzoo.ParallelEnv):
     ) -> None:
         require_choice("render_mode", render_mode, [None, *self.metadata["render_modes"]])
         env = as_environment(env, options)
-        of_game = {"name": type(env.unwrapped).__name__.lower(), "render_fps": env.render_fps}
+        self.games = HostBatch.of(env, 1, "never", sampler=sampler)
+        of_game = {"name": type(env.unwrapped).__name__.lower(), "render_fps": self.games.render_fps}
         self.metadata = {**of_game, **self.metadata, "is_parallelizable": True}
         self.render_mode = render_mode
-        self.games = HostBatch.of(env, 1, "never", sampler=sampler)
         self.possible_agents = [self._name(player) for player in self.games.learners]
         self.agents: list[str] = []
         self._row_of = {agent: row for row, agent in enumerate(self.possible_agents)}

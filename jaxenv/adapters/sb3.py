@@ -79,7 +79,7 @@ class VecEnv(vec_env.VecEnv):
             observation_space=to_space(_without_scalars(observation_spec)),
             action_space=to_space(flat_spec(self.games.env.action_spec, "Stable-Baselines3")),
         )
-        self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": env.render_fps}
+        self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": self.games.render_fps}
 
     def reset(self) -> PyTree:
         """Start new episodes, and give the observations, `[row, ...]`."""

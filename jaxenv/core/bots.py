@@ -48,8 +48,9 @@ def bot_names(env: "Environment") -> list[str]:
 def find_bot(env: "Environment", name: str) -> Policy:
     """What `env.bot` returns."""
     names = bot_names(env)
-    if name not in names and name in env.unwrapped.refused_bots:
-        raise ValueError(env.unwrapped.refused_bots[name])
+    refused = getattr(env.unwrapped, "refused_bots", {})
+    if name not in names and name in refused:
+        raise ValueError(refused[name])
     if name not in names:
         raise ValueError(f"{unknown('bot', name, names)} {how_to_register('bot')}")
     factory = _registered_for(env).get(name)

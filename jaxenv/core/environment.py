@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, final, get_args, get_origin
@@ -193,11 +193,6 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
     version: ClassVar[int] = 1
     """It rises whenever the game's trajectories change."""
 
-    @classmethod
-    def upgraded_options(cls, version: object, options: Mapping[str, Any]) -> dict[str, Any]:
-        """Options under which today's game plays as `version` did, for a run or a replay that it stored."""
-        return dict(options)
-
     view_options: ClassVar[tuple[str, ...]] = ()
     """The options that change how a state is shown, and not how it plays. A trained policy keeps its own."""
 
@@ -210,19 +205,6 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
     def bots(self) -> dict[str, Policy]:
         """The game's own scripted players, by name."""
         return {"random": RandomPolicy(self)}
-
-    stand_in: ClassVar[str] = "random"
-    """The bot that plays an agent of a vector adapter until a packed row is free for it."""
-
-    @property
-    def render_fps(self) -> float:
-        """How many steps make a second of video."""
-        return 30
-
-    @property
-    def refused_bots(self) -> dict[str, str]:
-        """The bots that cannot play with this game's options, each with the reason that `bot` raises."""
-        return {}
 
     def global_observation(self, state: StateT, params: ParamsT | None = None) -> PyTree:
         """What a central critic sees, without a player axis. By default every player's observation."""

@@ -38,7 +38,23 @@ def test_replace_and_make_accept_the_same_numbers_and_give_the_same_params(name)
             assert (made is None) == (replaced is None), changes
             if made is not None:
                 value = getattr(replaced, option)
-                np.testing.assert_array_equal(value, np.asarray(getattr(made, option), value.dtype))
+                if isinstance(value, dict):
+                    assert value == dict(getattr(made, option))
+                else:
+                    np.testing.assert_array_equal(value, np.asarray(getattr(made, option), value.dtype))
+
+
+@pytest.mark.parametrize(
+    "ranges", [{}, {"goal": (0, 1)}, {"collision": (0, -1)}, {"collision": (math.nan, 0)}, 3]
+)
+def test_drives_reward_ranges_keep_their_names_and_their_order(ranges):
+    params = dataclasses.replace(GAMES["drive"], reward_ranges={"collision": (-1, 0)}).params
+    assert params.replace(reward_ranges={"collision": (-3, -3)}).reward_ranges["collision"].tolist() == [
+        -3,
+        -3,
+    ]
+    with pytest.raises(ValueError, match="reward_ranges"):
+        params.replace(reward_ranges=ranges)
 
 
 def test_neural_mmo_takes_one_damage_for_all_styles_and_thresholds_that_rise():

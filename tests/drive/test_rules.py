@@ -230,7 +230,7 @@ def test_a_car_that_is_removed_at_its_goal_ends_there_and_is_in_nobodys_way():
     assert (steps_with(ts.terminated[:, 0]), steps_with(ts.reward[:, 0])) == ([5], [5])
     assert ts.info["metrics"]["score"][5, 0] == 1
     assert not ts.info["contact"].any()
-    assert steps_with(ts.obs[:, 1, 7:28].any(axis=1)) == [1, 2, 3, 4]
+    assert steps_with(ts.obs[:, 1, 7:28].any(axis=1)) == [0, 1, 2, 3, 4]
     with pytest.raises(ValueError, match="needs rules"):
         small(goal_behavior="remove", rules="original")
 

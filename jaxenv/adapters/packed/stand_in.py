@@ -27,7 +27,7 @@ class StandIn:
     @cached_property
     def policy(self) -> Policy:
         """The game's `stand_in`, unless that bot cannot act in the caller's form."""
-        bot = self.env.bot(self.env.stand_in)
+        bot = self.env.bot(getattr(self.env.unwrapped, "stand_in", "random"))
         changes_actions = any(isinstance(each, ActionWrapper) for each in wrappers_of(self.env))
         return RandomPolicy(self.env) if changes_actions or bot.acts_inner else bot
 

@@ -36,7 +36,7 @@ class Drive(DriveOptions):
 
     version: ClassVar[int] = 2
     lazy_start: ClassVar[bool] = True
-    stand_in: ClassVar[str] = "logged"
+    stand_in: ClassVar[str] = "logged"  # the bot that plays until a packed row is free
     params_options: ClassVar[tuple[str, ...]] = (
         "max_steps",
         "scenes",
@@ -70,6 +70,7 @@ class Drive(DriveOptions):
 
     @property
     def render_fps(self) -> float:
+        """How many steps make a second of video."""
         return 1 / self.dt
 
     @property

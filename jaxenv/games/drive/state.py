@@ -1,11 +1,13 @@
 """A position in play, and the numbers that users tune."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from jaxenv import Params, State
+from jaxenv.kit import checked_like, is_traced
 
 
 class Boxes(NamedTuple):
@@ -269,3 +271,19 @@ class DriveParams(Params):
         **dict.fromkeys(("reward_goal", "reward_goal_post_respawn", "reward_progress"), (-1e9, 1e9)),
         **dict.fromkeys(("reward_collision", "reward_offroad", "reward_red_light"), (-1e9, 1e9)),
     }
+
+    def checked(self, name: str, value: Any) -> Any:
+        """A new value for a field, checked. `reward_ranges` keeps its names, which shape the state."""
+        if name != "reward_ranges":
+            return super().checked(name, value)
+        ranges = dict(value) if isinstance(value, Mapping | list | tuple) else None
+        if ranges is None or ranges.keys() != self.reward_ranges.keys():
+            raise ValueError(f"params.reward_ranges needs a range for each of {sorted(self.reward_ranges)}")
+        for reward, present in self.reward_ranges.items():
+            what = f"params.reward_ranges[{reward!r}]"
+            ends = ranges[reward] = checked_like(
+                present, what, ranges[reward], self.limits[f"reward_{reward}"]
+            )
+            if not is_traced(ends) and ends[0] > ends[1]:
+                raise ValueError(f"{what} must give its low end first, not {ends}")
+        return ranges

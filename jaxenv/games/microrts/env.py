@@ -284,6 +284,7 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def render_fps(self) -> float:
+        """How many steps make a second of video."""
         return 150  # as in MicroRTS-Py
 
     @property
@@ -293,6 +294,7 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
 
     @property
     def refused_bots(self) -> dict[str, str]:
+        """The bots that cannot play with these options, each with the reason that `bot` raises."""
         reasons = {
             name: reason_to_refuse(name, self.fog != "off", self.unit_table) for name in COMPETITION_BOTS
         }

@@ -83,7 +83,7 @@ class NMMO(Options, Environment[NMMOState, NMMOParams]):
 
     version: ClassVar[int] = 1
     lazy_start: ClassVar[bool] = True
-    stand_in: ClassVar[str] = "mixture_team"
+    stand_in: ClassVar[str] = "mixture_team"  # the bot that plays until a packed row is free
     view_options: ClassVar[tuple[str, ...]] = ("observation", "observe_fog")
     # The words that stand for built-in levels, and so are never taken for a file's name.
     level_keywords: ClassVar[str] = r"generated(:.*)?"
@@ -127,6 +127,7 @@ class NMMO(Options, Environment[NMMOState, NMMOParams]):
 
     @property
     def render_fps(self) -> float:
+        """How many steps make a second of video."""
         return 1 / 0.6  # the original's client takes 0.6 s over a tick
 
     @property

@@ -119,6 +119,7 @@ class Pistonball(Environment[PistonballState, PistonballParams]):
 
     @property
     def render_fps(self) -> float:
+        """How many steps make a second of video."""
         return 20
 
     @property

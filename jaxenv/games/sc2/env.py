@@ -243,6 +243,7 @@ class SC2(Environment[SC2State, Params]):
 
     @property
     def render_fps(self) -> float:
+        """How many steps make a second of video."""
         return LOOPS_PER_REAL_SECOND / self.step_mul
 
     @property
