@@ -62,6 +62,11 @@ class SlotSharding:
         """Inside `map`, the sum over the devices."""
         return tree if self.devices is None else jax.lax.psum(tree, AXIS)
 
+    def slot_numbers(self, slots_on_device: int) -> jax.Array:
+        """Within `map`, `int32[slot]`: the places of this device's slots in the whole batch."""
+        device = 0 if self.devices is None else jax.lax.axis_index(AXIS)
+        return device * slots_on_device + jax.numpy.arange(slots_on_device, dtype=np.int32)
+
     def placement(self, env_axis: int | None) -> NamedSharding:
         """That of an array whose slots lie along `env_axis`. With None, every device has all of it."""
         return NamedSharding(self.mesh, _partition(env_axis))

@@ -113,11 +113,9 @@ class PackedBatch(HostRows):
             self._fill_rows()
             return HostStep(self._show(self._look(), rows, is_new=freed), None, no_rows)
 
-        freed, view, final = self.ended, None, rows
-        if self.gives_final_rows:
-            view = self._look()
-            final = self._program.show(self.state, view, rows, self._dealt, no_rows)
-        before_restart = self._for_caller(final)
+        freed = self.ended
+        view = self._look() if self.gives_final_rows else None
+        before_restart = self._for_caller(rows) if view is None else self._show(view, rows, is_new=no_rows)
         dealer.free(freed)
         self._fill_rows()
         if view is None or self.state is not advanced.state:
@@ -215,9 +213,16 @@ class PackedBatch(HostRows):
         return view
 
     def _show(self, view: View, rows: Rows[jax.Array], is_new: np.ndarray) -> Rows:
-        shown = self._program.show(self.require_reset(), view, rows, self._dealt, is_new)
+        shown = self._program.show(self.require_reset(), view.action_mask, rows, self._dealt, is_new)
         self._rows = rows._replace(info={name: shown.info[name] for name in rows.info})
-        return self._for_caller(shown)
+        return self._for_caller(shown)._replace(obs=self._observations(view))
+
+    def _observations(self, view: View) -> PyTree:
+        is_on_cpu = all(leaf.device.platform == "cpu" for leaf in jax.tree.leaves(view.obs))
+        if self.device_arrays or not is_on_cpu:
+            return self._for_caller(self._program.rows_on_device(view.obs, self.places))
+        # NumPy reads a CPU's arrays where they lie, so its choice of rows is the only copy.
+        return self._program.rows_of(jax.tree.map(np.from_dlpack, view.obs), self.places)
 
 
 def _round_size(slots: float) -> int:

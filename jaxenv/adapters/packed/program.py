@@ -145,21 +145,25 @@ class PackedProgram:
 
     @jit_with_env(static_argnums=0)
     def show(
-        self, state: BatchState, view: View, rows: Rows[jax.Array], dealt: Dealt, is_new: jax.Array
+        self, state: BatchState, action_mask: PyTree, rows: Rows[jax.Array], dealt: Dealt, is_new: jax.Array
     ) -> Rows[jax.Array]:
-        """`rows` with their observations and masks. Those that `is_new` marks have just got their agents."""
+        """`rows` with their masks and places. Those that `is_new` marks have just got their agents."""
         env = self.batch.env
         player, slot = self._player_and_slot(dealt.places)
         first_info = trees.zeros_like(rows.info) | {"joined_at": state.episode_length[slot]}
         info = trees.select(is_new, first_info, rows.info)
         info |= {"level": state.game.level[slot], "slot": slot, "player": player, "active": dealt.acting}
-        masks = trees.index(view.action_mask, (player, slot))
-        obs = jax.tree.map(
-            lambda spec, leaf: leaf[slot] if spec.shared else leaf[player, slot],
-            env.observation_spec,
-            view.obs,
-        )
-        return rows._replace(obs=obs, info=info | mask_info(env, masks))
+        masks = trees.index(action_mask, (player, slot))
+        return rows._replace(info=info | mask_info(env, masks))
+
+    def rows_of(self, obs: PyTree, places: Any) -> PyTree:
+        """The rows' observations out of a View's, which may be JAX or NumPy arrays."""
+        slot, learner = divmod(places, len(self.learners))
+        player = (np if isinstance(places, np.ndarray) else jnp).array(self.learners)[learner]
+        specs = self.batch.env.observation_spec
+        return jax.tree.map(lambda spec, leaf: leaf[slot] if spec.shared else leaf[player, slot], specs, obs)
+
+    rows_on_device = jit_with_env(static_argnums=0)(rows_of)
 
     def _figures(self, timestep: TimeStep, places: jax.Array) -> Rows[jax.Array]:
         player, slot = self._player_and_slot(places)

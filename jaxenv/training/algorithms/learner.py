@@ -173,12 +173,14 @@ class Learner:
         count = self.config.minibatches
         in_use = active.reshape(-1, self.sequence_steps, envs, rows).any(axis=1)
 
-        def deal_slot(raw_key: jax.Array) -> jax.Array:
-            order_key, first_key = jax.random.split(jax.random.fold_in(keys.typed(raw_key), epoch))
-            places = jax.random.permutation(order_key, len(in_use) * rows).reshape(-1, rows)
-            return (places + jax.random.randint(first_key, (), 0, count)) % count
+        def deal_slot(raw_key: jax.Array, slot: jax.Array) -> jax.Array:
+            per_slot = len(in_use) * rows
+            places = jax.random.permutation(jax.random.fold_in(keys.typed(raw_key), epoch), per_slot)
+            # Each slot goes on where the last one stopped, so that the minibatches are equal in size.
+            return (places.reshape(-1, rows) + slot * (per_slot % count)) % count
 
-        minibatch = jnp.where(in_use, jax.vmap(deal_slot, out_axes=1)(raw_keys), count).ravel()
+        slots = SlotSharding(self.collector.batch.devices).slot_numbers(envs)
+        minibatch = jnp.where(in_use, jax.vmap(deal_slot, out_axes=1)(raw_keys, slots), count).ravel()
         sizes = jnp.bincount(minibatch, length=count + 1)[:count]
         return jnp.argsort(minibatch), _Span(sizes.cumsum() - sizes, sizes.cumsum())
 
@@ -186,7 +188,7 @@ class Learner:
         self, weights: PyTree, samples: Samples, memories: PyTree, order: jax.Array, span: _Span, steps: Any
     ) -> _Sums:
         """The means over one minibatch, on all devices."""
-        chunk = self._chunk_size(len(order), envs=samples.active.shape[1])
+        chunk = self._chunk_size(len(order))
 
         def of_chunk(number: jax.Array) -> _Sums:
             places = span.start + number * chunk + np.arange(chunk, dtype=np.int32)
@@ -207,17 +209,11 @@ class Learner:
         sums = self._sum_over_devices(sums)
         return jax.tree.map(lambda total: total / jnp.maximum(sums.num_steps, 1), sums)
 
-    def _chunk_size(self, sequences: int, envs: int) -> int:
+    def _chunk_size(self, sequences: int) -> int:
         """How many of a device's `sequences` pass through the network at once."""
         default = _ACCELERATOR_CHUNK if on_accelerator() else _CPU_CHUNK
         most = max(1, (self.config.chunk_steps or default) // self.sequence_steps)
-        usual = math.ceil(sequences / self.config.minibatches)
-        if sequences // envs % self.config.minibatches == 0:
-            return min(most, usual)
-        # Each slot then gives a minibatch one sequence more or fewer, by chance. Without room for three
-        # standard deviations of that, every other minibatch would need a further chunk, nearly empty.
-        room = usual + math.ceil(3 * math.sqrt(envs) / 2)
-        return math.ceil(room / math.ceil(room / most))
+        return min(most, math.ceil(sequences / self.config.minibatches))
 
     def _take(self, samples: Samples, memories: PyTree, sequences: jax.Array) -> tuple[PyTree, Samples]:
         num_steps, envs, rows = samples.active.shape

@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 
 from jaxenv.games.drive.config.constants import MAX_OBJECTS
-from jaxenv.kit import materialize, on_accelerator
+from jaxenv.kit import materialize, materialize_on_cpu, on_accelerator
 
 RANGE = 50.0  # metres
 
@@ -55,7 +55,8 @@ def in_index_order(visible: jax.Array, count: int) -> jax.Array:
     for column in row:
         so_far += visible[:, column, None]
         index += so_far <= row
-    return with_columns(jnp.where(row < so_far, index + 1, 0), count)
+    # Before the cut, because a CPU is slower with an odd number of columns.
+    return with_columns(materialize_on_cpu(jnp.where(row < so_far, index + 1, 0)), count)
 
 
 def with_columns(rows: jax.Array, count: int) -> jax.Array:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxenv.games.drive.config.constants import VIEW_RADIUS
 from jaxenv.games.drive.levels.pool import Cell, RoadPool
 from jaxenv.games.drive.levels.roads import Way
-from jaxenv.kit import materialize, take
+from jaxenv.kit import materialize, materialize_on_cpu, take
 
 
 class _Run(NamedTuple):
@@ -56,11 +56,12 @@ def seen_segments(pool: RoadPool, scene: jax.Array, x: jax.Array, y: jax.Array, 
     length = jnp.where((line >= 0) & (line < num_lines), length, 0)
     # In `starts`, the counts column by column follow those row by row.
     base = first_start + is_upright * (cell.columns * cell.rows + 1) + line * length
-    bounds = [base + jnp.clip(along + offset, 0, length) for offset in (_LOW, _HIGH + 1)]
+    bounds = materialize_on_cpu([base + jnp.clip(along + offset, 0, length) for offset in (_LOW, _HIGH + 1)])
     first, last = materialize([take(pool.tables.starts, bound) for bound in bounds])
     start = 1 + _WAY * num_segments + jnp.where(is_backward, num_segments - last, first)
     lengths = last - first
-    return _joined_ranges(start.astype(dtype), lengths.astype(dtype), count)
+    start, lengths = materialize_on_cpu((start.astype(dtype), lengths.astype(dtype)))
+    return _joined_ranges(start, lengths, count)
 
 
 def _joined_ranges(start: jax.Array, lengths: jax.Array, count: int) -> jax.Array:
