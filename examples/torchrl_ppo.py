@@ -9,10 +9,10 @@ For groups of agents, as BenchMARL has them, give TorchRL's `PettingZooWrapper` 
 import argparse
 
 import torch
-from tensordict.nn import NormalParamExtractor, TensorDictModule
+from tensordict.nn import AddStateIndependentNormalScale, TensorDictModule
 from torch import nn
-from torchrl.envs import GymWrapper, RewardScaling, RewardSum
-from torchrl.modules import MLP, ProbabilisticActor, TanhNormal, ValueOperator
+from torchrl.envs import ExplorationType, GymWrapper, RewardScaling, RewardSum
+from torchrl.modules import MLP, IndependentNormal, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
@@ -29,13 +29,19 @@ def train(updates: int, seed: int) -> float:
     env.set_seed(seed)
     features = env.observation_spec["observation"].shape[-1]
 
-    network = nn.Sequential(MLP(features, 2, num_cells=[64, 64]), NormalParamExtractor())
+    network = nn.Sequential(MLP(features, 1, num_cells=[64, 64]), AddStateIndependentNormalScale(1))
     normal = TensorDictModule(network, ["observation"], ["loc", "scale"])
-    actor = ProbabilisticActor(normal, ["loc", "scale"], distribution_class=TanhNormal, return_log_prob=True)
+    actor = ProbabilisticActor(
+        normal,
+        ["loc", "scale"],
+        distribution_class=IndependentNormal,
+        return_log_prob=True,
+        default_interaction_type=ExplorationType.RANDOM,
+    )
     critic = ValueOperator(MLP(features, 1, num_cells=[64, 64]))
     estimate_advantages = GAE(gamma=0.95, lmbda=0.9, value_network=critic, average_gae=True)
     objective = ClipPPOLoss(actor, critic, entropy_bonus=False)
-    optimizer = torch.optim.Adam(objective.parameters(), 1e-3)
+    optimizer = torch.optim.Adam(objective.parameters(), 2e-3)
 
     current = env.reset()
     for update in range(1, updates + 1):
@@ -46,7 +52,7 @@ def train(updates: int, seed: int) -> float:
                 steps.append(step)
             samples = estimate_advantages(torch.stack(steps, dim=-1)).reshape(-1)
         for _ in range(2):
-            for chosen in torch.randperm(len(samples)).chunk(8):
+            for chosen in torch.randperm(len(samples)).chunk(16):
                 losses = objective(samples[chosen])
                 optimizer.zero_grad()
                 (losses["loss_objective"] + losses["loss_critic"]).backward()
@@ -59,6 +65,6 @@ def train(updates: int, seed: int) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="TorchRL's PPO on Pistonball")
-    parser.add_argument("--updates", type=int, default=8)
+    parser.add_argument("--updates", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     train(**vars(parser.parse_args()))

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 LEARNT = 70  # random play returns less than 30
 
 
-@pytest.mark.parametrize(("example", "updates"), [("torch_ppo", 16), ("torchrl_ppo", 6)])
+@pytest.mark.parametrize(("example", "updates"), [("torch_ppo", 16), ("torchrl_ppo", 10)])
 def test_it_learns_pistonball(example, updates):
     assert runpy.run_path(str(EXAMPLES / f"{example}.py"))["train"](updates, seed=0) > LEARNT
 

@@ -22,8 +22,8 @@ pytestmark = pytest.mark.slow
 CRASH = small(scenes=scene(car(0), car(9, 1, np.pi / 2, 10)), offroad_behavior="remove", max_steps=5)
 
 
-def test_a_vector_env_flags_each_car_once_and_padding_never():
-    envs = VectorEnv(CRASH, 1, "SameStep")
+def test_an_unpacked_vector_env_flags_each_car_once_and_padding_never():
+    envs = VectorEnv(CRASH, 1, "SameStep", packed=False)
     assert envs.reset(seed=0)[1]["active"].tolist() == [True, True, False, False]
     steps = [envs.step(np.full(4, COAST)) for _ in range(5)]
     assert np.argwhere([step[2] for step in steps]).tolist() == [[2, 1]]

@@ -23,6 +23,7 @@ _LEAST_CRUISE = 3.0  # m/s
 # Cars of full size have less room, and with the same caution they would wait too long at junctions.
 _BRAKING = {"sound": 4.0, "original": 3.0}  # m/s²
 _HEADWAY = {"sound": 0.25, "original": 0.5}  # seconds behind what is in the way
+_ALERTNESS = {"sound": 5.0, "original": 2.0}  # m/s² of braking for each m/s above the safe speed
 _LEAST_GAP = 1.5  # metres
 _LEAST_GAP_ASIDE = 0.2
 
@@ -117,8 +118,11 @@ class Scripted(_Steering):
         slow_enough = jnp.sqrt(
             (0.8 * view.params.goal_speed) ** 2 + _BRAKING[self.physics] * state.to_goal[view.player]
         )
-        wanted = jnp.minimum(jnp.minimum(cruise, slow_enough), _safe_speed(view, car, target, self.physics))
-        return self._towards(view, target, jnp.clip(2 * (wanted - speed), -5, 2.5)), memory
+        safe = _safe_speed(view, car, target, self.physics)
+        acceleration = jnp.minimum(
+            2 * (jnp.minimum(cruise, slow_enough) - speed), _ALERTNESS[self.physics] * (safe - speed)
+        )
+        return self._towards(view, target, jnp.clip(acceleration, -5, 2.5)), memory
 
 
 def _safe_speed(view: StateView, car: Boxes, target: jax.Array, physics: Physics) -> jax.Array:
