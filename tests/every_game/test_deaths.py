@@ -29,7 +29,7 @@ DEATHS = {"drive": (small(**CRASH), lambda state: state), "nmmo": (GAMES["nmmo"]
 @pytest.mark.parametrize("name", DEATHS)
 def test_a_death_has_one_flag_with_its_penalty_and_its_real_final_observation(name):
     game, doomed = DEATHS[name]
-    envs = VectorEnv(game, 1, "SameStep")
+    envs = VectorEnv(game, 1, "SameStep", packed=False)
     envs.reset(seed=0)
     envs.games.state = doomed(envs.games.state)
     action = jax.tree.map(lambda leaf: np.stack([leaf] * 4), noop(game))
