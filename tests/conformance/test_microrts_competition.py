@@ -54,7 +54,9 @@ def recorded_results():
 def test_results_agree_with_the_bots_own_draws(map_name):
     game = jaxenv.make("microrts", map=next(FOLDER.glob(f"maps/**/{map_name}.xml")))
     rows = [row for row in recorded_results() if row["map"] == map_name]
-    assert_results_agree(game, rows, BOTS | COMPETITION_BOTS)
+    # Twelve games estimate a spread badly, and on the smallest map more of them cost little.
+    games = 120 if map_name == "basesWorkers8x8" else 12
+    assert_results_agree(game, rows, BOTS | COMPETITION_BOTS, games)
 
 
 @pytest.mark.long
