@@ -125,6 +125,12 @@ class ObservesBatchesDifferently(Drift):
 fails_with("leave no stale row")(LeavesStaleRows)
 
 
+@fails_with("those rows of observe_batch")
+class ShowsTheWrongPlayers(Blanks):
+    def observe_players(self, states, params, player, slot):
+        return super().observe_players(states, params, 0 * player, slot)
+
+
 @fails_with("leave no stale row")
 class MissesRestartedRows(Blanks):
     def rewritten(self, states, before):

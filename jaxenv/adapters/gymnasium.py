@@ -68,8 +68,8 @@ class Env(WithSpec, gymnasium.Env[Any, Any]):
         require_choice("render_mode", render_mode, [None, "rgb_array"])
         self.metadata = {**_METADATA, "render_fps": self.games.render_fps}
         self.render_mode = render_mode
-        self.observation_space = to_space(self.games.env.observation_spec)
-        self.action_space = to_space(self.games.env.action_spec)
+        self.observation_space = to_space(self.games.observation_spec)
+        self.action_space = to_space(self.games.action_spec)
         self._keyed_from: np.random.Generator | None = None  # the generator that gave the slot its key
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -111,7 +111,7 @@ class Env(WithSpec, gymnasium.Env[Any, Any]):
         return None if frames is None else frames[0]
 
     def _only_row(self, rows: Rows) -> Rows:
-        obs = element_of_space(self.games.env.observation_spec, rows.obs, 0)
+        obs = element_of_space(self.games.observation_spec, rows.obs, 0)
         return trees.index(rows, 0)._replace(obs=obs)
 
 
@@ -170,8 +170,8 @@ class VectorEnv(WithSpec, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.render_mode = render_mode
         self.num_games = self.games.num_games
         self.num_envs = self.games.num_rows
-        self.single_observation_space = to_space(self.games.env.observation_spec)
-        self.single_action_space = to_space(self.games.env.action_spec)
+        self.single_observation_space = to_space(self.games.observation_spec)
+        self.single_action_space = to_space(self.games.action_spec)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -221,7 +221,7 @@ class VectorEnv(WithSpec, gymnasium.vector.VectorEnv[Any, Any, Any]):
     def _obs(self, rows: Rows) -> PyTree:
         if self.games.device_arrays:
             return rows.obs
-        return in_space_dtypes(self.games.env.observation_spec, rows.obs)
+        return in_space_dtypes(self.games.observation_spec, rows.obs)
 
     def _final_obs(self, before_restart: Rows, restarted: np.ndarray) -> PyTree:
         """Gymnasium's array of objects; or on the device, which has no such thing, every row's."""

@@ -55,6 +55,9 @@ class HostRows(abc.ABC):
         assert not batch.auto_reset, "restarts follow the learners, not the whole game"
         self.batch = batch
         self.env = batch.env
+        # A game may build its specs anew on each call, which would take a tenth of a step.
+        self.observation_spec = self.env.observation_spec
+        self.action_spec = self.env.action_spec
         self.learners = learners
         self.num_games = batch.num_envs  # as the caller asked; each takes one seed
         self.num_rows = num_rows
@@ -143,7 +146,7 @@ class HostRows(abc.ABC):
         on_device = checked_on_device(self.env, action, active) if self.device_arrays else None
         if on_device is not None:
             return on_device
-        return checked_rows(self.env.action_spec, action, active, self._name_row, batched)
+        return checked_rows(self.action_spec, action, active, self._name_row, batched)
 
     def _for_caller(self, tree: PyTree) -> PyTree:
         if self.device_arrays:

@@ -12,7 +12,7 @@ import numpy as np
 from typing_extensions import TypeVar
 
 from jaxenv.adapters import copies
-from jaxenv.adapters.seats import with_other_seats
+from jaxenv.adapters.seats import live_learners, with_other_seats
 from jaxenv.core import actions, layout
 from jaxenv.core.batch import Batch, BatchState
 from jaxenv.core.environment import Environment
@@ -186,8 +186,7 @@ class RowProgram:
 
     def _is_over(self, state: BatchState) -> jax.Array:
         """`bool[env]`. No learner has an action left to choose."""
-        is_out = state.game.done | state.game.scripted
-        return is_out[:, np.array(self.learners)].all(axis=1)
+        return ~live_learners(state.game, self.learners).any(axis=1)
 
     def _merged_info(self, restarts: jax.Array, restarted: Rows[jax.Array], played: Rows[jax.Array]) -> Info:
         info = trees.select(restarts.repeat(len(self.learners)), restarted.info, played.info)

@@ -70,14 +70,14 @@ class VecEnv(vec_env.VecEnv):
         self.render_mode = render_mode
         self._actions: PyTree = None
         self._mask: PyTree = None
-        observation_spec = self.games.env.observation_spec
+        observation_spec = self.games.observation_spec
         parts = observation_spec.values() if isinstance(observation_spec, dict) else [observation_spec]
         if not all(isinstance(part, Spec) for part in parts):
             raise ValueError("Stable-Baselines3 takes no nested observation; use jaxenv.wrappers.Flatten")
         super().__init__(
             num_envs=self.games.num_rows,
             observation_space=to_space(_without_scalars(observation_spec)),
-            action_space=to_space(flat_spec(self.games.env.action_spec, "Stable-Baselines3")),
+            action_space=to_space(flat_spec(self.games.action_spec, "Stable-Baselines3")),
         )
         self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": self.games.render_fps}
 
@@ -184,13 +184,13 @@ class VecEnv(vec_env.VecEnv):
 
     def _in_space(self, obs: PyTree) -> PyTree:
         """Observations `[row, ...]`, in the shapes and dtypes of `observation_space`."""
-        specs = _without_scalars(self.games.env.observation_spec)
+        specs = _without_scalars(self.games.observation_spec)
         reshaped = jax.tree.map(lambda spec, leaf: leaf.reshape(-1, *spec.shape), specs, obs)
         return in_space_dtypes(specs, reshaped)
 
     def _unflattened(self, actions: np.ndarray) -> PyTree:
         """Actions of `action_space`, in the form of the game's spec."""
-        action_spec = self.games.env.action_spec
+        action_spec = self.games.action_spec
         is_flat_already = isinstance(action_spec, Spec) and action_spec.shape == self.action_space.shape
         if is_flat_already:
             return actions

@@ -10,6 +10,7 @@ from jaxenv.core import actions
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
 from jaxenv.core.specs import PyTree
+from jaxenv.core.state import State
 from jaxenv.kit import require_int
 from jaxenv.wrappers.base import wrappers_of
 from jaxenv.wrappers.opponents import Opponents
@@ -72,6 +73,12 @@ def with_other_seats(env: Environment, learners: tuple[int, ...], action: PyTree
         return noop.at[np.array(learners)].set(actions.narrowed(chosen, noop.dtype))
 
     return jax.tree.map(filled, actions.noop_action(env.action_spec, env.num_players, *env_axes), action)
+
+
+def live_learners(game: State, learners: tuple[int, ...]) -> jax.Array:
+    """`bool[env, learner]`: who has an action left to choose, in states whose leaves are `[env, ...]`."""
+    is_out = game.done | game.scripted
+    return ~is_out[:, np.array(learners)]
 
 
 def player_name(player: int) -> str:

@@ -173,7 +173,7 @@ class Drive(_Base):
         then shows another car. `truncations` says which of those were at the time limit.
         """
         actions = np.asarray(actions)
-        is_discrete = isinstance(self.games.env.action_spec, Discrete)
+        is_discrete = isinstance(self.games.action_spec, Discrete)
         has_extra_axis = is_discrete and actions.shape == self.actions.shape
         rows, before_restart, ended = self.games.step(actions[:, 0] if has_extra_axis else actions)
         self.actions[:] = actions.reshape(self.actions.shape)

@@ -16,7 +16,7 @@ from jaxenv.core.episodes import no_feedback
 from jaxenv.core.final import OnEnd, call_on_end, no_final
 from jaxenv.core.inner_actions import checked_action
 from jaxenv.core.last_obs import Observed
-from jaxenv.core.levels import LevelGenerator, checked_ids, count_levels
+from jaxenv.core.levels import LevelGenerator, count_levels, id_for_each_slot
 from jaxenv.core.pool_check import is_wrong_pool, require_own_pool
 from jaxenv.core.rollout import WithRollout
 from jaxenv.core.samplers import MAX_TRACKED_LEVELS, Sampler, Uniform
@@ -230,10 +230,7 @@ class Batch(WithRollout):
     def _checked_ids(self, level_ids: Any, params: Any) -> jax.Array | None:
         if level_ids is None:
             return None
-        ids = checked_ids(level_ids, count_levels(params.levels))
-        if ids.shape not in ((), (self.num_envs,)):
-            raise ValueError(f"level_ids must be one id or {self.num_envs} of them, not shape {ids.shape}")
-        return jnp.broadcast_to(ids, self.num_envs)
+        return id_for_each_slot(level_ids, count_levels(params.levels), self.num_envs)
 
     @jit_with_env(static_argnums=0)
     @for_own_devices

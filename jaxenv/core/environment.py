@@ -269,6 +269,21 @@ class Environment(CodeOwner, abc.ABC, Generic[StateT, ParamsT]):
         """
         return self.observe_batch(states, params)
 
+    def observe_players(self, states: StateT, params: ParamsT, player: jax.Array, slot: jax.Array) -> PyTree:
+        """The observations of some players of a batch, as `[row, ...]`. Override it to skip the others.
+
+        Args:
+            states: The batch's states, with leaves `[env, ...]`.
+            params: As in `start`.
+            player: `int32[row]`. Whom each row shows.
+            slot: `int32[row]`. The slot that this player is in. A shared observation is that slot's.
+        """
+
+        def of_rows(spec: specs.Spec, leaf: jax.Array) -> jax.Array:
+            return leaf[slot] if spec.shared else leaf[player, slot]
+
+        return jax.tree.map(of_rows, self.observation_spec, self.observe_batch(states, params))
+
     def action_mask_batch(self, states: StateT, params: ParamsT) -> PyTree:
         """`action_mask` for states that are `[env, ...]`, as `[player, env, ...]`."""
         return jax.vmap(self.action_mask, in_axes=(0, None), out_axes=1)(states, params)

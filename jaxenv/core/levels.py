@@ -129,6 +129,14 @@ def checked_ids(level_ids: Any, count: int) -> jax.Array:
     return jnp.asarray(ids, jnp.int32)
 
 
+def id_for_each_slot(level_ids: Any, count: int, num_slots: int) -> jax.Array:
+    """`checked_ids` as `int32[slot]`, from one id for all slots or one for each."""
+    ids = checked_ids(level_ids, count)
+    if ids.shape not in ((), (num_slots,)):
+        raise ValueError(f"level_ids must be one id or {num_slots} of them, not shape {ids.shape}")
+    return jnp.broadcast_to(ids, num_slots)
+
+
 def _require_same_shapes(model: PyTree, level: PyTree) -> None:
     expected = [np.shape(leaf) for leaf in jax.tree.leaves(model)]
     found = [np.shape(leaf) for leaf in jax.tree.leaves(level)]

@@ -26,6 +26,8 @@ _SHORTCUTS = (
     ("observe", "observe_batch"),
     ("observe_batch", "reobserve_batch"),
     ("observe", "reobserve_batch"),
+    ("observe", "observe_players"),
+    ("observe_batch", "observe_players"),
     ("action_mask", "action_mask_batch"),
     ("needs_action", "has_choice"),
 )

@@ -58,6 +58,16 @@ def check_batch(env: Environment, key: jax.Array, params: Params, limit: int) ->
 
             shown = _obs_of(env, ts.obs, slot), trees.index(ts.action_mask, of_slot)
             require_equal(shown, observe(game, params), "A batch must observe as one episode does", TOLERANCE)
+    _check_observe_players(env, state, ts, params)
+
+
+def _check_observe_players(env: Environment, state: BatchState, ts: TimeStep, params: Params) -> None:
+    player, slot = np.indices((env.num_players, SLOTS), np.int32).reshape(2, -1)[:, ::-1]
+    expected = jax.tree.map(
+        lambda spec, leaf: leaf[slot] if spec.shared else leaf[player, slot], env.observation_spec, ts.obs
+    )
+    rows = jax.jit(env.observe_players)(state.game, params, player, slot)
+    require_equal(rows, expected, "observe_players must give those rows of observe_batch", TOLERANCE)
 
 
 def _results(ts: TimeStep) -> dict[str, jax.Array]:

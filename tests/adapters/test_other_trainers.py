@@ -26,3 +26,9 @@ def test_rllib_learns_pistonball():
     command = [sys.executable, EXAMPLES / "rllib_ppo.py", "--updates", "5"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert float(re.findall(r"mean return (\S+)", printed)[-1]) > LEARNT
+
+
+@pytest.mark.long
+def test_stable_baselines3_learns_drive_from_packed_rows():
+    before, after = runpy.run_path(str(EXAMPLES / "sb3_drive.py"))["main"]()
+    assert after > before + 0.2

@@ -15,8 +15,8 @@ from tests.helpers import KEY
 from tests.toys import Fuses
 
 
-def test_environment_has_forty_members():
-    assert len([name for name in dir(jaxenv.Environment) if not name.startswith("_")]) == 40
+def test_environment_gains_no_member_unnoticed():
+    assert len([name for name in dir(jaxenv.Environment) if not name.startswith("_")]) == 41
 
 
 @pytest.mark.parametrize("base", [Fuses, jaxenv.Wrapper])

@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike
 from jaxenv.adapters import copies
 from jaxenv.adapters.host_rows import HostRows, HostStep
 from jaxenv.adapters.packed.dealer import Dealer
-from jaxenv.adapters.packed.program import Advanced, Dealt, PackedProgram, View
+from jaxenv.adapters.packed.program import Advanced, Dealt, PackedProgram
 from jaxenv.adapters.packed.stand_in import StandIn
 from jaxenv.adapters.rows import Restart, Rows
 from jaxenv.core.actions import noop_action
 from jaxenv.core.batch import Batch
-from jaxenv.core.last_obs import Observed, reads_last_obs
-from jaxenv.core.levels import checked_ids, count_levels
+from jaxenv.core.levels import count_levels, id_for_each_slot
 from jaxenv.core.specs import PyTree
 
 # Each number of slots is compiled anew, so it grows in strides, and to more than is needed.
@@ -42,7 +41,7 @@ class PackedBatch(HostRows):
     """
 
     gives_final_rows: bool
-    """Whether a step has `before_restart`, which takes a second copy of the observations."""
+    """Whether a step has `before_restart`, for which the rows are observed twice."""
 
     def __init__(
         self, batch: Batch, learners: tuple[int, ...], restart: Restart, num_rows: int | None = None
@@ -52,13 +51,10 @@ class PackedBatch(HostRows):
         self._restart = restart
         self._dealer = Dealer(self.num_rows, batch.num_envs, len(learners))
         self._stand_in = StandIn(self.env)
+        # These two are `[player, ...]`, and are made at the first reset, so that JAX does not start before.
         self._stand_in_memory: PyTree = None
-        self._noop: PyTree = (
-            None  # `[player, ...]`; made at the first reset, so that JAX does not start before
-        )
+        self._noop: PyTree = None
         self._rows: Any = None  # the last results on the device, without observations
-        self._last: Observed | None = None  # the observation that the next one writes over
-        self._writes_over_obs: bool | None = None
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         super().__setstate__(attributes)
@@ -93,7 +89,7 @@ class PackedBatch(HostRows):
         self._fill_rows(ids)
         if ids is not None:  # they are for this reset alone
             self._dealer.abandon_ready()
-        return self._show(self._look(), self._rows, is_new=rows)
+        return self._show(self._rows, is_new=rows)
 
     def step(self, action: PyTree) -> HostStep:
         copies.note_play()
@@ -111,16 +107,13 @@ class PackedBatch(HostRows):
             freed = ended_earlier if self._restart == "next_step" else no_rows
             dealer.free(freed)
             self._fill_rows()
-            return HostStep(self._show(self._look(), rows, is_new=freed), None, no_rows)
+            return HostStep(self._show(rows, is_new=freed), None, no_rows)
 
         freed = self.ended
-        view = self._look() if self.gives_final_rows else None
-        before_restart = self._for_caller(rows) if view is None else self._show(view, rows, is_new=no_rows)
+        before_restart = self._show(rows, is_new=no_rows) if self.gives_final_rows else self._for_caller(rows)
         dealer.free(freed)
         self._fill_rows()
-        if view is None or self.state is not advanced.state:
-            view = self._look()
-        return HostStep(self._show(view, rows, is_new=freed), before_restart, freed)
+        return HostStep(self._show(rows, is_new=freed), before_restart, freed)
 
     @property
     def _program(self) -> PackedProgram:
@@ -133,22 +126,19 @@ class PackedBatch(HostRows):
     def _checked_ids(self, level_ids: ArrayLike | None) -> np.ndarray | None:
         if level_ids is None:
             return None
-        ids = np.asarray(checked_ids(level_ids, count_levels(self._params().levels)))
-        if ids.shape not in ((), (self.num_games,)):
-            raise ValueError(f"level_ids must be one id or {self.num_games} of them, not shape {ids.shape}")
-        return np.broadcast_to(ids, self.num_games)
+        return np.asarray(id_for_each_slot(level_ids, count_levels(self._params().levels), self.num_games))
 
     def _start_afresh(self, keys: np.ndarray, level_ids: np.ndarray | None) -> None:
         """With the first slots only, so that what follows depends on nothing but the seeds."""
         self.batch = dataclasses.replace(self.batch, num_envs=self.num_games)
         self._dealer = Dealer(self.num_rows, self.num_games, len(self.learners))
         self._salt = copies.no_salt(self.num_games)
-        self._last = None
         self._take_restart(
             np.ones(self.num_games, bool), self._program.start(keys, level_ids, self._params())
         )
         self._rows = self._program.blank_rows(self.require_reset(), self.places, self._params())
         self._noop = noop_action(self.env.action_spec, self.env.num_players)
+        self._stand_in_memory = self._stand_in.first_memory(jax.random.key(0))
 
     def _rekey(self, keys: np.ndarray, rekeyed: np.ndarray) -> None:
         """Give the `rekeyed` of the first slots their `keys`."""
@@ -187,42 +177,22 @@ class PackedBatch(HostRows):
         self.state = self._program.grown(self.require_reset(), sources)
         self._dealer.grow(after)
         self._salt = self._salt[sources]
-        self._last = None
 
     def _other_actions(self) -> PyTree:
         """What the agents without a row play, `[player, ...]`."""
         waiting = self._dealer.waiting
         if not len(waiting):
             return self._noop
-        if self._stand_in_memory is None:
-            self._stand_in_memory = self._stand_in.first_memory(jax.random.key(0))
         slot = np.int32(waiting[0] // len(self.learners))
         action, self._stand_in_memory = self._stand_in.act(
             self.require_reset(), slot, self._stand_in_memory, self._params()
         )
         return action
 
-    def _look(self) -> View:
-        game, params = self.require_reset().game, self._params()
-        last, self._last = self._last, None  # so that an interrupted call leaves no used-up array behind
-        view = self._program.look(game, params, *(last or (None, None)))
-        if self._writes_over_obs is None:
-            self._writes_over_obs = reads_last_obs(self.env, Observed(game, view.obs), params)
-        if self._writes_over_obs:
-            self._last = Observed(game, view.obs)
-        return view
-
-    def _show(self, view: View, rows: Rows[jax.Array], is_new: np.ndarray) -> Rows:
-        shown = self._program.show(self.require_reset(), view.action_mask, rows, self._dealt, is_new)
+    def _show(self, rows: Rows[jax.Array], is_new: np.ndarray) -> Rows:
+        shown = self._program.show(self.require_reset(), rows, self._dealt, is_new, self._params())
         self._rows = rows._replace(info={name: shown.info[name] for name in rows.info})
-        return self._for_caller(shown)._replace(obs=self._observations(view))
-
-    def _observations(self, view: View) -> PyTree:
-        is_on_cpu = all(leaf.device.platform == "cpu" for leaf in jax.tree.leaves(view.obs))
-        if self.device_arrays or not is_on_cpu:
-            return self._for_caller(self._program.rows_on_device(view.obs, self.places))
-        # NumPy reads a CPU's arrays where they lie, so its choice of rows is the only copy.
-        return self._program.rows_of(jax.tree.map(np.from_dlpack, view.obs), self.places)
+        return self._for_caller(shown)
 
 
 def _round_size(slots: float) -> int:

@@ -5,17 +5,14 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jaxenv.adapters import copies
 from jaxenv.adapters.rows import Info, Rows, mask_info
+from jaxenv.adapters.seats import live_learners
 from jaxenv.core import keys, layout
 from jaxenv.core.batch import Batch, BatchState
-from jaxenv.core.last_obs import Observed, reobserve
 from jaxenv.core.params import Params
-from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
-from jaxenv.core.state import State
 from jaxenv.core.timestep import TimeStep
 from jaxenv.kit import jit_with_env, trees
 
@@ -25,13 +22,6 @@ class Advanced(NamedTuple):
 
     state: BatchState
     live: jax.Array  # bool[env, learner]
-
-
-class View(NamedTuple):
-    """What all players of all slots see and may do, as `[player, env, ...]`."""
-
-    obs: PyTree
-    action_mask: PyTree
 
 
 class Dealt(NamedTuple):
@@ -133,37 +123,19 @@ class PackedProgram:
         rows = self._figures(trees.zeros_like(timestep), places)
         return rows._replace(info=rows.info | {"joined_at": jnp.zeros(len(places), jnp.int32)})
 
-    @jit_with_env(static_argnums=0, donate_argnames="last_obs", keep_unused=True)
-    def look(self, game: State, params: Params, last_game: State | None, last_obs: PyTree) -> View:
-        """Observe every slot, over `last_obs` unless that is None. It shows `last_game`, and is used up."""
-        env = self.batch.env
-        if last_obs is None:
-            obs = trees.strongly_typed(env.observe_batch(game, params))
-        else:
-            obs = reobserve(env, SlotSharding(None), game, Observed(last_game, last_obs), params)
-        return View(obs, env.action_mask_batch(game, params))
-
     @jit_with_env(static_argnums=0)
     def show(
-        self, state: BatchState, action_mask: PyTree, rows: Rows[jax.Array], dealt: Dealt, is_new: jax.Array
+        self, state: BatchState, rows: Rows[jax.Array], dealt: Dealt, is_new: jax.Array, params: Params
     ) -> Rows[jax.Array]:
-        """`rows` with their masks and places. Those that `is_new` marks have just got their agents."""
+        """`rows` with their observations, masks and places. Those that `is_new` marks have new agents."""
         env = self.batch.env
         player, slot = self._player_and_slot(dealt.places)
         first_info = trees.zeros_like(rows.info) | {"joined_at": state.episode_length[slot]}
         info = trees.select(is_new, first_info, rows.info)
         info |= {"level": state.game.level[slot], "slot": slot, "player": player, "active": dealt.acting}
-        masks = trees.index(action_mask, (player, slot))
-        return rows._replace(info=info | mask_info(env, masks))
-
-    def rows_of(self, obs: PyTree, places: Any) -> PyTree:
-        """The rows' observations out of a View's, which may be JAX or NumPy arrays."""
-        slot, learner = divmod(places, len(self.learners))
-        player = (np if isinstance(places, np.ndarray) else jnp).array(self.learners)[learner]
-        specs = self.batch.env.observation_spec
-        return jax.tree.map(lambda spec, leaf: leaf[slot] if spec.shared else leaf[player, slot], specs, obs)
-
-    rows_on_device = jit_with_env(static_argnums=0)(rows_of)
+        masks = trees.index(env.action_mask_batch(state.game, params), (player, slot))
+        obs = trees.strongly_typed(env.observe_players(state.game, params, player, slot))
+        return rows._replace(obs=obs, info=info | mask_info(env, masks))
 
     def _figures(self, timestep: TimeStep, places: jax.Array) -> Rows[jax.Array]:
         player, slot = self._player_and_slot(places)
@@ -177,5 +149,4 @@ class PackedProgram:
         return jnp.array(self.learners, jnp.int32)[learner], slot
 
     def _with_live(self, state: BatchState) -> Advanced:
-        is_out = state.game.done | state.game.scripted
-        return Advanced(state, ~is_out[:, np.array(self.learners)])
+        return Advanced(state, live_learners(state.game, self.learners))

@@ -41,11 +41,9 @@ class StandIn:
         self, state: BatchState, slot: jax.Array, memory: PyTree, params: Params
     ) -> tuple[PyTree, PyTree]:
         """Its action in each seat of `slot`, `[player, ...]`, and its next memory."""
-        game, steps, num_players = (
-            trees.index(state.game, slot),
-            state.episode_length[slot],
-            self.env.num_players,
-        )
+        game = trees.index(state.game, slot)
+        steps = state.episode_length[slot]
+        num_players = self.env.num_players
         # The batch derives its own keys from small numbers.
         own_key = jax.random.fold_in(keys.typed(state.key[slot]), 2**32 - 1)
         memory_key, action_key = jax.random.split(jax.random.fold_in(own_key, steps))

@@ -178,6 +178,13 @@ class Drive(DriveOptions):
             self._as_shown(states, params), _roads_under(states, params), before, obs
         )
 
+    def observe_players(
+        self, states: DriveState, params: DriveParams, player: jax.Array, slot: jax.Array
+    ) -> PyTree:
+        return self._observer.observe_players(
+            self._as_shown(states, params), _roads_under(states, params), player, slot
+        )
+
     def global_observation(self, state: DriveState, params: DriveParams | None = None) -> jax.Array:
         return self._observer.global_observation(state)
 

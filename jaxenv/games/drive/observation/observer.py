@@ -119,15 +119,27 @@ class Observer:
         world = self._world(states, pool)
 
         def look(_: PyTree, chosen: jax.Array) -> PyTree:
-            some = trees.index(agents, chosen)
-            seen = jax.tree.map(
-                lambda part: jnp.where(some.observing[:, None], part, 0), self._seen(world, some)
-            )
-            return self._rows(world, some, materialize(seen))
+            return self._observations(world, trees.index(agents, chosen))
 
         rows = _shaped_like(jax.eval_shape(look, None, agents.slot), obs)
         changes = agents.observing | before.observing.T.ravel()
         return _shaped_like(obs, update_slots(changes, look, rows, _CPU_ROWS))
+
+    @jax.named_scope("observe_players")
+    def observe_players(
+        self, states: DriveState, pool: RoadPool, player: jax.Array, slot: jax.Array
+    ) -> PyTree:
+        """The observations of the listed players alone, as `[row, ...]`."""
+        agents = self._agents(states, player_first=False)
+        listed = slot * states.observing.shape[1] + player
+        world = self._world(states, pool)
+
+        def look(_: PyTree, rows: jax.Array) -> PyTree:
+            return self._observations(world, trees.index(agents, listed[rows]))
+
+        blank = trees.zeros_like(jax.eval_shape(look, None, listed))
+        rows = update_cheaply(jnp.ones(len(listed), bool), look, blank, _CPU_ROWS)
+        return jax.tree.map(lambda spec, leaf: leaf.reshape(-1, *spec.shape), self.layout.spec, rows)
 
     @jax.named_scope("global_observation")
     def global_observation(self, state: DriveState) -> jax.Array:
@@ -181,6 +193,12 @@ class Observer:
         return _World(
             pool, objects, _Things.of(lines[:, 0], lines[:, 1], exists, jax.vmap(_light_columns)(states))
         )
+
+    def _observations(self, world: _World, agents: _Agents) -> PyTree:
+        """What these agents see, with zeros for those who do not observe."""
+        seen = self._seen(world, agents)
+        seen = jax.tree.map(lambda part: jnp.where(agents.observing[:, None], part, 0), seen)
+        return self._rows(world, agents, materialize(seen))
 
     @jax.named_scope("find_visible")
     def _seen(self, world: _World, agents: _Agents) -> _Seen:
