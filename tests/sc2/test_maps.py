@@ -116,7 +116,7 @@ def test_marines_without_a_slot_are_counted():
 
 def test_the_last_marines_death_ends_the_game_and_brings_no_wave():
     game = Game("DefeatZerglingsAndBanelings").only({0: (30, 30), 22: (30.8, 30)}).edit(0, health=10).wait(4)
-    assert game_loop.is_defeated(game.state)
+    assert game_loop.is_decided(game.state)
     assert game.score == 5 - 1
     assert not game.units.kind.any()
 

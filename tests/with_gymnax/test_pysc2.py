@@ -58,7 +58,7 @@ def test_the_random_agent_plays(map_name):
 def test_our_scripted_bot_makes_the_calls_of_pysc2s(map_name):
     env, player = game(map_name, SCREEN), getattr(scripted_agent, map_name)()
     (step,) = env.reset()
-    engine = env._game.engine
+    engine = env._game.seats[0].engine
     act = jax.jit(lambda state: engine.bot("scripted").act(None, 0, KEY, jaxenv.StateView(state, 0, None))[0])
     while not step.last():
         call = player.step(step)

@@ -1,4 +1,4 @@
-"""A drop-in for PySC2 on its seven mini-games, and for its mock. Its modules have PySC2's names."""
+"""A drop-in for PySC2 on mini-games and scenarios, and for its mock. Its modules have PySC2's names."""
 
 from jaxenv.compat.pysc2.actions import FUNCTIONS, RAW_FUNCTIONS, ActionSpace, FunctionCall
 from jaxenv.compat.pysc2.environment import StepType, TimeStep

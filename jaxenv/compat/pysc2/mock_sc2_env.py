@@ -1,6 +1,5 @@
 """An environment that has the real specs and plays no game, for tests of code that uses PySC2."""
 
-import inspect
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,12 +10,11 @@ from jaxenv.compat.pysc2 import features
 from jaxenv.compat.pysc2.environment import Base, StepType, TimeStep
 from jaxenv.compat.pysc2.formats import AgentInterfaceFormat, formats_for
 from jaxenv.compat.pysc2.named_array import NamedDict
-from jaxenv.compat.pysc2.older_keywords import OLDER_KEYWORDS, given_format
+from jaxenv.compat.pysc2.older_keywords import given_format, require_known
 from jaxenv.compat.pysc2.players import Agent, Bot, Race, agents_among, race_of
 from jaxenv.compat.pysc2.point import Point
 from jaxenv.compat.pysc2.sc2_env import SC2Env
 from jaxenv.games.sc2.config.columns import UNIT_COLUMNS
-from jaxenv.kit import unknown
 
 # The made-up map, and its one unit, are those of PySC2's mock.
 _MAP_SIZE = 256  # in world units
@@ -57,9 +55,7 @@ class SC2TestEnv(Base):
         agent_interface_format: AgentInterfaceFormat | Sequence[AgentInterfaceFormat] | None = None,
         **rest: Any,
     ) -> None:
-        known = [*inspect.signature(SC2Env).parameters, *OLDER_KEYWORDS]
-        if strangers := rest.keys() - set(known):
-            raise TypeError(unknown("keyword", strangers.pop(), known))
+        require_known(rest, SC2Env)
         if rest.get("realtime"):
             raise ValueError("realtime mode is not supported.")
         agent_interface_format = given_format(agent_interface_format, rest)

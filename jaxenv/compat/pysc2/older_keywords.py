@@ -1,15 +1,26 @@
 """The keywords with which PySC2 gave a format and its players before it had classes for them."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from jaxenv.compat.pysc2.formats import parse_agent_interface_format
+from jaxenv.kit import unknown
 
 _IMAGES = ("feature_screen", "feature_minimap", "rgb_screen", "rgb_minimap")
 _SIZES = [f"{image}_{side}" for image in _IMAGES for side in ("size", "width", "height")]
 _FORMAT = (*_SIZES, "action_space", "camera_width_world_units", "use_feature_units")
 
-OLDER_KEYWORDS = (*_FORMAT, "agent_race", "bot_race", "difficulty")
+_OLDER_KEYWORDS = (*_FORMAT, "agent_race", "bot_race", "difficulty")
+
+
+def require_known(keywords: Mapping[str, Any], env_class: type) -> None:
+    """Raise a TypeError for any of the `keywords` that is neither an older one nor one of `env_class`."""
+    parameters = inspect.signature(env_class).parameters.values()
+    known = [*(each.name for each in parameters if each.kind is not each.VAR_KEYWORD), *_OLDER_KEYWORDS]
+    for name in keywords:
+        if name not in known:
+            raise TypeError(unknown("keyword", name, known))
 
 
 def given_format(agent_interface_format: Any, keywords: Mapping[str, Any]) -> Any:

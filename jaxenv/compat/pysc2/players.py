@@ -8,7 +8,7 @@ from jaxenv.kit import one_or_more
 
 
 class Race(IntEnum):
-    """A player's race. A mini-game has its own units, whichever is asked for."""
+    """A player's race. A map has its own units, whichever is asked for."""
 
     terran = 1
     zerg = 2
@@ -59,7 +59,7 @@ class Agent:
 
 @dataclass
 class Bot:
-    """One of StarCraft II's own bots. Only the mock takes one."""
+    """A player that the game plays. In `SC2Env` it is `scripted`, whatever its difficulty or build."""
 
     race: Race | Sequence[Race]
     """One race, or several, of which the first is reported. It is kept as a list."""
@@ -80,7 +80,12 @@ def agents_among(players: Sequence[Agent | Bot]) -> list[Agent | Bot]:
     for player in players:
         if not hasattr(player, "race"):
             raise ValueError(f"Expected players to be of type Agent or Bot. Got: {player!r}.")
-    return [player for player in players if not hasattr(player, "difficulty")]
+    return [player for player in players if not is_bot(player)]
+
+
+def is_bot(player: Agent | Bot) -> bool:
+    """Whether the game plays it."""
+    return hasattr(player, "difficulty")
 
 
 def race_of(player: Agent | Bot) -> int:

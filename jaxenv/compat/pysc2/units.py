@@ -8,10 +8,13 @@ from enum import IntEnum
 from importlib import resources
 from typing import Any
 
+_ROWS = list(
+    csv.DictReader(resources.files(__package__).joinpath("units.csv").read_text("utf-8").splitlines())
+)
+
 
 def _types_of(race: str) -> Any:
-    lines = resources.files(__package__).joinpath("units.csv").read_text("utf-8").splitlines()
-    ids = {row["name"]: int(row["id"]) for row in csv.DictReader(lines) if row["race"] == race}
+    ids = {row["name"]: int(row["id"]) for row in _ROWS if row["race"] == race}
     return IntEnum(race, ids, module=__name__)  # type: ignore[call-overload]
 
 

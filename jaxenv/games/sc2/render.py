@@ -4,7 +4,7 @@ import jax
 import numpy as np
 from PIL import Image, ImageDraw
 
-from jaxenv.games.sc2.config import LOOPS_PER_SECOND, MAP_SIZE, STATS, Alliance, Kind
+from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Alliance, Kind
 from jaxenv.games.sc2.state import SC2State
 from jaxenv.kit import draws
 
@@ -23,6 +23,7 @@ _SEEN_BEFORE = (39, 43, 40)
 _SELECTED = (130, 255, 130)
 _HEALTH = (90, 220, 90)
 _SHOT = (255, 235, 150)
+_SIDES = ((70, 130, 255), (255, 90, 70))  # in a scenario, where both may have units of one kind
 _COLOURS = {
     Kind.MARINE: (70, 130, 255),
     Kind.SCV: (170, 200, 255),
@@ -59,9 +60,10 @@ class _Picture:
 
     def __init__(self, state: SC2State) -> None:
         self.state = state
-        self.area = area = state.scenario.area
-        self.scale = (_WIDTH - 2 * _MARGIN) / (area.right - area.left)
-        height = 2 * round(((area.top - area.bottom) * self.scale + 2 * _MARGIN + _BAR) / 2)
+        self.area = state.area
+        self.frame = frame = state.scenario.area  # all scenarios of a pool are drawn at one size
+        self.scale = (_WIDTH - 2 * _MARGIN) / (frame.right - frame.left)
+        height = 2 * round(((frame.top - frame.bottom) * self.scale + 2 * _MARGIN + _BAR) / 2)
         self.image = Image.new("RGB", (_WIDTH, height), _EDGE)
         self.pen = ImageDraw.Draw(self.image)
         self.kinds = np.asarray(state.units.kind).tolist()
@@ -70,39 +72,49 @@ class _Picture:
 
     def at(self, x: float, y: float) -> tuple[float, float]:
         """Where a point of the world lies in the image."""
-        return _MARGIN + (x - self.area.left) * self.scale, _BAR + _MARGIN + (self.area.top - y) * self.scale
+        return _MARGIN + (x - self.frame.left) * self.scale, _BAR + _MARGIN + (
+            self.frame.top - y
+        ) * self.scale
 
     def box(self, x: float, y: float, half_width: float, half_height: float) -> tuple[float, ...]:
         """The corners, in the image, of a rectangle round a point of the world."""
         return (*self.at(x - half_width, y + half_height), *self.at(x + half_width, y - half_height))
 
     def draw_ground(self) -> None:
-        """Draw the playable area, and darken the cells that no unit sees."""
-        area = self.area
+        """Draw the playable area, and darken the cells that no player's unit sees."""
+        area, state, layout = self.area, self.state, self.state.scenario
         self.pen.rectangle((*self.at(area.left, area.top), *self.at(area.right, area.bottom)), _GROUND)
-        if self.state.explored is None:
+        if state.explored is None or (state.script is not None and not state.script.level.fog):
             return
-        y, x = np.indices((MAP_SIZE, MAP_SIZE)) + 0.5
+        explored = np.asarray(state.explored)
+        if state.rival is not None:
+            explored = explored | np.asarray(state.rival.explored)
+        y, x = np.indices(explored.shape) + 0.5
         dark = (x > area.left) & (x < area.right) & (y > area.bottom) & (y < area.top)
-        for unit in range(self.state.scenario.own):
+        for unit in np.r_[: layout.own * layout.players, layout.sites].tolist():
             dark &= np.hypot(x - self.xs[unit], y - self.ys[unit]) >= STATS.sight[self.kinds[unit]]
         for row, column in np.argwhere(dark).tolist():
-            colour = _SEEN_BEFORE if self.state.explored[row, column] else _UNSEEN
+            colour = _SEEN_BEFORE if explored[row, column] else _UNSEEN
             self.pen.rectangle(self.box(column + 0.5, row + 0.5, 0.5, 0.5), colour)
 
     def draw_units(self) -> None:
         """Draw every unit, the first rows on top, with a health bar if it is damaged."""
-        units = self.state.units
+        state, layout, units = self.state, self.state.scenario, self.state.units
+        selected = units.selected if state.rival is None else units.selected | state.rival.selected
         for unit in np.flatnonzero(self.kinds)[::-1].tolist():
             kind, x, y = self.kinds[unit], self.xs[unit], self.ys[unit]
-            outline = _SELECTED if units.selected[unit] else _EDGE
+            outline = _SELECTED if selected[unit] else _EDGE
             if STATS.width[kind]:
                 radius = STATS.width[kind] / 2
                 footprint = self.box(x, y, radius, STATS.height[kind] / 2)
                 self.pen.rounded_rectangle(footprint, 4, _COLOURS[kind], outline)
             else:
                 radius = STATS.drawn_radius[kind]
-                self.pen.ellipse(self.box(x, y, radius, radius), _COLOURS[kind], outline)
+                shows_side = state.script is not None and unit < layout.movers
+                colour = _SIDES[unit >= layout.own] if shows_side else _COLOURS[kind]
+                self.pen.ellipse(self.box(x, y, radius, radius), colour, outline)
+                if shows_side:
+                    self.pen.ellipse(self.box(x, y, radius / 2, radius / 2), _COLOURS[kind], _EDGE)
             share = float(units.health[unit] / STATS.health[kind])
             if share < 1 and STATS.alliance[kind] != Alliance.NEUTRAL:
                 bar = (*self.at(x - radius, y + radius), *self.at(x + radius * (2 * share - 1), y + radius))
@@ -122,9 +134,10 @@ class _Picture:
                 self.pen.line(ends, _SHOT)
 
     def draw_status(self) -> None:
-        """Write the score and the time, and the minerals on a map that uses them."""
+        """Write the scores and the time, and the minerals on a map that uses them."""
         state = self.state
-        status = f"score {state.ledger.score}    {state.loop // LOOPS_PER_SECOND} s"
+        score = state.ledger.score if state.rival is None else f"{state.ledger.score} : {state.rival.score}"
+        status = f"score {score}    {state.loop // LOOPS_PER_SECOND} s"
         if state.scenario.has_economy:
             status += f"    minerals {state.ledger.minerals}"
         self.pen.text((_MARGIN, 6), status, _TEXT)

@@ -3,6 +3,7 @@
 LOOPS_PER_REAL_SECOND = 22.4  # at the speed "faster", at which people play
 LOOPS_PER_SECOND = 16  # a game loop is the engine's tick
 MAP_SIZE = 64  # the side of every map, of which only a part is playable
+MAX_SECONDS = 86_400  # of a timer
 CONTROL_GROUPS = 10
 
 # Pickups. A reach is between centres.
@@ -17,7 +18,6 @@ CALL_FOR_HELP = 4  # a unit that is hit alarms its allies within this distance
 LEASH = 21  # how far a chase may lead an idle unit
 MISSILE_SPEED = 18.75  # the roach's, for each second
 BLAST_RADIUS = 2.2  # the baneling's, between centres
-BLAST_DAMAGE = 35  # against light units, which marines are
 LEAST_DAMAGE = 0.5  # of an attack, whatever the armor
 
 # Mining.

@@ -35,6 +35,13 @@ class Kind(IntEnum):
     SHARD = 16
 
 
+ARMY = frozenset({Kind.MARINE, Kind.ZERGLING, Kind.BANELING, Kind.ROACH})  # whom `select_army` takes
+FIGHTERS = ARMY | {Kind.SCV}  # all that have a weapon
+BUILDINGS = frozenset(Kind(kind) for kind in range(Kind.COMMAND_CENTER, Kind.ENGINEERING_BAY + 1))
+RESOURCES = frozenset({Kind.MINERAL_FIELD, Kind.VESPENE_GEYSER})
+PICKUPS = frozenset({Kind.BEACON, Kind.SHARD})
+
+
 class Verb(IntEnum):
     """What an order tells a unit to do."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from jaxenv.games.sc2.config.enums import Kind
+from jaxenv.games.sc2.config.layout import Area, Layout
 
 MapName: TypeAlias = Literal[
     "MoveToBeacon",
@@ -14,22 +15,7 @@ MapName: TypeAlias = Literal[
     "CollectMineralsAndGas",
     "BuildMarines",
 ]
-
-
-class Area(NamedTuple):
-    """A rectangle of the map, in world units."""
-
-    left: float
-    """The least x."""
-
-    right: float
-    """The greatest x."""
-
-    bottom: float
-    """The least y."""
-
-    top: float
-    """The greatest y."""
+BattleName: TypeAlias = Literal["MirrorMatch", "MarinesVsRoaches", "MarinesVsSwarm"]
 
 
 class Resource(NamedTuple):
@@ -48,14 +34,9 @@ class Resource(NamedTuple):
 ARENA = Area(22, 44, 20, 36)  # the playable area of the small maps
 
 
-@dataclass(frozen=True)
-class Scenario:
-    """One map's settings, which fix the shapes of its state.
-
-    The rows of a state's units lie in blocks: own units, enemies, buildings, resources and pickups. The first
-    two blocks are the *movers*, and the next two the *sites*. The rules leave out the mechanics of an empty
-    block.
-    """
+@dataclass(frozen=True, kw_only=True)
+class MiniGame(Layout):
+    """One of the seven maps. Its script is static too, so it is traced with only the rules that it needs."""
 
     name: MapName
     """The map's name in PySC2."""
@@ -63,32 +44,17 @@ class Scenario:
     seconds: int
     """Its timer, in game seconds."""
 
-    own: int
-    """The rows for the player's units, without buildings."""
-
-    enemies: tuple[Kind, ...] = ()
-    """The enemies of one wave, a row for each."""
-
-    buildings: int = 0
-    """The rows for the player's buildings. A refinery needs none, as it takes its geyser's."""
-
-    resources: tuple[Resource, ...] = ()
-    """The mineral fields and geysers, a row for each."""
-
-    pickups: tuple[Kind, ...] = ()
-    """The beacon or the shards of one wave, a row for each."""
-
     area: Area = ARENA
     """The playable area."""
 
     camera: tuple[float, float] = (33, 25)
     """The x and y of the screen's centre at the start."""
 
-    free_camera: bool = False
-    """Whether the player can move the camera."""
+    wave: tuple[Kind, ...] = ()
+    """The enemies or the pickups of one wave, a row for each."""
 
-    fog: bool = False
-    """Whether the player is shown only what its units see."""
+    deposits: tuple[Resource, ...] = ()
+    """The mineral fields and geysers, a row for each."""
 
     starting_units: int = 1
     """The marines or SCVs at the start."""
@@ -99,38 +65,25 @@ class Scenario:
     kill_points: int = 0
     """The score for each enemy that dies."""
 
-    marines_only: bool = False
-    """Whether only new marines score and most commands are removed, as on BuildMarines."""
+    @property
+    def own_kinds(self) -> frozenset[Kind]:
+        """Marines, and workers on a map with an economy."""
+        workers = {Kind.SCV} if self.marines_only else {Kind.SCV, Kind.MULE}
+        return frozenset({Kind.MARINE, *workers} if self.has_economy else {Kind.MARINE})
 
     @property
-    def movers(self) -> int:
-        """The number of rows for own units and enemies, which come first."""
-        return self.own + len(self.enemies)
+    def enemy_kinds(self) -> frozenset[Kind]:
+        """Those of a wave of enemies."""
+        return frozenset(self.wave if self.enemies else ())
 
     @property
-    def sites(self) -> slice:
-        """The rows of the buildings and the resources."""
-        return slice(self.movers, self.movers + self.buildings + len(self.resources))
-
-    @property
-    def size(self) -> int:
-        """The number of rows in all."""
-        return self.sites.stop + len(self.pickups)
-
-    @property
-    def has_economy(self) -> bool:
-        """Whether the map has workers, buildings and resources."""
-        return self.buildings > 0
-
-    @property
-    def kinds(self) -> frozenset[Kind]:
-        """All the kinds that can appear on the map."""
-        kinds = {Kind.MARINE, *self.enemies, *self.pickups, *(each.kind for each in self.resources)}
-        if self.has_economy:
-            kinds |= {Kind.SCV, Kind.COMMAND_CENTER, Kind.SUPPLY_DEPOT, Kind.BARRACKS}
-        if self.has_economy and not self.marines_only:
-            kinds |= {Kind.MULE, Kind.ORBITAL_COMMAND, Kind.REFINERY, Kind.ENGINEERING_BAY}
-        return frozenset(kinds)
+    def fixed_kinds(self) -> frozenset[Kind]:
+        """Those of a wave of pickups, or the resources and what can be built."""
+        if not self.has_economy:
+            return frozenset(self.wave if self.pickups else ())
+        if self.marines_only:
+            return frozenset({Kind.MINERAL_FIELD, Kind.COMMAND_CENTER, Kind.SUPPLY_DEPOT, Kind.BARRACKS})
+        return super().fixed_kinds
 
 
 _WEST = ((23, 26.5), (23, 28.5), (24, 23.5), (24, 25.5), (24, 29.5), (24, 31.5), (25, 22.5), (25, 32.5))
@@ -141,16 +94,24 @@ _BASE = Area(20, 46, 18, 36)
 _BASE_CAMERA = (32.934, 24.996)
 
 # The capacities hold the best published scores, even for a player who loses no marine.
-SCENARIOS = {
+SCENARIOS: dict[str, MiniGame] = {
     scenario.name: scenario
     for scenario in (
-        Scenario("MoveToBeacon", 120, own=1, pickups=(Kind.BEACON,)),
-        Scenario("CollectMineralShards", 120, own=2, pickups=(Kind.SHARD,) * 20, starting_units=2),
-        Scenario(
-            "FindAndDefeatZerglings",
-            180,
+        MiniGame(name="MoveToBeacon", seconds=120, own=1, pickups=1, wave=(Kind.BEACON,)),
+        MiniGame(
+            name="CollectMineralShards",
+            seconds=120,
+            own=2,
+            pickups=20,
+            wave=(Kind.SHARD,) * 20,
+            starting_units=2,
+        ),
+        MiniGame(
+            name="FindAndDefeatZerglings",
+            seconds=180,
             own=3,
-            enemies=(Kind.ZERGLING,) * 25,
+            enemies=25,
+            wave=(Kind.ZERGLING,) * 25,
             area=Area(10, 54, 12, 44),
             camera=(32, 25),
             free_camera=True,
@@ -158,40 +119,44 @@ SCENARIOS = {
             starting_units=3,
             kill_points=1,
         ),
-        Scenario(
-            "DefeatRoaches",
-            120,
+        MiniGame(
+            name="DefeatRoaches",
+            seconds=120,
             own=60,
-            enemies=(Kind.ROACH,) * 4,
+            enemies=4,
+            wave=(Kind.ROACH,) * 4,
             starting_units=9,
             reinforcements=5,
             kill_points=10,
         ),
-        Scenario(
-            "DefeatZerglingsAndBanelings",
-            120,
+        MiniGame(
+            name="DefeatZerglingsAndBanelings",
+            seconds=120,
             own=86,
-            enemies=(Kind.ZERGLING,) * 6 + (Kind.BANELING,) * 4,
+            enemies=10,
+            wave=(Kind.ZERGLING,) * 6 + (Kind.BANELING,) * 4,
             starting_units=9,
             reinforcements=4,
             kill_points=5,
         ),
-        Scenario(
-            "CollectMineralsAndGas",
-            420,
+        MiniGame(
+            name="CollectMineralsAndGas",
+            seconds=420,
             own=80,
             buildings=20,
-            resources=_WEST_FIELDS + _EAST_FIELDS + _GEYSERS,
+            resources=20,
+            deposits=_WEST_FIELDS + _EAST_FIELDS + _GEYSERS,
             area=_BASE,
             camera=_BASE_CAMERA,
             starting_units=12,
         ),
-        Scenario(
-            "BuildMarines",
-            900,
+        MiniGame(
+            name="BuildMarines",
+            seconds=900,
             own=200,
             buildings=40,
-            resources=_WEST_FIELDS,
+            resources=8,
+            deposits=_WEST_FIELDS,
             area=_BASE,
             camera=_BASE_CAMERA,
             starting_units=12,

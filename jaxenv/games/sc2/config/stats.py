@@ -18,7 +18,7 @@ class Stats(NamedTuple):
     """The game's id for it, which observations show."""
 
     alliance: Any = Alliance.NONE
-    """Whose it is. No kind appears on two sides."""
+    """Whose it is in the mini-games. In a scenario, a mover belongs to the side whose rows it is in."""
 
     health: Any = 0.0
     """Its full hit points."""
@@ -56,6 +56,9 @@ class Stats(NamedTuple):
     regeneration: Any = 0.0
     """The hit points that it regains each second."""
 
+    blast: Any = 0.0
+    """The hit points that it loses to a baneling's blast, after armor."""
+
     minerals: Any = 0
     """Its price in minerals."""
 
@@ -65,7 +68,7 @@ class Stats(NamedTuple):
     build_time: Any = 0
     """The time to train or to build it."""
 
-    supply: Any = 0
+    supply: Any = 0.0
     """The supply that it uses."""
 
     provides: Any = 0
@@ -82,7 +85,15 @@ class Stats(NamedTuple):
 
 
 def _mover(unit_type: int, alliance: Alliance, health: int, speed: float, **rest: Any) -> Stats:
-    rest = {"radius": 0.375, "drawn_radius": 0.375, "sight": 8, "scan": 5, "windup": 0.167, **rest}
+    rest = {
+        "radius": 0.375,
+        "drawn_radius": 0.375,
+        "sight": 8,
+        "scan": 5,
+        "windup": 0.167,
+        "blast": 35,
+        **rest,
+    }
     return Stats(unit_type, alliance, health, speed=speed, **rest)
 
 
@@ -91,7 +102,7 @@ def _zerg(unit_type: int, health: int, speed: float, **rest: Any) -> Stats:
 
 
 def _building(unit_type: int, health: int, size: int, drawn: float, **rest: Any) -> Stats:
-    rest = {"sight": 9, **rest}
+    rest = {"sight": 9, "blast": 80, **rest}
     return Stats(unit_type, Alliance.SELF, health, 1, size / 2, drawn, width=size, height=size, **rest)
 
 
@@ -104,10 +115,10 @@ _STATS = {
     Kind.SCV: _mover(45, Alliance.SELF, 45, 2.8125, range=0.1, damage=5, cooldown=1.5, minerals=50, supply=1,
                      build_time=17),
     Kind.MULE: _mover(268, Alliance.SELF, 60, 2.8125),
-    Kind.ZERGLING: _zerg(105, 35, 2.9531, range=0.1, damage=5, cooldown=0.696, minerals=25),
-    Kind.BANELING: _zerg(9, 30, 2.5, range=0.25, windup=0, minerals=50, vespene=25),
+    Kind.ZERGLING: _zerg(105, 35, 2.9531, range=0.1, damage=5, cooldown=0.696, minerals=25, supply=0.5),
+    Kind.BANELING: _zerg(9, 30, 2.5, range=0.25, windup=0, blast=20, minerals=50, vespene=25, supply=0.5),
     Kind.ROACH: _zerg(110, 145, 2.25, armor=1, radius=0.5, drawn_radius=0.5, sight=9, range=4, damage=16,
-                      cooldown=2, minerals=75, vespene=25),
+                      cooldown=2, blast=19, minerals=75, vespene=25, supply=2),
     Kind.COMMAND_CENTER: _building(18, 1500, 5, 2.75, minerals=400, build_time=100, **_TOWN_HALL),
     Kind.ORBITAL_COMMAND: _building(132, 1500, 5, 2.75, minerals=550, build_time=100, **_TOWN_HALL),
     Kind.SUPPLY_DEPOT: _building(19, 400, 2, 1.25, minerals=100, build_time=30, provides=8),

@@ -10,15 +10,21 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxenv.games.sc2.config import STATS, Kind
+from jaxenv.games.sc2.config.enums import BUILDINGS
 from jaxenv.games.sc2.observation.traits import Traits
 from jaxenv.games.sc2.rules import sight
 from jaxenv.games.sc2.state import SC2State, Units
 from jaxenv.games.sc2.state.views import View
-from jaxenv.kit import materialize, take, trees
+from jaxenv.kit import materialize, materialize_on_cpu, take, trees
 
 DTYPE = np.int16
 _FULL_COVER = 16  # what a unit adds to a pixel of `unit_density_aa` that it covers wholly
 _NOWHERE = -1  # in place of a pixel's flat index, which a scatter then drops
+
+# A unit stamps its pixels with a *mark*: its index, and below that the traits that are drawn most often,
+# which then need no lookup for each pixel. Each has its lowest bit and its number of bits here.
+_IN_MARK = {"health_ratio": (0, 8), "selected": (8, 1), "alliance": (9, 3)}
+_INDEX_SHIFT = 12
 
 
 class _Patches(NamedTuple):
@@ -34,7 +40,7 @@ class _Stamps(NamedTuple):
     """A list of the pixels that units fill."""
 
     pixel: jax.Array  # int32[entry]; the flat index, or _NOWHERE
-    unit: np.ndarray  # int32[entry]; the unit that fills it
+    mark: jax.Array  # int32[entry]; of the unit that fills it
 
 
 class Canvas:
@@ -60,30 +66,32 @@ class Canvas:
         scenario = self.state.scenario
         view = self.view
         discs = view.discs(units)
-        first_resource = scenario.sites.start + scenario.buildings
         blocks = {
-            (0, scenario.movers): [Kind.MARINE, *scenario.enemies],
-            (scenario.movers, first_resource): [Kind.COMMAND_CENTER],
-            (first_resource, scenario.size): [*scenario.pickups, *(each.kind for each in scenario.resources)],
+            (0, scenario.movers): scenario.own_kinds | scenario.enemy_kinds,
+            (scenario.movers, scenario.first_resource): BUILDINGS,
+            (scenario.first_resource, scenario.size): scenario.fixed_kinds - BUILDINGS,
         }
         for (start, stop), kinds in blocks.items():
             if start < stop:
                 block = slice(start, stop)
-                side = view.diameters[kinds].max() + 2 * margin
+                side = view.diameters[list(kinds)].max() + 2 * margin
                 down, across = np.indices((side, side), np.int32).reshape(2, -1, 1) - margin
                 column, row = discs.column[block] + across, discs.row[block] + down
                 pixel = jnp.where(shown[block] & view.holds(column, row), row * view.width + column, _NOWHERE)
                 yield _Patches(block, column, row, pixel)
 
-    def _stamps(self, units: Units, shown: jax.Array) -> _Stamps:
+    def _stamps(self, units: Units, shown: jax.Array, mark: jax.Array) -> _Stamps:
         discs = self.view.discs(units)
-        pixels, owners = [], []
+        pixels, marks = [], []
         for block, column, row, pixel in self._patches(units, shown):
             filled = trees.index(discs, block).cover(column, row)
-            pixels.append(jnp.where(filled, pixel, _NOWHERE).ravel())
-            unit = np.arange(block.start, block.stop, dtype=np.int32)
-            owners.append(np.broadcast_to(unit, pixel.shape).ravel())
-        return _Stamps(jnp.concatenate(pixels), np.concatenate(owners))
+            # Fused with the flattening, each entry would cost a division.
+            stamps = materialize_on_cpu(
+                (jnp.where(filled, pixel, _NOWHERE), jnp.broadcast_to(mark[block], pixel.shape))
+            )
+            pixels.append(stamps[0].ravel())
+            marks.append(stamps[1].ravel())
+        return _Stamps(jnp.concatenate(pixels), jnp.concatenate(marks))
 
     def _flat_image(self, value: int) -> jax.Array:
         return jnp.full(self.view.height * self.view.width, value, jnp.int32)
@@ -95,21 +103,27 @@ class Canvas:
 
     @cached_property
     def _unit_stamps(self) -> _Stamps:
-        return self._stamps(self.state.units, self.traits.visible)
+        mark = jnp.arange(self.state.scenario.size, dtype=jnp.int32) << _INDEX_SHIFT
+        for name, (shift, bits) in _IN_MARK.items():
+            mark |= getattr(self.traits, name).astype(jnp.int32).clip(0, 2**bits - 1) << shift
+        return self._stamps(self.state.units, self.traits.visible, materialize_on_cpu(mark))
 
     @cached_property
     def topmost(self) -> jax.Array:
-        """The lowest index of the units on each pixel, or one past the last unit where there is none."""
+        """The mark of the first unit on each pixel. Where there is none, its index is one past the last."""
         stamps = self._unit_stamps
-        blank = self._flat_image(self.state.scenario.size)
-        flat = blank.at[stamps.pixel].min(stamps.unit, mode="drop", wrap_negative_indices=False)
+        blank = self._flat_image(self.state.scenario.size << _INDEX_SHIFT)
+        flat = blank.at[stamps.pixel].min(stamps.mark, mode="drop", wrap_negative_indices=False)
         return flat.reshape(self.view.height, -1)
 
     def trait(self, name: str) -> jax.Array:
         """That property of `Traits` for the topmost unit on each pixel, or 0."""
+        if name in _IN_MARK:
+            shift, bits = _IN_MARK[name]
+            return (self.topmost >> shift) & (2**bits - 1)
         # Once for each unit, and not again for each pixel.
         values = materialize(jnp.append(getattr(self.traits, name).astype(DTYPE), DTYPE(0)))
-        return take(values, self.topmost)
+        return take(values, self.topmost >> _INDEX_SHIFT)
 
     def density(self) -> jax.Array:
         """How many units fill each pixel."""
@@ -130,7 +144,7 @@ class Canvas:
     def placeholder(self) -> jax.Array:
         """Where a building is planned and not yet begun."""
         planned = self.traits.of_sites("planned")
-        stamps = self._stamps(self.state.units._replace(kind=planned), planned != Kind.NONE)
+        stamps = self._stamps(self.state.units._replace(kind=planned), planned != Kind.NONE, planned)
         return self._sum(stamps.pixel, 1) > 0
 
     def visibility(self) -> jax.Array:
@@ -148,7 +162,7 @@ class Canvas:
 
     def open_ground(self) -> jax.Array:
         """The playable area, less the footprints of buildings and resources."""
-        area = self.state.scenario.area
+        area = self.state.area
         columns_inside = (self.x >= area.left) & (self.x < area.right)
         rows_inside = (self.y >= area.bottom) & (self.y < area.top)
         sites = trees.index(self.state.units, self.state.scenario.sites)

@@ -7,18 +7,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Alliance, Kind, columns, constants
+from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, columns, constants
+from jaxenv.games.sc2.config.enums import ARMY
 from jaxenv.games.sc2.observation.traits import Traits
 from jaxenv.games.sc2.observation.unit_tables import feature_units, raw_units, selected_units, stacked
 from jaxenv.games.sc2.rules import production, selection
 from jaxenv.games.sc2.rules.interface import Interface
-from jaxenv.games.sc2.state import SC2State, count
+from jaxenv.games.sc2.state import SC2State, count, sides
 from jaxenv.kit import take
 
 # These are `bool[Kind]`.
-_IS_OWN = STATS.alliance == Alliance.SELF
 _IS_BUILDING = STATS.width > 0
-_IS_ARMY = np.isin(np.arange(len(Kind)), [Kind.MARINE, Kind.ZERGLING, Kind.BANELING, Kind.ROACH])
+_IS_ARMY = np.isin(np.arange(len(Kind)), list(ARMY))
 _IS_TECHNOLOGY = np.isin(np.arange(len(Kind)), [Kind.BARRACKS, Kind.ENGINEERING_BAY])
 
 # `[category, Kind]`: what counts under each of `CATEGORY_COLUMNS`.
@@ -34,9 +34,10 @@ def _census(kind: jax.Array, number: ArrayLike = 1) -> jax.Array:
 
 def player(state: SC2State, _: Interface) -> jax.Array:
     """The player's stocks and supply, in `PLAYER_COLUMNS`."""
-    army, workers = (production.supply_of(state, kind) for kind in (Kind.MARINE, Kind.SCV))
+    army = production.army_supply(state)
+    workers = production.supply_of(state, Kind.SCV)
     values: dict[str, ArrayLike] = {
-        "player_id": 1,
+        "player_id": 1 + sides.seat(state),
         "minerals": state.ledger.minerals,
         "vespene": state.ledger.vespene,
         "food_used": army + workers,
@@ -44,28 +45,30 @@ def player(state: SC2State, _: Interface) -> jax.Array:
         "food_army": army,
         "food_workers": workers,
         "idle_worker_count": count(selection.idle_workers(state)),
-        "army_count": count(state.units.kind == Kind.MARINE),
+        "army_count": count(sides.army(state)),
     }
     return stacked(columns.PLAYER_COLUMNS, values)
 
 
 def _ever_finished(state: SC2State) -> jax.Array:
     """`int32[Kind]`. The player's units and finished buildings, lost ones included."""
-    return _IS_OWN * (_census(state.units.kind, Traits(state).build_progress == 100) + state.ledger.lost)
+    is_finished = Traits(state).build_progress == 100
+    return _census(state.units.kind, sides.owned(state) & is_finished) + sides.losses(state)
 
 
 def score_cumulative(state: SC2State, _: Interface) -> jax.Array:
     """The score and the episode's totals, in `SCORE_COLUMNS`."""
     ledger = state.ledger
     worth = STATS.minerals + STATS.vespene
-    earned = constants.STARTING_MINERALS + ledger.collected_minerals
+    at_start = constants.STARTING_MINERALS if state.script is None else state.script.level.minerals
+    earned = at_start + ledger.collected_minerals
     values: dict[str, ArrayLike] = {
         "score": ledger.score,
         "idle_production_time": ledger.idle_production_loops // LOOPS_PER_SECOND,
         "idle_worker_time": ledger.idle_worker_loops // LOOPS_PER_SECOND,
         "total_value_units": _ever_finished(state) @ (worth * ~_IS_BUILDING),
         "total_value_structures": _ever_finished(state) @ (worth * _IS_BUILDING),
-        "killed_value_units": ledger.lost @ (worth * ~_IS_OWN),
+        "killed_value_units": sides.kills(state) @ worth,
         "collected_minerals": ledger.collected_minerals,
         "collected_vespene": ledger.vespene,
         "collection_rate_minerals": ledger.income[0],
@@ -78,18 +81,22 @@ def score_cumulative(state: SC2State, _: Interface) -> jax.Array:
 def score_by_category(state: SC2State, _: Interface) -> jax.Array:
     """What was killed, lost and used, in `CATEGORY_ROWS` and `CATEGORY_COLUMNS`."""
     traits = Traits(state)
-    lost = state.ledger.lost
+    killed = sides.kills(state)
+    lost = sides.losses(state)
     in_training = _census(take(STATS.trains, traits.kind), traits.of_sites("training") > 0)
-    in_use = _IS_OWN * (_census(traits.kind) + in_training)
+    in_use = _census(traits.kind, sides.owned(state)) + in_training
     is_peaceful = not state.scenario.enemies  # so that every loss is to friendly fire
     by_kind = {
-        "food_used": in_use * STATS.supply,
-        "killed_minerals": lost * ~_IS_OWN * STATS.minerals,
-        "killed_vespene": lost * ~_IS_OWN * STATS.vespene,
-        "lost_minerals": lost * _IS_OWN * STATS.minerals,
-        "friendly_fire_minerals": lost * _IS_OWN * STATS.minerals * is_peaceful,
+        "food_used": jnp.ceil(in_use * STATS.supply),
+        "killed_minerals": killed * STATS.minerals,
+        "killed_vespene": killed * STATS.vespene,
+        "lost_minerals": lost * STATS.minerals,
+        "lost_vespene": lost * STATS.vespene,
+        "friendly_fire_minerals": lost * STATS.minerals * is_peaceful,
         "used_minerals": in_use * STATS.minerals,
+        "used_vespene": in_use * STATS.vespene,
         "total_used_minerals": _ever_finished(state) * STATS.minerals,
+        "total_used_vespene": _ever_finished(state) * STATS.vespene,
     }
     return stacked(columns.CATEGORY_ROWS, by_kind, (len(Kind),)).T @ _CATEGORIES.T
 
@@ -135,5 +142,5 @@ TABLES: dict[str, Callable[[SC2State, Interface], jax.Array]] = {
     "selected_units": selected_units,
     "feature_units": feature_units,
     "raw_units": raw_units,
-    "camera_position": lambda state, interface: jnp.stack(interface.world.pixel(*state.camera)),
+    "camera_position": lambda state, interface: jnp.stack(interface.raw_view(state).pixel(*state.camera)),
 }

@@ -4,14 +4,13 @@ from functools import cached_property
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb, constants
+from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Alliance, Kind, Verb, constants
 from jaxenv.games.sc2.rules import production, sight
-from jaxenv.games.sc2.state import NO_TAG, SC2State, is_any, widened
+from jaxenv.games.sc2.state import NO_TAG, SC2State, is_any, sides, widened
 from jaxenv.kit import take
 
-_OWNERS = np.array([0, 1, 0, 16, 2], np.int32)  # the player id of each Alliance
+_NEUTRAL_ID = 16
 _ROUNDING_MARGIN = 1e-3  # keeps a whole number whole, should a division become a multiplication
 
 
@@ -50,12 +49,14 @@ class Traits:
     @property
     def alliance(self) -> jax.Array:
         """Its `Alliance`."""
-        return take(STATS.alliance, self.kind)
+        return sides.alliance(self.state)
 
     @property
     def owner(self) -> jax.Array:
-        """Its player's id: 1 for the agent, 2 for the enemy, and 16 for neutral."""
-        return take(_OWNERS[STATS.alliance], self.kind)
+        """Its player's id: 1 for the first, 2 for the second or the enemy, and 16 for neutral."""
+        seat = sides.seat(self.state)
+        ids = {Alliance.SELF: 1 + seat, Alliance.ENEMY: 2 - seat, Alliance.NEUTRAL: _NEUTRAL_ID}
+        return jnp.asarray(sum(jnp.where(self.alliance == side, number, 0) for side, number in ids.items()))
 
     @property
     def selected(self) -> jax.Array:

@@ -89,7 +89,7 @@ def feature_units(state: SC2State, interface: Interface) -> jax.Array:
 
 def raw_units(state: SC2State, interface: Interface) -> jax.Array:
     """`int32[unit, column]`. All visible units, in the pixels of the raw interface."""
-    return _unit_rows(state, interface.screen(state), interface.world, raw=True)
+    return _unit_rows(state, interface.screen(state), interface.raw_view(state), raw=True)
 
 
 def _unit_rows(state: SC2State, screen: View, view: View, raw: bool) -> jax.Array:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.games.sc2.config import STATS, Kind, Verb, constants
 from jaxenv.games.sc2.config.functions import Command
-from jaxenv.games.sc2.state import SC2State, is_any, widened
+from jaxenv.games.sc2.state import SC2State, is_any, sides, widened
 from jaxenv.kit import take
 
 GROUND = -1  # in place of a target's row
@@ -62,11 +63,11 @@ class Call(NamedTuple):
 def abilities(state: SC2State) -> dict[Command, jax.Array]:
     """For each command of the map, `bool[unit]`: who could obey it if the minerals suffice."""
     scenario = state.scenario
-    kind = state.units.kind
+    kind = jnp.where(sides.owned(state), state.units.kind, Kind.NONE)
     is_scv = kind == Kind.SCV
     is_worker = is_any(kind, Kind.SCV, Kind.MULE)
-    unrestricted = scenario.has_economy and not scenario.marines_only
-    walks = (kind == Kind.MARINE) | (is_worker & unrestricted)
+    unrestricted = not scenario.marines_only
+    walks = sides.army(state) | (is_worker & unrestricted)
     able = dict.fromkeys(
         (Command.MOVE, Command.PATROL, Command.HOLD_POSITION, Command.STOP, Command.SMART), walks
     )

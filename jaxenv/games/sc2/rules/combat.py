@@ -1,22 +1,41 @@
 """Finding targets, attacks, blasts and deaths."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Alliance, Kind, Verb, constants
+from jaxenv.games.sc2.config.scenarios import MiniGame
 from jaxenv.games.sc2.rules.movement import Goal
-from jaxenv.games.sc2.state import NO_TAG, SC2State, count, is_any, widened
+from jaxenv.games.sc2.state import NO_TAG, SC2State, count, is_any, sides, widened
 from jaxenv.games.sc2.state.geometry import FAR, least, length
-from jaxenv.kit import Dice, materialize, take
+from jaxenv.kit import Dice, materialize, take, trees
 
 
-def _distances(state: SC2State) -> jax.Array:
-    """`float32[enemy, own]`. How far apart their centres are."""
+class _Sighting(NamedTuple):
+    """For each mover, a unit that it might attack."""
+
+    tag: jax.Array  # int32[mover]
+    gap: jax.Array  # float32[mover]; between the edges of the two
+
+
+def _distances(state: SC2State, rows: slice) -> jax.Array:
+    """`float32[enemy, row]`. How far apart their centres are."""
     units = state.units
-    own = slice(state.scenario.own)
     enemies = slice(state.scenario.own, state.scenario.movers)
-    return length(units.x[own] - units.x[enemies, None], units.y[own] - units.y[enemies, None])
+    return length(units.x[rows] - units.x[enemies, None], units.y[rows] - units.y[enemies, None])
+
+
+def _radii(state: SC2State, row: jax.Array) -> jax.Array | np.ndarray:
+    """The radius of each mover plus that of the enemy in its `row`."""
+    scenario = state.scenario
+    own, enemy = (np.unique(STATS.radius[list(each)]) for each in (scenario.own_kinds, scenario.enemy_kinds))
+    if len(own) == len(enemy) == 1:  # as in every mini-game
+        return own[0] + enemy[0]
+    radius = state.stat(STATS.radius, state.units.kind)
+    return radius[: scenario.movers] + take(radius, row)
 
 
 @jax.named_scope("targeting")
@@ -25,28 +44,52 @@ def choose_foes(state: SC2State) -> SC2State:
     scenario, units, movers = state.scenario, state.units, state.movers
     kind = units.kind[: scenario.movers]
     alive = kind != Kind.NONE
-    distances = jnp.where(alive[: scenario.own] & alive[scenario.own :, None], _distances(state), FAR)
+    both_alive = alive[: scenario.own] & alive[scenario.own :, None]
+    distances = jnp.where(both_alive, _distances(state, slice(scenario.own)), FAR)
     enemy, to_enemy = least(distances, axis=0)
-    marine, to_marine = least(distances, axis=1)
+    own, to_own = least(distances, axis=1)
+    nearest_row = jnp.concatenate([scenario.own + enemy, own])
     row, exists = state.find(movers.foe)
-    nearest, to_nearest, foe_x, foe_y = materialize(
+    nearest_tag, to_nearest, foe_x, foe_y = materialize(
         (
-            take(units.tag, jnp.concatenate([scenario.own + enemy, marine])),
-            jnp.concatenate([to_enemy, to_marine]),
+            take(units.tag, nearest_row),
+            jnp.concatenate([to_enemy, to_own]),
             take(units.x, row),
             take(units.y, row),
         )
     )
-    # A map's enemies are all of one size.
-    radii = STATS.radius[Kind.MARINE] + STATS.radius[scenario.enemies[0]]
+    nearest = _Sighting(nearest_tag, to_nearest - _radii(state, nearest_row))
     to_foe = length(foe_x - units.x[: scenario.movers], foe_y - units.y[: scenario.movers])
-    in_range = exists & (to_foe - radii <= state.stat(STATS.range, kind))
-    notices = to_nearest - radii <= state.stat(STATS.scan, kind)
-    chases = (exists | movers.alarmed) & (to_nearest - radii <= STATS.sight.max() + constants.CALL_FOR_HELP)
-    foe = jnp.where(in_range, movers.foe, jnp.where(notices | chases, nearest, NO_TAG))
+    in_range = exists & (to_foe - _radii(state, row) <= state.stat(STATS.range, kind))
+    scan = state.stat(STATS.scan, kind)
+    armed = alive
+    if scenario.has_economy:
+        # A building is attacked only while no unit is about.
+        nearest = _or_building(state, nearest, nearest.gap > scan)
+        in_range &= row < scenario.movers
+        armed &= kind != Kind.MULE
+    notices = nearest.gap <= scan
+    chases = (exists | movers.alarmed) & (nearest.gap <= STATS.sight.max() + constants.CALL_FOR_HELP)
+    foe = jnp.where(in_range, movers.foe, jnp.where(notices | chases, nearest.tag, NO_TAG))
     order = movers.order
     free = is_any(order.verb, Verb.IDLE, Verb.ATTACK, Verb.PATROL, Verb.HOLD) & (order.target == NO_TAG)
-    return state.replace(movers=movers._replace(foe=jnp.where(alive & free, foe, NO_TAG)))
+    return state.replace(movers=movers._replace(foe=jnp.where(armed & free, foe, NO_TAG)))
+
+
+def _or_building(state: SC2State, nearest: _Sighting, may_switch: jax.Array) -> _Sighting:
+    """`nearest`, but with a building of the player's for each enemy that `may_switch` and has one nearer."""
+    scenario, units = state.scenario, state.units
+    radius = state.stat(STATS.radius, units.kind)
+    gaps = (
+        _distances(state, scenario.sites)
+        - radius[scenario.sites]
+        - radius[scenario.own : scenario.movers, None]
+    )
+    site, gap = least(jnp.where(sides.owned(state)[scenario.sites], jnp.maximum(gaps, 0), FAR), axis=1)
+    building = _Sighting(take(units.tag[scenario.sites], site), gap)
+    building = _Sighting._make(widened(each, scenario.movers, scenario.own) for each in building)
+    is_enemy = np.arange(scenario.movers) >= scenario.own
+    return trees.select(may_switch & is_enemy & (building.gap < nearest.gap), building, nearest)
 
 
 @jax.named_scope("combat")
@@ -65,31 +108,39 @@ def fight(state: SC2State, dice: Dice, goal: Goal, victim: jax.Array, in_range: 
     cooldown = jnp.where(movers.cooldown > 0, movers.cooldown - 1, 0)
     attacks = in_range & (cooldown <= 0) & (kind != Kind.NONE)
     soonest, latest = constants.COOLDOWN_JITTER
-    jitter = soonest + (latest - soonest) * dice.uniform("cooldown", scenario.movers)
+    draws = dice.uniform("cooldown", scenario.whole.movers)
+    if scenario.cut_from is not None:
+        draws = jnp.concatenate([draws[: scenario.own], draws[scenario.whole.own :]])
+    jitter = soonest + (latest - soonest) * draws
     cooldown += jnp.where(attacks, state.stat(STATS.cooldown * LOOPS_PER_SECOND, kind) + jitter, 0)
 
     damage = _damage_of_blows(state)
     health = units.health
-    if Kind.BANELING in scenario.enemies:
+    bursts = jnp.zeros(scenario.size, bool)
+    if Kind.BANELING in scenario.kinds:
         # A baneling bursts when it attacks, and also when it is killed.
-        bursts = (kind == Kind.BANELING) & (attacks | (health <= damage)[: scenario.movers])
-        caught = bursts[scenario.own :, None] & (_distances(state) <= constants.BLAST_RADIUS)
-        damage += widened(constants.BLAST_DAMAGE * caught.sum(axis=0, dtype=jnp.float32), scenario.size)
-        health = jnp.where(widened(bursts, scenario.size), 0, health)
+        bursts = (units.kind == Kind.BANELING) & (widened(attacks, scenario.size) | (health <= damage))
+        damage += _damage_of_blasts(state, bursts)
+        health = jnp.where(bursts, 0, health)
     damage = jnp.where(units.kind == Kind.NONE, 0, jnp.minimum(damage, units.health))
 
     health = jnp.maximum(health - damage, 0)
     dies = (units.kind != Kind.NONE) & (health <= 0)
-    if scenario.enemies:
+    if STATS.regeneration[list(scenario.kinds)].any():
         healed = health + state.stat(STATS.regeneration / LOOPS_PER_SECOND, units.kind)
         health = jnp.minimum(healed, state.stat(STATS.health, units.kind))
+    if Kind.BANELING in scenario.own_kinds:
+        # One that a blast has killed stays for a loop without health, and so bursts on the next.
+        is_doomed = dies & (units.kind == Kind.BANELING) & ~bursts
+        health = jnp.where(is_doomed, 0, health)
+        dies &= ~is_doomed
     movers = movers._replace(
         cooldown=cooldown,
         blow_in=jnp.where(attacks, _loops_to_land(state, goal), jnp.maximum(movers.blow_in - 1, 0)),
         blow_on=jnp.where(attacks, victim, movers.blow_on),
         hurt=damage[: scenario.movers] > 0,
     )
-    is_own = state.stat(STATS.alliance, units.kind) == Alliance.SELF
+    is_own = sides.owned(state)
     state = state.booked(taken=jnp.where(is_own, damage, 0).sum(), dealt=jnp.where(is_own, 0, damage).sum())
     state = state.replace(units=units._replace(health=health), movers=movers)
     return remove_units(_score_deaths(state, dies), dies)
@@ -100,9 +151,10 @@ def _loops_to_land(state: SC2State, goal: Goal) -> jax.Array:
     scenario, units = state.scenario, state.units
     kind = units.kind[: scenario.movers]
     seconds = state.stat(STATS.windup, kind)
-    if Kind.ROACH in scenario.enemies:
+    if Kind.ROACH in scenario.kinds:
         apart = length(goal.x - units.x[: scenario.movers], goal.y - units.y[: scenario.movers])
-        gap = jnp.maximum(apart - STATS.radius[[Kind.MARINE, Kind.ROACH]].sum(), 0)
+        radii = goal.reach - STATS.range[Kind.ROACH]
+        gap = jnp.maximum(apart - radii, 0)
         seconds += jnp.where(kind == Kind.ROACH, gap / constants.MISSILE_SPEED, 0)
     return jnp.round(seconds * LOOPS_PER_SECOND).astype(jnp.int32)
 
@@ -118,14 +170,41 @@ def _damage_of_blows(state: SC2State) -> jax.Array:
     return jnp.zeros_like(units.health).at[row].add(jnp.where(lands, blow, 0), mode="promise_in_bounds")
 
 
+def _damage_of_blasts(state: SC2State, bursts: jax.Array) -> jax.Array:
+    """`float32[unit]`. What each takes from the other side's banelings among `bursts`, a `bool[unit]`."""
+    scenario, units = state.scenario, state.units
+    own = slice(scenario.own)
+    enemy_bursts = bursts[scenario.own : scenario.movers, None]
+    caught = _distances(state, own) <= constants.BLAST_RADIUS
+    blasts = widened((enemy_bursts & caught).sum(axis=0, dtype=jnp.float32), scenario.size)
+    if Kind.BANELING in scenario.own_kinds:
+        blasts += widened((bursts[own] & caught).sum(axis=1, dtype=jnp.float32), scenario.size, scenario.own)
+    if scenario.has_economy:  # a building is so large that its edge counts
+        reach = constants.BLAST_RADIUS + state.stat(STATS.radius, units.kind[scenario.sites])
+        caught = _distances(state, scenario.sites) <= reach
+        blasts += state.on_units((enemy_bursts & caught).sum(axis=0, dtype=jnp.float32))
+    return blasts * state.stat(STATS.blast, units.kind)
+
+
 def _score_deaths(state: SC2State, dies: jax.Array) -> SC2State:
     """Enter those who die, a `bool[unit]`, in the ledger."""
     scenario = state.scenario
-    mortal = [kind for kind in sorted(scenario.kinds) if STATS.alliance[kind] != Alliance.NEUTRAL]
-    lost = {kind: count(dies & (state.units.kind == kind)) for kind in mortal}
-    state = state.booked(lost=sum(number * (np.arange(len(Kind)) == kind) for kind, number in lost.items()))
+
+    def by_kind(rows: slice, kinds: frozenset[Kind]) -> dict[Kind, jax.Array]:
+        mortal = [kind for kind in sorted(kinds) if STATS.alliance[kind] != Alliance.NEUTRAL]
+        return {kind: count(dies[rows] & (state.units.kind[rows] == kind)) for kind in mortal}
+
+    def as_array(numbers: dict[Kind, jax.Array]) -> jax.Array | int:
+        return sum(number * (np.arange(len(Kind)) == kind) for kind, number in numbers.items())
+
+    lost = by_kind(slice(None), scenario.kinds)
+    state = state.booked(lost=as_array(lost))
+    if not isinstance(scenario, MiniGame):  # its script keeps the score
+        return state.booked(
+            killed=as_array(by_kind(slice(scenario.own, scenario.movers), scenario.enemy_kinds))
+        )
     if scenario.enemies:
-        kills = sum(lost[kind] for kind in set(scenario.enemies))
+        kills = sum(lost[kind] for kind in scenario.enemy_kinds)
         state = state.booked(score=scenario.kill_points * kills - lost[Kind.MARINE])
     return state
 

@@ -10,9 +10,20 @@ from jaxenv.games.sc2.config import MAP_SIZE, STATS, Alliance, Kind, Result, Ver
 from jaxenv.games.sc2.config.functions import Command
 from jaxenv.games.sc2.rules import combat, production
 from jaxenv.games.sc2.rules.calls import BUILDS, GROUND, PRICES, Call, abilities, by_command
-from jaxenv.games.sc2.state import NO_TAG, TAG_STEP, Order, SC2State, count, is_any, orders, replaced, widened
+from jaxenv.games.sc2.state import (
+    NO_TAG,
+    TAG_STEP,
+    Order,
+    SC2State,
+    count,
+    is_any,
+    orders,
+    replaced,
+    sides,
+    widened,
+)
 from jaxenv.games.sc2.state.geometry import clamped, length, only_least
-from jaxenv.kit import take
+from jaxenv.kit import materialize_on_cpu, take
 
 _VERBS = {
     Command.ATTACK: Verb.ATTACK,
@@ -43,10 +54,11 @@ def obey(state: SC2State, call: Call) -> tuple[SC2State, jax.Array]:
     who = jnp.zeros(scenario.size, bool)
     for command, able in abilities(state).items():
         who |= able & call.units & (call.command == command)
+    who = materialize_on_cpu(who)
     result = jnp.where(who.any(), Result.SUCCESS, Result.NOT_SUPPORTED).astype(jnp.int32)
     # Shards and the beacon are not targets.
     on_unit = (call.target != GROUND) & (call.target < scenario.sites.stop)
-    x, y = clamped(scenario.area, call.x, call.y)
+    x, y = clamped(state.area, call.x, call.y)
     call = call._replace(x=x, y=y, target=jnp.where(on_unit, call.target, GROUND))
     order = _plain_order(state, call, who)
     if state.sites is not None:
@@ -74,8 +86,8 @@ def _target_kind(state: SC2State, call: Call) -> jax.Array:
 
 
 def _plain_order(state: SC2State, call: Call, who: jax.Array) -> Order:
-    """What a marine makes of the call."""
-    alliance = take(STATS.alliance, _target_kind(state, call))
+    """What a unit of the army makes of the call."""
+    alliance = jnp.where(call.target == GROUND, Alliance.NONE, take(sides.alliance(state), call.target))
     verb = take(by_command(_VERBS), call.command)
     verb = jnp.where((call.command == Command.SMART) & (alliance == Alliance.ENEMY), Verb.ATTACK, verb)
     pursues = is_any(verb, Verb.MOVE, Verb.ATTACK) & is_any(alliance, Alliance.SELF, Alliance.ENEMY)
@@ -94,9 +106,9 @@ def _for_workers(state: SC2State, call: Call, dispatch: _Dispatch) -> _Dispatch:
     """What workers make of right clicks on resources and buildings, and of harvesting and halting."""
     assert state.workers is not None
     who, order, result = dispatch
-    own = state.scenario.own
+    size = state.scenario.movers
     current = state.movers.order
-    kind = state.units.kind[:own]
+    kind = state.units.kind[:size]
     is_worker = is_any(kind, Kind.SCV, Kind.MULE)
     laden = state.workers.minerals + state.workers.vespene > 0
     smart = call.command == Command.SMART
@@ -105,7 +117,7 @@ def _for_workers(state: SC2State, call: Call, dispatch: _Dispatch) -> _Dispatch:
     unfinished = (take(STATS.width, target) > 0) & ~take(state.on_units(state.finished), call.target)
     can_harvest = (target == Kind.MINERAL_FIELD) | ((target == Kind.REFINERY) & (kind == Kind.SCV))
 
-    order = orders.blank_orders(own).where(jnp.bool_(True), order)  # a copy for each unit
+    order = orders.blank_orders(size).where(jnp.bool_(True), order)  # a copy for each unit
     order = order.where((smart | gather) & is_worker & can_harvest, _on_target(state, call, Verb.GATHER))
     order = order.where(smart & unfinished & (kind == Kind.SCV), _on_target(state, call, Verb.BUILD))
     on_hall = smart & laden & ~unfinished & is_any(target, Kind.COMMAND_CENTER, Kind.ORBITAL_COMMAND)
@@ -114,7 +126,7 @@ def _for_workers(state: SC2State, call: Call, dispatch: _Dispatch) -> _Dispatch:
     resource = jnp.where(is_any(current.verb, Verb.GATHER, Verb.RETURN), current.target, NO_TAG)
     order = order.where(returns, current._replace(verb=Verb.RETURN, target=resource))
 
-    result = _failed(result, gather & ~(who[:own] & can_harvest).any(), Result.MUST_TARGET_RESOURCES)
+    result = _failed(result, gather & ~(who[:size] & can_harvest).any(), Result.MUST_TARGET_RESOURCES)
     who &= ~gather | widened(can_harvest, len(who))
     # To halt a building stops its builders.
     site, _ = state.find(current.target)

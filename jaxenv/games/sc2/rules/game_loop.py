@@ -5,17 +5,25 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxenv.games.sc2 import levels
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb, constants
-from jaxenv.games.sc2.rules import combat, mining, movement, production, sight
+from jaxenv.games.sc2.config.scenarios import MiniGame
+from jaxenv.games.sc2.rules import (
+    combat,
+    mini_game_script,
+    mining,
+    movement,
+    production,
+    scenario_script,
+    sight,
+    tiers,
+)
 from jaxenv.games.sc2.rules.movement import Goal
-from jaxenv.games.sc2.state import NO_TAG, Order, SC2State, count, is_any, orders, widened
+from jaxenv.games.sc2.state import NO_TAG, Order, SC2State, is_any, orders
 from jaxenv.games.sc2.state.geometry import length
-from jaxenv.kit import Dice, materialize, rarely, take, varying_like
+from jaxenv.kit import Dice, materialize, materialize_on_cpu, take, varying_like
 
 _FOLLOWING_GAP = 0.1  # between the edges of a unit and the one that it follows
 
@@ -30,22 +38,34 @@ class _Intent(NamedTuple):
 
 @jax.named_scope("game_loops")
 def run(state: SC2State, dice: Dice, loops: ArrayLike) -> SC2State:
-    """Play some game loops. Their number may be traced."""
-    if state.sites is not None:
-        state = production.refund_abandoned_plans(state)
-    state = varying_like(state, state, dice)
-    state = lax.fori_loop(0, loops, lambda index, state: _play_loop(state, dice.fork(index)), state)
-    return sight.explore(state)
+    """Play some game loops. Their number may be traced, but then a batch pays for its empty rows too."""
+    play = partial(_play_loops, loops=loops)
+    after = tiers.on_rows_in_use(play, state, dice) if isinstance(loops, int) else play(state, dice)
+    if after.rival is not None:
+        stays = (after.units.kind != Kind.NONE) & (after.units.tag == state.units.tag)
+        rival = after.rival._replace(selected=after.rival.selected & stays, groups=after.rival.groups * stays)
+        after = after.replace(rival=rival)
+    return sight.look_round(after)
 
 
-def is_defeated(state: SC2State) -> jax.Array:
-    """`bool[]`. Whether the player has no units left, on a map with enemies."""
-    return (state.units.kind[: state.scenario.own] == Kind.NONE).all() & bool(state.scenario.enemies)
+def is_decided(state: SC2State) -> jax.Array:
+    """`bool[]`. Whether the game itself has ended the episode, by a win, a defeat or a draw."""
+    return mini_game_script.is_defeated(state) if state.script is None else state.script.is_decided
 
 
 def is_out_of_time(state: SC2State) -> jax.Array:
     """`bool[]`. Whether the map's timer has run out."""
+    if state.script is not None:
+        return state.loop >= state.script.level.loops
+    assert isinstance(state.scenario, MiniGame)
     return state.loop >= state.scenario.seconds * LOOPS_PER_SECOND
+
+
+def _play_loops(state: SC2State, dice: Dice, loops: ArrayLike) -> SC2State:
+    if state.sites is not None:
+        state = production.refund_abandoned_plans(state)
+    state = varying_like(state, state, dice)
+    return lax.fori_loop(0, loops, lambda index, state: _play_loop(state, dice.fork(index)), state)
 
 
 def _play_loop(before: SC2State, dice: Dice) -> SC2State:
@@ -58,18 +78,20 @@ def _play_loop(before: SC2State, dice: Dice) -> SC2State:
     state, arrived = movement.move(state, goal)
     state, finished = _end_walks(state, arrived & ~goal.fights)
     finished |= target_is_gone
-    if scenario.movers > 1:
+    if scenario.movers > 1 or scenario.has_economy:
         state = combat.fight(state, dice, goal, victim, goal.fights & in_reach)
     if scenario.has_economy:
         state, mined_out = mining.mine(state, in_reach & goal.walks)
         state, built = production.construct(state, in_reach)
         finished |= mined_out | built
-    state = orders.advance(state, finished)
-    if scenario.pickups:
-        state = _collect_pickups(state)
-    state = production.train(state) if scenario.has_economy else _renew_wave(state, dice)
+    state = orders.advance(state, materialize_on_cpu(finished))
+    if scenario.has_economy:
+        state = production.train(state)
     # A step that runs past the map's timer earns nothing after it.
     late = is_out_of_time(before)
+    if state.script is not None:
+        return scenario_script.play(before, state.replace(loop=before.loop + ~late), dice, late)
+    state = mini_game_script.play(state, dice)
     ledger = state.ledger._replace(score=jnp.where(late, before.ledger.score, state.ledger.score))
     return state.replace(loop=before.loop + ~late, ledger=ledger)
 
@@ -134,40 +156,3 @@ def _end_walks(state: SC2State, arrived: jax.Array) -> tuple[SC2State, jax.Array
     gives_way_on_arrival = has_more & is_any(order.verb, Verb.MOVE, Verb.PATROL)
     gives_way_now = has_more & is_any(order.verb, Verb.IDLE, Verb.HOLD)
     return state, (arrived & (ends | gives_way_on_arrival)) | gives_way_now
-
-
-@jax.named_scope("pickups")
-def _collect_pickups(state: SC2State) -> SC2State:
-    """Score and remove what a marine has reached: the beacon at once, and a shard when it has faded."""
-    scenario, units = state.scenario, state.units
-    own = slice(scenario.own)
-    pickups = slice(scenario.sites.stop, None)
-    are_shards = Kind.SHARD in scenario.pickups
-    reach = constants.SHARD_REACH if are_shards else constants.BEACON_REACH
-    fade_loops = constants.SHARD_FADE_LOOPS if are_shards else 0
-    worth = constants.SHARD_MINERALS if are_shards else 0
-    near = length(units.x[pickups] - units.x[own, None], units.y[pickups] - units.y[own, None]) <= reach
-    touched = (near & (units.kind[own, None] != Kind.NONE)).any(axis=0) & (units.kind[pickups] != Kind.NONE)
-    fading = state.fading + (touched | (state.fading > 0))
-    goes = fading > fade_loops
-    state = state.replace(
-        units=units.removed(widened(goes, scenario.size, pickups.start)), fading=jnp.where(goes, 0, fading)
-    )
-    return state.booked(score=count(goes), minerals=worth * count(goes))
-
-
-@jax.named_scope("waves")
-def _renew_wave(state: SC2State, dice: Dice) -> SC2State:
-    """Bring on the next wave if the last is cleared."""
-    scenario = state.scenario
-    cleared = (state.units.kind[scenario.own :] == Kind.NONE).all() & ~is_defeated(state)
-    survivors = count(state.units.kind == Kind.MARINE)
-    state = state.replace(
-        units=rarely(cleared, partial(levels.next_wave, scenario), state.units, dice, accelerator_one_in=1)
-    )
-    if not scenario.enemies:
-        return state
-    # Where marines are reinforced, the survivors are made anew too.
-    renewed = (np.arange(scenario.movers) >= scenario.own) | bool(scenario.reinforcements)
-    left_out = jnp.maximum(survivors + scenario.reinforcements - scenario.own, 0)
-    return levels.at_rest(state, cleared & renewed).booked(overflow=cleared * left_out)

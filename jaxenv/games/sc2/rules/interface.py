@@ -14,10 +14,10 @@ import numpy as np
 from jaxenv import specs
 from jaxenv.games.sc2.config import Kind, Result, constants
 from jaxenv.games.sc2.config.functions import Command, Function
-from jaxenv.games.sc2.config.scenarios import Scenario
+from jaxenv.games.sc2.config.layout import Layout
 from jaxenv.games.sc2.rules import calls, commands, selection, sight
 from jaxenv.games.sc2.rules.calls import GROUND, Call
-from jaxenv.games.sc2.state import SC2State, count
+from jaxenv.games.sc2.state import SC2State, count, sides
 from jaxenv.games.sc2.state.geometry import clamped
 from jaxenv.games.sc2.state.views import View
 from jaxenv.kit import take
@@ -67,7 +67,7 @@ class Interface(abc.ABC):
     An action's vector is an index into `functions`, followed by every argument that any of them takes.
     """
 
-    scenario: Scenario
+    scenario: Layout
     """The map that it plays."""
 
     functions: tuple[Function, ...]
@@ -80,10 +80,10 @@ class Interface(abc.ABC):
     """The screen's width, in world units."""
 
     minimap: View
-    """The view of the minimap."""
+    """The view of the minimap, before `minimap_view` has placed it."""
 
     world: View
-    """The view in which the raw interface gives and takes points."""
+    """The view in which the raw interface gives and takes points, before `raw_view` has placed it."""
 
     @property
     @abc.abstractmethod
@@ -119,6 +119,14 @@ class Interface(abc.ABC):
         """The view of the screen, at the state's camera."""
         return View.screen(self.screen_size, state.camera, self.camera_width)
 
+    def minimap_view(self, state: SC2State) -> View:
+        """The view of the minimap. A scenario's board lies in its middle, so that it favours no side."""
+        return self.minimap if state.script is None else self.minimap.centred_on(state.area)
+
+    def raw_view(self, state: SC2State) -> View:
+        """The view of the raw interface, likewise."""
+        return self.world if state.script is None else self.world.centred_on(state.area)
+
     @cached_property
     def columns(self) -> dict[str, slice]:
         """Where in the vector each argument lies."""
@@ -143,7 +151,8 @@ class Interface(abc.ABC):
         return np.array([argument in function.arguments for function in self.functions])
 
     @cached_property
-    def _commands(self) -> np.ndarray:
+    def commands(self) -> np.ndarray:
+        """`int32[function]`. The `Command` of each function."""
         return np.array([function.command for function in self.functions], np.int32)
 
     def _call_mask(self, state: SC2State) -> jax.Array:
@@ -156,12 +165,12 @@ class Interface(abc.ABC):
         unavailable = ~take(self.available(state), call[0])
         arguments = {name: jnp.zeros(len(sizes), jnp.int32) for name, sizes in self.sizes.items()}
         arguments |= {name: call[at] * take(self.takes(name), call[0]) for name, at in self.columns.items()}
-        command = jnp.where(unavailable, Command.NO_OP, take(self._commands, call[0]))
+        command = jnp.where(unavailable, Command.NO_OP, take(self.commands, call[0]))
         return _Decoded(command, unavailable, arguments)
 
     def _encode(self, command: jax.Array, form: jax.Array, arguments: Mapping[str, Any]) -> jax.Array:
         """The vector of a function that has `command`, by preference one that the mask `form` marks."""
-        preference = (self._commands == command) * (1 + form)
+        preference = (self.commands == command) * (1 + form)
         index = preference.argmax().astype(jnp.int32)
         values = [
             jnp.asarray(arguments.get(name, [0] * len(self.sizes[name])), jnp.int32) for name in self.columns
@@ -173,8 +182,11 @@ class Interface(abc.ABC):
         """The state after a call to units or to the camera, and its `Result`."""
         state, result = commands.obey(state, call)
         if self.scenario.free_camera:
-            centre = jnp.stack(clamped(self.scenario.area, call.x, call.y))
-            state = state.replace(camera=jnp.where(call.command == Command.MOVE_CAMERA, centre, state.camera))
+            moves = call.command == Command.MOVE_CAMERA
+            if state.script is not None:
+                moves &= state.script.level.free_camera
+            centre = jnp.stack(clamped(state.area, call.x, call.y))
+            state = state.replace(camera=jnp.where(moves, centre, state.camera))
         needs_no_units = call.command < Command.ATTACK
         return state, jnp.where(needs_no_units, Result.SUCCESS, result)
 
@@ -206,16 +218,17 @@ class FeatureInterface(Interface):
             (*always, Command.SELECT_CONTROL_GROUP), True
         )
         offered[Command.SELECT_UNIT] = count(selected) > 1
-        offered[Command.SELECT_ARMY] = (state.units.kind == Kind.MARINE).any()
-        if state.sites is not None:
+        offered[Command.SELECT_ARMY] = sides.army(state).any()
+        if Kind.SCV in self.scenario.own_kinds:
             offered[Command.SELECT_IDLE_WORKER] = selection.idle_workers(state).any()
+        if state.sites is not None:
             shows_queue = (selected & state.on_units(state.sites.queued > 0)).any()
             offered[Command.BUILD_QUEUE] = (count(selected) == 1) & shows_queue
         for command, able in calls.abilities(state).items():
             offered[command] = (able & selected).any() & (state.ledger.minerals >= calls.PRICES[command])
         available = jnp.zeros(len(self.functions), bool)
         for command, is_offered in offered.items():
-            available |= (self._commands == command) & is_offered
+            available |= (self.commands == command) & is_offered
         return available
 
     def mask(self, state: SC2State) -> jax.Array:
@@ -228,7 +241,7 @@ class FeatureInterface(Interface):
         screen = self.screen(state)
         on_screen = take(self.takes("screen"), action[0])
         screen_point = jnp.stack(screen.world(*arguments["screen"]))
-        minimap_point = jnp.stack(self.minimap.world(*arguments["minimap"]))
+        minimap_point = jnp.stack(self.minimap_view(state).world(*arguments["minimap"]))
         x, y = jnp.where(on_screen, screen_point, minimap_point)
         target = jnp.where(on_screen, selection.clicked(state, screen, *arguments["screen"]), GROUND)
         state = selection.select(state, screen, command, arguments, target)
@@ -245,7 +258,7 @@ class FeatureInterface(Interface):
         screen = self.screen(state)
         # The call can be made once some of its units are selected, and no others.
         ready = (units.selected & call.units).any() & ~(units.selected & ~call.units).any()
-        wants_army = (call.units == (units.kind == Kind.MARINE)).all()
+        wants_army = (call.units == sides.army(state)).all()
         wants_idle_workers = (call.units == selection.idle_workers(state)).all()
         command = jnp.select(
             [ready | (call.command == Command.NO_OP), wants_army, wants_idle_workers],
@@ -257,7 +270,11 @@ class FeatureInterface(Interface):
         x, y = jnp.where(ready, call.x, units.x[wanted]), jnp.where(ready, call.y, units.y[wanted])
         pixel = screen.pixel(x, y)
         form = jnp.where(screen.holds(*pixel), self.takes("screen"), self.takes("minimap"))
-        arguments = {"screen": pixel, "minimap": self.minimap.pixel(x, y), "queued": [call.queued]}
+        arguments = {
+            "screen": pixel,
+            "minimap": self.minimap_view(state).pixel(x, y),
+            "queued": [call.queued],
+        }
         return self._encode(command, form, {**arguments, "select_worker": [_ALL_IDLE_WORKERS]})
 
     def aimed(self, state: SC2State, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -283,7 +300,7 @@ class RawInterface(Interface):
     def available(self, state: SC2State) -> jax.Array:
         """`bool[function]`. Every command that the map has, whether or not a unit can obey it now."""
         return jnp.asarray(
-            np.isin(self._commands, [Command.NO_OP, Command.MOVE_CAMERA, *calls.abilities(state)])
+            np.isin(self.commands, [Command.NO_OP, Command.MOVE_CAMERA, *calls.abilities(state)])
         )
 
     def mask(self, state: SC2State) -> dict[str, jax.Array]:
@@ -297,7 +314,7 @@ class RawInterface(Interface):
         command, unavailable, arguments = self._decode(state, action["call"])
         target = arguments["target_unit_tag"][0]
         on_unit = take(self.takes("target_unit_tag"), action["call"][0])
-        x, y = self.world.world(*arguments["world"])
+        x, y = self.raw_view(state).world(*arguments["world"])
         x, y = jnp.where(on_unit, state.units.x[target], x), jnp.where(on_unit, state.units.y[target], y)
         unseen = on_unit & ~sight.visible(state)[target]
         command = jnp.where(unseen, Command.NO_OP, command)
@@ -311,7 +328,7 @@ class RawInterface(Interface):
         """The call as one action."""
         form = self.takes("target_unit_tag") == (call.target != GROUND)
         arguments = {
-            "world": self.world.pixel(call.x, call.y),
+            "world": self.raw_view(state).pixel(call.x, call.y),
             "queued": [call.queued],
             "target_unit_tag": [call.target],
         }
@@ -319,4 +336,5 @@ class RawInterface(Interface):
 
     def aimed(self, state: SC2State, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The centre of the raw grid's cell in which each point lies."""
-        return self.world.world(*self.world.pixel(x, y))
+        view = self.raw_view(state)
+        return view.world(*view.pixel(x, y))

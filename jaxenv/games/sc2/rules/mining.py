@@ -1,4 +1,4 @@
-"""Workers' trips between resources and command centres. On these maps every mover is the player's."""
+"""Workers' trips between resources and command centres. No enemy is ever told to make one."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, Kind, Verb, constants
 from jaxenv.games.sc2.state import NO_TAG, Order, SC2State, count, is_any, widened, with_block
 from jaxenv.games.sc2.state.geometry import FAR, cheapest, least, length
-from jaxenv.kit import materialize, take
+from jaxenv.kit import materialize, materialize_on_cpu, take
 
 _INCOME_LOOPS = 10 * LOOPS_PER_SECOND  # over which the collection rate is averaged
 
@@ -17,8 +17,8 @@ _INCOME_LOOPS = 10 * LOOPS_PER_SECOND  # over which the collection rate is avera
 class _Turns(NamedTuple):
     """Who mines next. One worker at a time has a resource, and a MULE mines beside it."""
 
-    is_next: jax.Array  # bool[own]; it is the first of those who ask for its resource
-    wait: jax.Array  # int32[own]; the loops for which its resource is still taken
+    is_next: jax.Array  # bool[mover]; it is the first of those who ask for its resource
+    wait: jax.Array  # int32[mover]; the loops for which its resource is still taken
     claims: jax.Array  # int32[resource]; the workers who are bound for it
 
 
@@ -54,7 +54,7 @@ def mine(state: SC2State, at_goal: jax.Array) -> tuple[SC2State, jax.Array]:
     order = state.movers.order
     block = _resource_rows(state)
     contents = sites.contents[scenario.buildings :]
-    kind = units.kind[: scenario.own]
+    kind = units.kind[: scenario.movers]
     is_mule = kind == Kind.MULE
     row, exists = state.find(order.target)
     resource = row - block.start
@@ -65,9 +65,10 @@ def mine(state: SC2State, at_goal: jax.Array) -> tuple[SC2State, jax.Array]:
     laden = workers.minerals + workers.vespene > 0
 
     # Workers at a resource take turns to start.
-    bound_for = has_resource & (resource == np.arange(len(contents))[:, None])  # [resource, own]
+    bound_for = has_resource & (resource == np.arange(len(contents))[:, None])  # [resource, mover]
     ready = has_resource & at_goal & (workers.work == 0)
-    asks = ready & ~laden & take(state.finished[scenario.buildings :] & (contents > 0), resource)
+    can_be_worked = materialize_on_cpu(state.finished[scenario.buildings :] & (contents > 0))
+    asks = ready & ~laden & take(can_be_worked, resource)
     turns = _take_turns(bound_for, resource, asks, is_mule, jnp.maximum(workers.work - pause, 0))
     starts = asks & (is_mule | (turns.is_next & (turns.wait <= 1)))
     duration = jnp.where(draws_gas, constants.DRAWING_LOOPS, constants.MINING_LOOPS)
@@ -112,19 +113,19 @@ def mine(state: SC2State, at_goal: jax.Array) -> tuple[SC2State, jax.Array]:
         workers=workers,
         sites=sites._replace(contents=with_block(sites.contents, contents, scenario.buildings)),
     )
-    state = state.booked(idle_worker_loops=count((kind == Kind.SCV) & (order.verb == Verb.IDLE)))
+    is_idle = (kind == Kind.SCV) & (order.verb == Verb.IDLE)
+    state = state.booked(idle_worker_loops=count(is_idle[: scenario.own]))
     return state, was_last_trip | (finds_no_field | finds_no_gas)
 
 
 def _resource_rows(state: SC2State) -> slice:
-    end = state.scenario.sites.stop
-    return slice(end - len(state.scenario.resources), end)
+    return slice(state.scenario.first_resource, state.scenario.sites.stop)
 
 
 def _take_turns(
     bound_for: jax.Array, resource: jax.Array, asks: jax.Array, is_mule: jax.Array, mines_for: jax.Array
 ) -> _Turns:
-    """`bound_for` is `bool[resource, own]`, and the rest are `[own]`. `mines_for` is in loops."""
+    """`bound_for` is `bool[resource, mover]`, and the rest are `[mover]`. `mines_for` is in loops."""
     size = len(asks)
     rows = np.arange(size, dtype=np.int32)
     busy_for = jnp.where(bound_for & ~is_mule, mines_for, 0).max(axis=1)
@@ -136,7 +137,7 @@ def _take_turns(
 def _change_fields(
     state: SC2State, lost: jax.Array, impatient: jax.Array, claims: jax.Array
 ) -> tuple[jax.Array, Order]:
-    """`bool[own]` for who leaves for another mineral field, and the orders to go there.
+    """`bool[mover]` for who leaves for another mineral field, and the orders to go there.
 
     All whose field is gone (`lost`) take the nearest. Of the `impatient`, one on each loop leaves for a field
     that nobody claims.
@@ -150,12 +151,14 @@ def _change_fields(
     other, distance = materialize(least(jnp.where(offered, apart, FAR)))
     could_leave = (lost | impatient) & (distance <= constants.FIELD_SEARCH)
     chosen = least(jnp.where(could_leave & impatient, distance, FAR)).where
-    leaves = could_leave & (lost | (np.arange(state.scenario.own) == chosen))
-    return leaves, Order(Verb.GATHER, *(take(field[block], other) for field in (units.x, units.y, units.tag)))
+    leaves = could_leave & (lost | (np.arange(state.scenario.movers) == chosen))
+    x, y, tag = (take(field[block], other) for field in (units.x, units.y, units.tag))
+    leaves, x, y, tag = materialize_on_cpu((leaves, x, y, tag))
+    return leaves, Order(Verb.GATHER, x, y, tag)
 
 
 def _book_deliveries(state: SC2State, delivers: jax.Array) -> SC2State:
-    """Enter the cargo of the workers who deliver, a `bool[own]`, in the ledger."""
+    """Enter the cargo of the workers who deliver, a `bool[mover]`, in the ledger."""
     assert state.workers is not None
     minerals = jnp.where(delivers, state.workers.minerals, 0).sum(dtype=jnp.int32)
     vespene = jnp.where(delivers, state.workers.vespene, 0).sum(dtype=jnp.int32)

@@ -85,7 +85,8 @@ def move(state: SC2State, goal: Goal) -> tuple[SC2State, jax.Array]:
     speed = state.stat(STATS.speed / LOOPS_PER_SECOND, kind)
     if state.workers is not None:
         worker_speed = _worker_speed(state, speed, ahead_x, ahead_y, remaining)
-        speed = jnp.where(kind == Kind.MARINE, speed, worker_speed)
+        is_worker = is_any(kind, Kind.SCV, Kind.MULE) & (np.arange(size) < state.scenario.own)
+        speed = jnp.where(is_worker, worker_speed, speed)
     speed = jnp.where(walking, speed, 0)
     step = jnp.minimum(speed, jnp.maximum(remaining, 0))
     turns = walking | goal.fights
@@ -108,7 +109,7 @@ def move(state: SC2State, goal: Goal) -> tuple[SC2State, jax.Array]:
         aside = jnp.where(push_y * ahead_x < push_x * ahead_y, -aside, aside)
         x, y = x + push_x - aside * ahead_y, y + push_y + aside * ahead_x
         movers = movers._replace(alarmed=alarmed)
-    x, y = clamped(state.scenario.area, x, y)
+    x, y = clamped(state.area, x, y)
     units = units._replace(x=with_block(units.x, x), y=with_block(units.y, y))
     return state.replace(units=units, movers=movers), arrived
 
@@ -183,8 +184,9 @@ def _crowding(
     to_allies = jnp.where(planted, 2, walking).astype(jnp.float32)
     to_enemies = (~walking).astype(jnp.float32)
     # Units on one spot would have no direction in which to part.
-    x = x + (1e-3 * np.cos(_GOLDEN_ANGLE * rows)).astype(np.float32)
-    y = y + (1e-3 * np.sin(_GOLDEN_ANGLE * rows)).astype(np.float32)
+    angle = _GOLDEN_ANGLE * np.r_[: scenario.own, scenario.whole.own : scenario.whole.movers]
+    x = x + (1e-3 * np.cos(angle)).astype(np.float32)
+    y = y + (1e-3 * np.sin(angle)).astype(np.float32)
     # Both sides of a pair must see the same rounding, or a unit would push itself.
     me = materialize(
         _Body(x, y, radius, to_allies, to_enemies, jnp.asarray(rows < scenario.own), movers.hurt)

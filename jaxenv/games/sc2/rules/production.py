@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb, constants
-from jaxenv.games.sc2.state import Order, SC2State, count, is_any, orders, replaced, row_of, with_block
+from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Alliance, Kind, Verb, constants
+from jaxenv.games.sc2.rules.skips import if_any_slot
+from jaxenv.games.sc2.state import Order, SC2State, count, is_any, orders, replaced, with_block
 from jaxenv.games.sc2.state.geometry import clamped, length, only_least
 from jaxenv.kit import take, trees
 
@@ -35,9 +36,20 @@ def supply_of(state: SC2State, kind: Kind) -> jax.Array:
     return used + count((trains == kind) & (state.sites.training > 0))
 
 
+def army_supply(state: SC2State) -> jax.Array:
+    """`int32[]`. The supply that the army uses, rounded up: a zergling or a baneling takes a half."""
+    marines = supply_of(state, Kind.MARINE)
+    if Kind.ZERGLING not in state.scenario.own_kinds:
+        return marines
+    zerg = state.stat(
+        STATS.supply * (STATS.alliance == Alliance.ENEMY), state.units.kind[: state.scenario.own]
+    )
+    return marines + jnp.ceil(zerg.sum()).astype(jnp.int32)
+
+
 def supply_used(state: SC2State) -> jax.Array:
     """`int32[]`. The supply that all units use."""
-    return supply_of(state, Kind.MARINE) + supply_of(state, Kind.SCV)
+    return army_supply(state) + supply_of(state, Kind.SCV)
 
 
 def snapped(kind: Any, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -50,7 +62,7 @@ def can_stand(state: SC2State, kind: jax.Array | Kind, x: jax.Array, y: jax.Arra
     """Whether a building fits at a `snapped` centre, among the others and the plans for more."""
     assert state.sites is not None
     block = state.scenario.sites
-    area = state.scenario.area
+    area = state.area
     half = state.stat(STATS.width, kind) / 2
     other = jnp.where(state.units.kind[block] == Kind.NONE, state.sites.planned, state.units.kind[block])
     gap_x = jnp.abs(state.units.x[block] - x) - half - state.stat(STATS.width, other) / 2
@@ -67,7 +79,7 @@ def can_stand(state: SC2State, kind: jax.Array | Kind, x: jax.Array, y: jax.Arra
 def _targeted(state: SC2State, who: jax.Array, tags: jax.Array) -> jax.Array:
     """`bool[site]`. Those that are among the `tags` for which `who` holds. Both have one shape."""
     # A row's tags only grow, so its present one is among them just if it is their largest.
-    by_row = jnp.zeros_like(state.units.tag).at[row_of(tags)]
+    by_row = jnp.zeros_like(state.units.tag).at[state.row_of(tags)]
     newest = by_row.max(jnp.where(who, tags, 0), mode="promise_in_bounds", wrap_negative_indices=False)
     return (newest == state.units.tag)[state.scenario.sites]
 
@@ -80,7 +92,7 @@ def refund_abandoned_plans(state: SC2State) -> SC2State:
     builds = jnp.concatenate(
         [order.verb[None] == Verb.BUILD, orders.pending(state) & (backlog.verb == Verb.BUILD)]
     )
-    builds &= state.units.kind[: state.scenario.own] == Kind.SCV
+    builds &= state.units.kind[: state.scenario.movers] == Kind.SCV
     wanted = _targeted(state, builds, jnp.concatenate([order.target[None], backlog.target]))
     state = state.replace(sites=state.sites._replace(planned=jnp.where(wanted, planned, Kind.NONE)))
     return state.booked(minerals=jnp.where(wanted, 0, state.stat(STATS.minerals, planned)).sum())
@@ -97,7 +109,7 @@ def construct(state: SC2State, at_goal: jax.Array) -> tuple[SC2State, jax.Array]
     units, sites = state.units, state.sites
     order = state.movers.order
     block = state.scenario.sites
-    builds = (order.verb == Verb.BUILD) & (units.kind[: state.scenario.own] == Kind.SCV)
+    builds = (order.verb == Verb.BUILD) & (units.kind[: state.scenario.movers] == Kind.SCV)
     worked = _targeted(state, builds & at_goal, order.target)
     begins = worked & (sites.planned != Kind.NONE)
     grows = worked & (units.kind[block] != Kind.NONE) & ~state.finished
@@ -170,13 +182,19 @@ def train(state: SC2State) -> SC2State:
 
 def add_unit(state: SC2State, kind: jax.Array, x: jax.Array, y: jax.Array, order: Order) -> SC2State:
     """Add an own unit that has `order`, unless `kind` is `Kind.NONE`. Without a free row, it overflows."""
+    return if_any_slot(
+        kind != Kind.NONE, lambda state: _add_unit(state, kind, x, y, order), state, x, y, order
+    )
+
+
+def _add_unit(state: SC2State, kind: jax.Array, x: jax.Array, y: jax.Array, order: Order) -> SC2State:
     scenario = state.scenario
     row = only_least((state.units.kind == Kind.NONE) & (np.arange(scenario.size) < scenario.own))
     row &= kind != Kind.NONE
-    new = row[: scenario.own]
+    new = row[: scenario.movers]
     state = state.replace(
-        units=state.units.created(row, kind, *clamped(scenario.area, x, y)),
-        movers=trees.select(new, orders.blank_movers(scenario.own), state.movers),
+        units=state.units.created(row, kind, *clamped(state.area, x, y)),
+        movers=trees.select(new, orders.blank_movers(scenario.movers), state.movers),
         workers=jax.tree.map(lambda field: replaced(new, 0, field), state.workers),
     )
     return orders.begin(state, new, order).booked(overflow=(kind != Kind.NONE) & ~new.any())

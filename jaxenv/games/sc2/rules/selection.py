@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.sc2.config import STATS, Alliance, Kind, Verb
+from jaxenv.games.sc2.config import Kind, Verb
 from jaxenv.games.sc2.config.functions import Command
 from jaxenv.games.sc2.rules import sight
 from jaxenv.games.sc2.rules.commands import GROUND
-from jaxenv.games.sc2.state import SC2State, widened
+from jaxenv.games.sc2.state import SC2State, sides, widened
 from jaxenv.games.sc2.state.geometry import only_least
 from jaxenv.games.sc2.state.views import View
 from jaxenv.kit import take
@@ -22,8 +22,9 @@ _Group = IntEnum("_Group", "RECALL SET APPEND SET_AND_STEAL APPEND_AND_STEAL", s
 
 
 def idle_workers(state: SC2State) -> jax.Array:
-    """`bool[unit]`. The SCVs that have no order."""
-    return (state.units.kind == Kind.SCV) & widened(state.movers.order.verb == Verb.IDLE, state.scenario.size)
+    """`bool[unit]`. The player's SCVs that have no order."""
+    is_idle = state.movers.order.verb[: state.scenario.own] == Verb.IDLE
+    return (state.units.kind == Kind.SCV) & widened(is_idle, state.scenario.size)
 
 
 def clicked(state: SC2State, screen: View, column: jax.Array, row: jax.Array) -> jax.Array:
@@ -66,7 +67,7 @@ def select(
             state, arguments["select_unit_act"][0], arguments["select_unit_id"][0]
         ),
         Command.SELECT_IDLE_WORKER: _by_idle_workers(state, arguments["select_worker"][0]),
-        Command.SELECT_ARMY: _with_found(state, units.kind == Kind.MARINE, adds),
+        Command.SELECT_ARMY: _with_found(state, sides.army(state), adds),
     }
     selected = units.selected
     for each, outcome in outcomes.items():
@@ -78,12 +79,8 @@ def select(
     return state.replace(units=units._replace(selected=selected, groups=groups))
 
 
-def _is_own(state: SC2State) -> jax.Array:
-    return take(STATS.alliance, state.units.kind) == Alliance.SELF
-
-
 def _own_selected(state: SC2State) -> jax.Array:
-    return state.units.selected & _is_own(state)
+    return state.units.selected & sides.owned(state)
 
 
 def _with_found(state: SC2State, found: jax.Array, adds: jax.Array) -> jax.Array:
@@ -94,7 +91,7 @@ def _with_found(state: SC2State, found: jax.Array, adds: jax.Array) -> jax.Array
 def _by_point(state: SC2State, screen: View, act: jax.Array, under_mouse: jax.Array) -> jax.Array:
     """The selection after a click."""
     units = state.units
-    own = _is_own(state)
+    own = sides.owned(state)
     hit = np.arange(state.scenario.size) == under_mouse
     on_screen = screen.discs(units).touch(0, screen.width - 1, 0, screen.height - 1)
     alike = own & on_screen & (units.kind == take(units.kind, under_mouse)) & hit.any()
@@ -112,7 +109,7 @@ def _by_rectangle(
     corners = jnp.stack([start, end])
     left, top = corners.min(axis=0)
     right, bottom = corners.max(axis=0)
-    boxed = _is_own(state) & screen.discs(state.units).touch(left, right, top, bottom)
+    boxed = sides.owned(state) & screen.discs(state.units).touch(left, right, top, bottom)
     walkers = boxed & (np.arange(state.scenario.size) < state.scenario.own)
     return _with_found(state, jnp.where(walkers.any(), walkers, boxed), adds)
 

@@ -1,4 +1,4 @@
-"""The state of one episode. Its axes are the blocks of rows that its `Scenario` lays out."""
+"""The state of one episode. Its axes are the blocks of rows that its `Layout` gives."""
 
 from typing import NamedTuple, Self
 
@@ -10,29 +10,30 @@ from jax.typing import ArrayLike
 
 from jaxenv import State
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind
-from jaxenv.games.sc2.config.scenarios import Scenario
+from jaxenv.games.sc2.config.layout import Area, Layout
 from jaxenv.games.sc2.state.arrays import is_any, widened
-from jaxenv.games.sc2.state.units import Movers, Order, Units, row_of
+from jaxenv.games.sc2.state.level import Script
+from jaxenv.games.sc2.state.units import TAG_STEP, Movers, Order, Units
 from jaxenv.kit import take
 
 
 class Workers(NamedTuple):
-    """What SCVs and MULEs have. There is a row for every own unit."""
+    """What SCVs and MULEs have. There is a row for every mover."""
 
     speed: jax.Array
-    """`float32[own]`. Its present speed, in world units a loop."""
+    """`float32[mover]`. Its present speed, in world units a loop."""
 
     work: jax.Array
-    """`int32[own]`. The loops that it has left at its resource, or 0 if it is not mining."""
+    """`int32[mover]`. The loops that it has left at its resource, or 0 if it is not mining."""
 
     minerals: jax.Array
-    """`int32[own]`. The minerals that it carries."""
+    """`int32[mover]`. The minerals that it carries."""
 
     vespene: jax.Array
-    """`int32[own]`. The vespene that it carries."""
+    """`int32[mover]`. The vespene that it carries."""
 
     age: jax.Array
-    """`int32[own]`. The loops since it appeared, by which a MULE expires."""
+    """`int32[mover]`. The loops since it appeared, by which a MULE expires."""
 
 
 class Sites(NamedTuple):
@@ -99,12 +100,34 @@ class Ledger(NamedTuple):
     overflow: jax.Array
     """`int32[]`. The units, buildings and orders for which there was no room."""
 
+    killed: jax.Array | None = None
+    """`int32[Kind]`. The enemies among `lost`. It is None in a mini-game, where a kind has one side."""
+
+
+class Rival(NamedTuple):
+    """What the second player has of its own. Its units are in the rows for enemies."""
+
+    selected: jax.Array
+    """`bool[unit]`. Whether it has selected that unit."""
+
+    groups: jax.Array
+    """`int32[unit]`. Bit `n` is set if the unit is in its control group `n`."""
+
+    camera: jax.Array
+    """`float32[2]`. The x and y of its screen's centre."""
+
+    explored: jax.Array | None
+    """`bool[y, x]`. The cells that it has seen. It is None without fog."""
+
+    score: jax.Array
+    """`int32[]`. Its score, whose change is its reward."""
+
 
 class SC2State(State):
-    """One episode of a mini-game."""
+    """One episode of a mini-game or a scenario, as the first player has it."""
 
-    scenario: Scenario = struct.field(pytree_node=False)
-    """The map's settings. They are static, and lay out the rows of the arrays."""
+    scenario: Layout = struct.field(pytree_node=False)
+    """The map's static settings, which lay out the rows of the arrays."""
 
     loop: jax.Array
     """`int32[]`. The game loops so far, of which a game second has 16. It stops with the map's timer."""
@@ -119,13 +142,13 @@ class SC2State(State):
     """`[place, mover]`. Each mover's queued orders, in a ring that starts at `movers.first`."""
 
     workers: Workers | None
-    """`[own]`. More about own units. It is None on a map without an economy."""
+    """`[mover]`. More about workers. It is None on a map without an economy."""
 
     sites: Sites | None
     """`[site]`. More about buildings and resources. It is None on a map without an economy."""
 
     fading: jax.Array
-    """`int32[pickup]`. The loops since a marine reached it, or 0."""
+    """`int32[pickup]`. The loops since a unit reached it, or 0."""
 
     camera: jax.Array
     """`float32[2]`. The x and y of the screen's centre."""
@@ -136,12 +159,41 @@ class SC2State(State):
     ledger: Ledger
     """The score, the stocks and the running totals."""
 
+    script: Script | None = None
+    """A scenario's level, and how far it has come. It is None in a mini-game."""
+
+    rival: Rival | None = None
+    """The second player's selection, camera, fog and score. It is None with one player."""
+
+    is_swapped: jax.Array | None = None
+    """`bool[]`. Whether the two players have changed places. It is None outside `sides.seen_by`."""
+
+    @property
+    def area(self) -> Area:
+        """The playable area."""
+        if self.script is None:
+            return self.scenario.area
+        return Area(0, self.script.level.width, 0, self.script.level.height)
+
+    def row_of(self, tag: jax.Array) -> jax.Array:
+        """The row that each tag names."""
+        layout, whole = self.scenario, self.scenario.whole
+        row = tag & (TAG_STEP - 1)  # the remainder, as `TAG_STEP` is a power of two
+        if layout.cut_from is not None:  # no tag names a row that was cut off
+            own_cut = jnp.where(row >= whole.own, whole.own - layout.own, 0)
+            buildings_cut = jnp.where(row >= whole.first_resource, whole.buildings - layout.buildings, 0)
+            row -= own_cut + buildings_cut
+        if self.is_swapped is not None:
+            across = jnp.where(row < layout.own, row + layout.own, row - layout.own)
+            row = jnp.where(self.is_swapped & (row < layout.movers), across, row)
+        return row
+
     def find(self, tag: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The row of each tag, and whether that unit, or a plan for it, still exists."""
         exists = self.units.kind != Kind.NONE
         if self.sites is not None:
             exists |= self.on_units(self.sites.planned != Kind.NONE)
-        row = row_of(tag)
+        row = self.row_of(tag)
         return row, take(jnp.where(exists, self.units.tag, -1), row) == tag
 
     def stat(self, table: np.ndarray, kind: jax.Array | Kind) -> jax.Array:

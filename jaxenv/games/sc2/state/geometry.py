@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxenv.games.sc2.config.scenarios import Area
+from jaxenv.games.sc2.config.layout import Area
 from jaxenv.kit import any_slot, materialize, on_accelerator, varying_like
 
 FAR = 1e4  # more than any distance on a map, or its square

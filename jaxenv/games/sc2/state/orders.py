@@ -8,7 +8,7 @@ from jaxenv.games.sc2.config import Verb
 from jaxenv.games.sc2.state.arrays import count, replaced
 from jaxenv.games.sc2.state.episode import SC2State
 from jaxenv.games.sc2.state.units import NO_TAG, Movers, Order
-from jaxenv.kit import materialize, take
+from jaxenv.kit import materialize, on_accelerator, put, take
 
 
 def blank_orders(*shape: int) -> Order:
@@ -44,7 +44,7 @@ def begin(state: SC2State, who: jax.Array, order: Order) -> SC2State:
     size = state.scenario.movers
     if state.workers is not None:
         same_job = (movers.order.verb == order.verb) & (movers.order.target == order.target)
-        work = jnp.where((who & ~same_job)[: state.scenario.own], 0, state.workers.work)
+        work = jnp.where(who & ~same_job, 0, state.workers.work)
         state = state.replace(workers=state.workers._replace(work=work))
     return state.replace(
         movers=movers._replace(
@@ -64,16 +64,28 @@ def has_room(state: SC2State, queued: jax.Array) -> jax.Array:
 def give(state: SC2State, who: jax.Array, order: Order, queued: jax.Array) -> SC2State:
     """Give the movers `who` an order: in place of all that they have, or behind it if it is `queued`."""
     movers = state.movers
-    depth = len(state.backlog.verb)
     at_once = who & ~(queued & (movers.order.verb != Verb.IDLE))
     room = has_room(state, queued)
     later = who & ~at_once & room
-    place = np.arange(depth)[:, None] == (movers.first + movers.waiting) % depth
     state = state.replace(
-        backlog=state.backlog.where(later & place, order),
+        backlog=_queued(state, later, order),
         movers=movers._replace(waiting=replaced(at_once, 0, movers.waiting + later)),
     )
     return begin(state, at_once, order).booked(overflow=count(who & ~room))
+
+
+def _queued(state: SC2State, who: jax.Array, order: Order) -> Order:
+    """The backlog with `order` behind those that the movers `who` have in it."""
+    depth, size = state.backlog.verb.shape
+    place = (state.movers.first + state.movers.waiting) % depth
+    if on_accelerator():
+        return state.backlog.where(who & (np.arange(depth)[:, None] == place), order)
+    # The backlog is most of a state, so a CPU writes only what changes.
+    index = place * size + np.arange(size, dtype=np.int32)
+    return Order._make(
+        put(field.ravel(), index, jnp.asarray(new, field.dtype), who).reshape(depth, size)
+        for field, new in zip(state.backlog, order, strict=True)
+    )
 
 
 def advance(state: SC2State, finished: jax.Array) -> SC2State:

@@ -1,4 +1,4 @@
-"""Units, the tags that name them, and their orders. A `Scenario` lays out the rows."""
+"""Units, the tags that name them, and their orders. A `Layout` arranges the rows."""
 
 from typing import Any, NamedTuple, Self
 
@@ -13,11 +13,6 @@ from jaxenv.kit import take
 # A tag is a row plus this for each unit that the row has held, so an order never passes to a newcomer.
 TAG_STEP = 1024
 NO_TAG = 0
-
-
-def row_of(tag: jax.Array) -> jax.Array:
-    """The row that each tag names. `TAG_STEP` is a power of two, so a mask takes the remainder."""
-    return tag & (TAG_STEP - 1)
 
 
 class Units(NamedTuple):

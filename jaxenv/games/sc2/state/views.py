@@ -8,7 +8,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxenv.games.sc2.config import MAP_SIZE, STATS
-from jaxenv.games.sc2.config.scenarios import Area
+from jaxenv.games.sc2.config.layout import Area
 from jaxenv.games.sc2.state.units import Units
 from jaxenv.kit import take
 
@@ -30,7 +30,7 @@ class View(NamedTuple):
     """The pixels for each world unit."""
 
     left: Coordinate
-    """The world's x at its left edge. It is traced if the view follows the camera."""
+    """The world's x at its left edge. It is traced if the view follows the camera or a board."""
 
     top: Coordinate
     """The world's y at its top edge."""
@@ -55,6 +55,11 @@ class View(NamedTuple):
         width, height = size
         scale = min(width / (area.right - area.left), height / (area.top - area.bottom))
         return cls(width, height, scale, area.left, area.top)
+
+    def centred_on(self, area: Area) -> Self:
+        """The view of the same size and scale whose middle is that of `area`."""
+        left = (area.left + area.right - self.width / self.scale) / 2
+        return self._replace(left=left, top=(area.bottom + area.top + self.height / self.scale) / 2)
 
     def project(self, x: Coordinate, y: Coordinate) -> tuple[jax.Array, jax.Array]:
         """The column and row of each point of the world, with their fractions."""

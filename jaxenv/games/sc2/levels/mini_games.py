@@ -1,4 +1,4 @@
-"""How each map begins, and what it adds when a wave is cleared."""
+"""How each mini-game begins, and what it adds when a wave is cleared."""
 
 from collections.abc import Sequence
 
@@ -8,19 +8,10 @@ import numpy as np
 from jax import lax
 
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, MAP_SIZE, STATS, Kind, Verb, constants
-from jaxenv.games.sc2.config.scenarios import Area, Scenario
-from jaxenv.games.sc2.state import (
-    Ledger,
-    Order,
-    SC2State,
-    Sites,
-    Units,
-    Workers,
-    count,
-    orders,
-    widened,
-    with_block,
-)
+from jaxenv.games.sc2.config.layout import Area
+from jaxenv.games.sc2.config.scenarios import MiniGame
+from jaxenv.games.sc2.levels.empty import at_rest, empty_state
+from jaxenv.games.sc2.state import Order, SC2State, Units, count, orders, widened, with_block
 from jaxenv.games.sc2.state.geometry import length
 from jaxenv.kit import Dice, trees, varying_like
 
@@ -54,12 +45,12 @@ _ZERGLING_DRAWS = 2048
 
 
 @jax.named_scope("first_state")
-def first_state(scenario: Scenario, dice: Dice, max_orders: int) -> SC2State:
+def first_state(scenario: MiniGame, dice: Dice, max_orders: int) -> SC2State:
     """The start of an episode, in which each mover can queue `max_orders` orders."""
-    state = _empty(scenario, max_orders)
+    state = empty_state(scenario, jnp.array(scenario.camera, jnp.float32), max_orders)
     starters = np.arange(scenario.size) < scenario.starting_units
     if scenario.has_economy:
-        return _with_base(state, dice, starters)
+        return _with_base(scenario, state, dice, starters)
     if scenario.pickups:
         x, y = _anywhere(scenario.area, dice, "marines", scenario.size)
     else:
@@ -71,7 +62,7 @@ def first_state(scenario: Scenario, dice: Dice, max_orders: int) -> SC2State:
     return at_rest(state.replace(units=units), np.ones(scenario.movers, bool))
 
 
-def next_wave(scenario: Scenario, units: Units, dice: Dice, first: bool = False) -> Units:
+def next_wave(scenario: MiniGame, units: Units, dice: Dice, first: bool = False) -> Units:
     """`units` with a new beacon, new shards or new enemies. The `first` wave is that of the start."""
     if scenario.reinforcements:
         return _battle_lines(scenario, units, dice, 0 if first else scenario.reinforcements)
@@ -81,94 +72,23 @@ def next_wave(scenario: Scenario, units: Units, dice: Dice, first: bool = False)
         apart = length(x[..., None] - marines.x, y[..., None] - marines.y)
         return jnp.where(marines.kind == Kind.NONE, MAP_SIZE, apart).min(axis=-1)
 
-    if Kind.BEACON in scenario.pickups:
+    if Kind.BEACON in scenario.wave:
         x, y = _anywhere(_BEACONS, dice, "beacon", 1, _BEACON_DRAWS)
         from_centre = length(x - _ARENA_CENTRE[0], y - _ARENA_CENTRE[1])
         margin = jnp.minimum(from_centre - _BEACON_FROM_CENTRE, from_marines(x, y) - _BEACON_FROM_MARINE)
         x, y = _first_fit(x, y, margin)
     elif scenario.pickups:
-        x, y = _anywhere(_SHARDS, dice, "shards", len(scenario.pickups), _SHARD_DRAWS)
+        x, y = _anywhere(_SHARDS, dice, "shards", scenario.pickups, _SHARD_DRAWS)
         x, y = _first_fit(x, y, from_marines(x, y) - _SHARD_FROM_MARINE)
     elif first:
         x, y = _anywhere(_HIDEOUTS, dice, "zerglings", _ZERGLING_DRAWS)
         # Two start at about the edge of the marines' sight, and the rest beyond it.
-        rings = [(8, 9), (7.5, 9.5)] + [(10.5, MAP_SIZE)] * (len(scenario.enemies) - 2)
+        rings = [(8, 9), (7.5, 9.5)] + [(10.5, MAP_SIZE)] * (scenario.enemies - 2)
         x, y = _spaced(x, y, length(x - _HUNT_CENTRE[0], y - _HUNT_CENTRE[1]), rings)
     else:
         x, y = _anywhere(scenario.area, dice, "zerglings", _ZERGLING_DRAWS)
-        x, y = _spaced(x, y, from_marines(x, y), [(_ZERGLING_FROM_MARINE, MAP_SIZE)] * len(scenario.enemies))
-    return _placed(units, scenario.own, scenario.pickups or scenario.enemies, x, y)
-
-
-def at_rest(state: SC2State, who: jax.Array | np.ndarray) -> SC2State:
-    """Make the movers `who`, a `bool[mover]`, forget their orders and targets, as they are new."""
-    who = jnp.asarray(who)
-    movers = trees.select(who, orders.blank_movers(len(who)), state.movers)
-    return orders.begin(state.replace(movers=movers), who, Order())
-
-
-def _empty(scenario: Scenario, max_orders: int) -> SC2State:
-    """A state with nothing on the map."""
-
-    def ints(*shape: int) -> jax.Array:
-        return jnp.zeros(shape, jnp.int32)
-
-    def floats(*shape: int) -> jax.Array:
-        return jnp.zeros(shape, jnp.float32)
-
-    size = scenario.size
-    units = Units(
-        kind=ints(size),
-        x=floats(size),
-        y=floats(size),
-        health=floats(size),
-        tag=jnp.arange(size, dtype=jnp.int32),
-        selected=ints(size) > 0,
-        groups=ints(size),
-    )
-    workers = sites = None
-    if scenario.has_economy:
-        own = scenario.own
-        workers = Workers(
-            speed=floats(own), work=ints(own), minerals=ints(own), vespene=ints(own), age=ints(own)
-        )
-        size = scenario.buildings + len(scenario.resources)
-        sites = Sites(
-            planned=ints(size),
-            progress=ints(size),
-            contents=ints(size),
-            queued=ints(size),
-            training=ints(size),
-            morphing=ints(size),
-            energy=floats(size),
-            rally=orders.blank_orders(size),
-        )
-    ledger = Ledger(
-        score=ints(),
-        minerals=ints(),
-        collected_minerals=ints(),
-        vespene=ints(),
-        income=floats(2),
-        idle_worker_loops=ints(),
-        idle_production_loops=ints(),
-        lost=ints(len(Kind)),
-        dealt=floats(),
-        taken=floats(),
-        overflow=ints(),
-    )
-    return SC2State(
-        scenario=scenario,
-        loop=ints(),
-        units=units,
-        movers=orders.blank_movers(scenario.movers),
-        backlog=orders.blank_orders(max_orders, scenario.movers),
-        workers=workers,
-        sites=sites,
-        fading=ints(len(scenario.pickups)),
-        camera=jnp.array(scenario.camera, jnp.float32),
-        explored=jnp.zeros((MAP_SIZE, MAP_SIZE), bool) if scenario.fog else None,
-        ledger=ledger,
-    )
+        x, y = _spaced(x, y, from_marines(x, y), [(_ZERGLING_FROM_MARINE, MAP_SIZE)] * scenario.enemies)
+    return _placed(units, scenario.own, scenario.wave, x, y)
 
 
 def _anywhere(area: Area, dice: Dice, purpose: str, *shape: int) -> tuple[jax.Array, jax.Array]:
@@ -216,7 +136,7 @@ def _placed(
     return units.created(kind != Kind.NONE, kind, x, y)
 
 
-def _battle_lines(scenario: Scenario, units: Units, dice: Dice, reinforcements: int) -> Units:
+def _battle_lines(scenario: MiniGame, units: Units, dice: Dice, reinforcements: int) -> Units:
     """The survivors are made anew with the health that they have, and line up with the newcomers."""
     anchors = jnp.array([_anywhere(_LEFT, dice, "left"), _anywhere(_RIGHT, dice, "right")])
     on_left = dice.uniform("sides") < 0.5
@@ -231,8 +151,8 @@ def _battle_lines(scenario: Scenario, units: Units, dice: Dice, reinforcements: 
     x += _outwards(line) * jnp.where(on_left, -2, 2) * STATS.radius[Kind.MARINE]
     lined_up = units.created(marines, Kind.MARINE, jnp.clip(x, scenario.area.left, scenario.area.right), y)
     units = lined_up._replace(health=jnp.where(survives, units.health, lined_up.health), selected=marines)
-    dx, dy = np.array(_formation(scenario.enemies), np.float32).T
-    return _placed(units, scenario.own, scenario.enemies, enemy_x + dx, enemy_y + dy)
+    dx, dy = np.array(_formation(scenario.wave), np.float32).T
+    return _placed(units, scenario.own, scenario.wave, enemy_x + dx, enemy_y + dy)
 
 
 def _outwards(place: jax.Array) -> jax.Array:
@@ -250,20 +170,19 @@ def _formation(enemies: tuple[Kind, ...]) -> list[tuple[float, float]]:
     return sorted(lattice, key=lambda spot: (np.hypot(*spot), abs(spot[0])))[: len(enemies)]
 
 
-def _with_base(state: SC2State, dice: Dice, starters: np.ndarray) -> SC2State:
+def _with_base(scenario: MiniGame, state: SC2State, dice: Dice, starters: np.ndarray) -> SC2State:
     """The start of an economy map: a command centre, resources, and workers in the rows `starters`."""
     assert state.sites is not None
-    scenario = state.scenario
     rows = np.arange(scenario.size)
     side = jnp.where(dice.uniform("side") < 0.5, -1, 1)
     x = _WORKER_ANCHOR[0] + side * (3.5 + rows // 6)
     y = _WORKER_ANCHOR[1] + rows % 6 - 2.5
     units = state.units.created(starters, Kind.SCV, x, y)
     units = _placed(units, scenario.sites.start, [Kind.COMMAND_CENTER], [_HALL[0]], [_HALL[1]])
-    first_field = scenario.sites.start + scenario.buildings
-    units = _placed(units, first_field, *zip(*scenario.resources, strict=True))
+    first_field = scenario.first_resource
+    units = _placed(units, first_field, *zip(*scenario.deposits, strict=True))
     amounts = {Kind.MINERAL_FIELD: constants.FIELD_MINERALS, Kind.VESPENE_GEYSER: constants.GEYSER_VESPENE}
-    contents = jnp.array([amounts[each.kind] for each in scenario.resources], jnp.int32)
+    contents = jnp.array([amounts[each.kind] for each in scenario.deposits], jnp.int32)
     sites = state.sites._replace(
         contents=with_block(state.sites.contents, contents, scenario.buildings),
         progress=state.sites.progress.at[0].set(STATS.build_time[Kind.COMMAND_CENTER] * LOOPS_PER_SECOND),
