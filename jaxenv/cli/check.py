@@ -152,7 +152,7 @@ def _pistonball() -> Iterator[Case]:
 
 
 def _sc2() -> Iterator[Case]:
-    for name in ("DefeatRoaches", "BuildMarines"):
+    for name in ("DefeatRoaches", "BuildMarines", "MarinesVsSwarm"):
         yield Case(name, with_bots(jaxenv.make("sc2", map=name, max_steps=200), "scripted"), 8)
 
 
