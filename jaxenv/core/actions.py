@@ -11,8 +11,10 @@ from jax.tree_util import KeyPath
 from jax.typing import DTypeLike
 
 from jaxenv.core.specs import Categorical, PyTree, Spec
-from jaxenv.kit import is_traced
+from jaxenv.kit import is_traced, materialize_on_cpu
 from jaxenv.kit.trees import select
+
+_FEW_PARTS = 4  # of an action
 
 
 def checked_action(specs: PyTree, action: PyTree, num_players: int, *env_axes: int) -> PyTree:
@@ -88,6 +90,8 @@ def sanitize(specs: PyTree, action: PyTree, ignored: jax.Array) -> tuple[PyTree,
     action = jax.tree.map(lambda spec, value: narrowed(value, spec.dtype), specs, action)
     valid_parts = jax.tree.leaves(jax.tree.map(valid, specs, action))
     invalid = ~jnp.stack(valid_parts).all(axis=0)
+    if len(valid_parts) > _FEW_PARTS:
+        invalid = materialize_on_cpu(invalid)  # or every part would check all the others again
     clipped = jax.tree.map(lambda spec, value: jnp.clip(value, spec.low, spec.high), specs, action)
     return select(invalid | ignored, noop_action(specs, num_players), clipped), invalid
 

@@ -1,5 +1,6 @@
 """Many episodes at once, each restarting by itself when it ends."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
@@ -23,7 +24,7 @@ from jaxenv.core.samplers import MAX_TRACKED_LEVELS, Sampler, Uniform
 from jaxenv.core.sharding import SlotSharding
 from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback, TimeStep
-from jaxenv.kit import chunk_for, jit_with_env, require_int, trees, update_slots
+from jaxenv.kit import chunk_for, jit_with_env, on_accelerator, require_int, trees, update_slots
 from jaxenv.kit.code_paths import for_own_devices
 
 
@@ -208,6 +209,13 @@ class Batch(WithRollout):
         on_device = self.num_envs // len(self.devices or [None])
         return self.reset_chunk or chunk_for(on_device, max(4, on_device // 256), one_in=32)
 
+    @property
+    def _start_chunk(self) -> int:
+        """A start may cost as much as many steps, and in a small batch two slots rarely end at once."""
+        if self.reset_chunk or on_accelerator():
+            return self._chunk
+        return min(self._chunk, math.ceil(self.num_envs / len(self.devices or [None]) / 32))
+
     def _params(self, params: Any, state: BatchState | None = None) -> Any:
         params = self.params if params is None else params
         if state is not None and state.key.shape[0] != self.num_envs:
@@ -339,7 +347,7 @@ class Batch(WithRollout):
 
             # A guess that changes speed and no result, so the code still suits any `max_steps`.
             some_end_on_most_steps = len(mask) >= self.env.max_steps
-            return update_slots(mask, begin, game, self._chunk, mostly_once=some_end_on_most_steps)
+            return update_slots(mask, begin, game, self._start_chunk, mostly_once=some_end_on_most_steps)
 
         restart_on_devices = self._sharding.map(restart, (0, 0, 0, 0, None), 0)
         return state.replace(

@@ -35,14 +35,15 @@ class Dice(NamedTuple):
 
     def bits(self, purpose: str, *shape: int) -> jax.Array:
         """Random words for `purpose`, as `uint32[*shape]`."""
-        counter = jax.lax.iota(jnp.uint32, math.prod(shape)).reshape(shape)
-        salt = np.uint32(zlib.crc32(purpose.encode()))  # unlike `hash`, it is the same in every process
-        return _mixed(_mixed(counter + self.seed[0]) ^ self.seed[1] ^ salt)
+        return self._bits_at(purpose, jax.lax.iota(jnp.uint32, math.prod(shape)).reshape(shape))
 
     def uniform(self, purpose: str, *shape: int) -> jax.Array:
         """Numbers from 0 to just under 1 for `purpose`, as `float32[*shape]`."""
-        top_bits = self.bits(purpose, *shape) >> (32 - _FLOAT_BITS)  # any more could round up to 1
-        return top_bits.astype(jnp.int32).astype(jnp.float32) * 2.0**-_FLOAT_BITS
+        return _as_uniform(self.bits(purpose, *shape))
+
+    def uniform_at(self, purpose: str, positions: jax.Array) -> jax.Array:
+        """What `uniform` would give at these `positions` of its flattened result, without the others."""
+        return _as_uniform(self._bits_at(purpose, positions.astype(jnp.uint32)))
 
     def below(self, limit: ArrayLike, purpose: str, *shape: int) -> jax.Array:
         """Integers from 0 to `limit - 1` for `purpose`, as `int32[*shape]`. `limit` is at most 2**24."""
@@ -54,6 +55,15 @@ class Dice(NamedTuple):
         index_bits = count.bit_length()
         random_part = self.bits(purpose, count) >> (index_bits + 1)
         return (random_part << index_bits).astype(jnp.int32) | np.arange(count, dtype=np.int32)
+
+    def _bits_at(self, purpose: str, positions: jax.Array) -> jax.Array:
+        salt = np.uint32(zlib.crc32(purpose.encode()))  # unlike `hash`, it is the same in every process
+        return _mixed(_mixed(positions + self.seed[0]) ^ self.seed[1] ^ salt)
+
+
+def _as_uniform(bits: jax.Array) -> jax.Array:
+    top_bits = bits >> (32 - _FLOAT_BITS)  # any more could round up to 1
+    return top_bits.astype(jnp.int32).astype(jnp.float32) * 2.0**-_FLOAT_BITS
 
 
 def _mixed(word: jax.Array) -> jax.Array:

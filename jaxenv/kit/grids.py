@@ -17,6 +17,7 @@ from jax.typing import ArrayLike
 from jaxenv.kit.code_paths import on_accelerator
 
 _WORD = 32  # bits
+_WAYS = 16
 
 
 def take(flat: Any, index: jax.Array) -> jax.Array:
@@ -89,6 +90,20 @@ class CellList(NamedTuple):
     def length(self) -> jax.Array:
         """`int32[]`; the number of entries."""
         return self.ends[..., -1]
+
+    def cells_at(self, positions: jax.Array) -> jax.Array:
+        """The cells at these `positions` of a long list of one mask, by a search 16 ways at a time."""
+        words = len(self.ends)
+        stride = _WAYS ** math.ceil(math.log(max(words, 2), _WAYS))
+        ends = jnp.pad(self.ends, (0, stride - words), mode="edge")
+        word = jnp.zeros_like(positions)
+        while (stride := stride // _WAYS) > 0:
+            candidates = take(ends[stride - 1 :: stride].reshape(-1, _WAYS), word)
+            (earlier,) = reduce_together([(candidates <= positions[:, None]).astype(jnp.int32)], 0, lax.add)
+            word = materialize(word * _WAYS + earlier)
+        bits = take(self.bits, word)
+        bits, rank = materialize((bits, positions - take(self.ends, word) + _count_bits(bits)))
+        return word * _WORD + nth_set_bit(bits, rank)
 
     def chunk(
         self, start: jax.Array, size: int, num_masks: int = 1

@@ -6,7 +6,7 @@ turn. These functions see the batch axis, and so avoid both.
 
 import math
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import chex
 import jax
@@ -16,11 +16,12 @@ from jax.custom_batching import custom_vmap
 
 from jaxenv.kit import trees
 from jaxenv.kit.code_paths import on_accelerator
-from jaxenv.kit.grids import put
+from jaxenv.kit.grids import CellList, materialize, put
 
 T = TypeVar("T")
 
 _LEAST_CHUNK = 16  # below this, a turn of the loop costs much the same whatever it holds
+_LEAST_SEARCHED = 2048  # rows; a CPU lists fewer sooner than it would search them
 
 
 @custom_vmap
@@ -53,7 +54,7 @@ def _varying_axes(leaf: Any) -> frozenset[Any]:
 
 
 class _Sweep(NamedTuple, Generic[T]):
-    """The loop state of `update_slots`."""
+    """The loop state of `fold_flagged`."""
 
     start: jax.Array  # int32[]; the position in the queue of the next chunk
     tree: T
@@ -72,33 +73,72 @@ def update_slots(
         chunk: The rows of one turn of the loop, as from `chunk_for`.
         mostly_once: As in `repeat_while`.
     """
-    chex.assert_rank(flags, 1)
     size = len(flags)
     chex.assert_tree_shape_prefix(tree, (size,))  # a gather would clamp its indices, and raise nothing
-    chunk = min(chunk, size)
-    flagged_so_far = jnp.cumsum(flags, dtype=jnp.int32)
-    # With room for one chunk only, XLA would lift the update out of the loop, and so always run it.
-    room = max(math.ceil(size / chunk), 2) * chunk
-    # Spare places lie past the end, each at an index of its own, so that a chunk's indices are unique.
-    queue = size + jnp.arange(room, dtype=jnp.int32)
-    queue = put(queue, flagged_so_far - 1, jnp.arange(size, dtype=jnp.int32), flags)
-    num_flagged = flagged_so_far[-1]
 
-    def next_chunk(sweep: _Sweep[T]) -> _Sweep[T]:
-        indices = lax.dynamic_slice_in_dim(queue, sweep.start, chunk)
+    def update_chunk(tree: T, indices: jax.Array) -> T:
         # Spare places repeat the first row, so that they never prolong a loop inside `update`.
         read = jnp.where(indices < size, indices, indices[0])
         read = jnp.minimum(read, size - 1)  # with nothing flagged, the first place is spare too
-        rows = update(trees.index(sweep.tree, read), read)
+        rows = update(trees.index(tree, read), read)
 
         def write(leaf: jax.Array, new: jax.Array) -> jax.Array:
             # Without the promise, a GPU writes each element of a small type in a compare-and-swap loop.
             return leaf.at[indices].set(new, mode="drop", unique_indices=True)
 
-        return _Sweep(sweep.start + chunk, jax.tree.map(write, sweep.tree, rows))
+        return jax.tree.map(write, tree, rows)
 
-    first = _Sweep(jnp.int32(0), varying_like(tree, flags))
+    return fold_flagged(flags, update_chunk, tree, chunk, mostly_once=mostly_once)
+
+
+def fold_flagged(
+    flags: jax.Array, visit: Callable[[T, jax.Array], T], carry: T, chunk: int, *, mostly_once: bool = False
+) -> T:
+    """The loop of `update_slots`, for a carry whose rows do not lie along its first axis.
+
+    Args:
+        flags: `bool[row]`.
+        visit: `visit(carry, indices)` gets `int32[chunk]` flagged rows, and returns the next carry. A last
+            chunk that is not full has indices from `len(flags)` up, which all differ.
+        carry: The first one.
+        chunk: The rows of one turn of the loop.
+        mostly_once: As in `repeat_while`.
+    """
+    chex.assert_rank(flags, 1)
+    chunk = min(chunk, len(flags))
+    queue = _queue_in_advance if on_accelerator() or len(flags) < _LEAST_SEARCHED else _queue_by_search
+    num_flagged, chunk_at = queue(flags, chunk)
+
+    def next_chunk(sweep: _Sweep[T]) -> _Sweep[T]:
+        return _Sweep(sweep.start + chunk, visit(sweep.tree, chunk_at(sweep.start)))
+
+    first = _Sweep(jnp.int32(0), varying_like(carry, flags))
     return _while_any_slot(lambda sweep: sweep.start < num_flagged, next_chunk, first, mostly_once).tree
+
+
+_Queue: TypeAlias = tuple[jax.Array, Callable[[jax.Array], jax.Array]]
+"""The number of flagged rows, and what gives the chunk of them that starts at some position."""
+
+
+def _queue_in_advance(flags: jax.Array, chunk: int) -> _Queue:
+    size = len(flags)
+    flagged_so_far = jnp.cumsum(flags, dtype=jnp.int32)
+    # With room for one chunk only, XLA would lift the update out of the loop, and so always run it.
+    room = max(math.ceil(size / chunk), 2) * chunk
+    queue = size + jnp.arange(room, dtype=jnp.int32)
+    queue = put(queue, flagged_so_far - 1, jnp.arange(size, dtype=jnp.int32), flags)
+    return flagged_so_far[-1], lambda start: lax.dynamic_slice_in_dim(queue, start, chunk)
+
+
+def _queue_by_search(flags: jax.Array, chunk: int) -> _Queue:
+    """It searches the flags, packed into words, for each chunk, so other rows cost next to nothing."""
+    listed = materialize(CellList.of(materialize(flags)))
+
+    def chunk_at(start: jax.Array) -> jax.Array:
+        wanted = start + jnp.arange(chunk, dtype=jnp.int32)
+        return materialize(jnp.where(wanted < listed.length, listed.cells_at(wanted), len(flags) + wanted))
+
+    return listed.length, chunk_at
 
 
 def chunk_for(size: int, on_cpu: int, one_in: float = 4) -> int:
@@ -133,6 +173,7 @@ def rarely(
     *args: Any,
     one_in: int = 32,
     accelerator_one_in: float = 4,
+    least_chunk: int = _LEAST_CHUNK,
 ) -> T:
     """`update(value, *args)` if `flag`, else `value`. Under `vmap` only flagged slots pay for it.
 
@@ -145,6 +186,7 @@ def rarely(
         accelerator_one_in: The same for an accelerator. There every chunk costs the launches and waits of
             `update` again, so one chunk should hold them all. At 1 there is no loop: every slot is updated,
             which must be safe.
+        least_chunk: The least chunk. Lower it where one slot's update is much work.
     """
     chex.assert_rank(flag, 0)
     if accelerator_one_in == 1 and on_accelerator():
@@ -165,7 +207,7 @@ def rarely(
         def update_chunk(rows: T, slots: jax.Array) -> T:
             return update_rows(rows, *_of_slots(slots, args, args_batched))
 
-        cpu_chunk = max(math.ceil(size / one_in), _LEAST_CHUNK)
+        cpu_chunk = max(math.ceil(size / one_in), least_chunk)
         value = update_slots(flag, update_chunk, value, chunk_for(size, cpu_chunk, accelerator_one_in))
         return value, _all_batched(value)
 
