@@ -58,6 +58,7 @@ nav:
       - drive-scenes.md
       - drive-scores.md
       - nmmo.md
+      - nmmo-tasks.md
       - sc2.md
       - pistonball.md
   - Adapters:
@@ -88,6 +89,7 @@ nav:
       - examples/torch_ppo.md
       - examples/torchrl_ppo.md
       - examples/rllib_ppo.md
+      - examples/sb3_drive.md
   - Reference:
       - api.md
       - reference/jaxenv.md

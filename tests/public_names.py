@@ -29,7 +29,10 @@ MODULES = [
     ),
     *(f"jaxenv.games.{name}" for name in BUILT_IN),
     *(f"jaxenv.adapters.{name}" for name in ("dm_env", "gymnasium", "pettingzoo", "sb3", "teams")),
-    *(f"jaxenv.compat.{name}" for name in ("microrts", "nmmo", "pistonball_v6", "pufferdrive", "pysc2")),
+    *(
+        f"jaxenv.compat.{name}"
+        for name in ("microrts", "nmmo", "nmmo2", "pistonball_v6", "pufferdrive", "pysc2")
+    ),
 ]
 SECTIONS = [*MODULES, "command", "games"]
 

@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from jaxenv import Policy
@@ -23,12 +24,14 @@ from jaxenv.training.evaluation.playing import data_set_size
 from jaxenv.training.evaluation.table import evaluate_table
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.evaluation_log import marked_as_text
+from jaxenv.training.runs.loading import make_game
 
 _OPTIONS_HELP = (
     "Any other --name VALUE changes an option of the run's game, as in --map basesWorkers16x16. Several maps "
     "are played one by one, and --max-steps then takes one limit or one for each."
 )
-_NAMES = ("opponent", "map")  # the columns that hold the user's own text
+_NAMES = ("opponent", "map")
+_USERS_TEXT = (*_NAMES, "task")  # the columns that a spreadsheet must not take for formulas
 
 
 def add_commands(commands: Any) -> None:
@@ -52,7 +55,9 @@ def add_commands(commands: Any) -> None:
         "--greedy", action="store_true", help="take the likeliest action in place of a sample"
     )
     parser.add_argument("--seed", type=seed, default=0, help="(%(default)s)")
-    parser.add_argument("--per-game", action="store_true", help="a row for each game, as CSV or JSON")
+    rows = parser.add_mutually_exclusive_group()
+    rows.add_argument("--per-game", action="store_true", help="a row for each game, as CSV or JSON")
+    rows.add_argument("--per-task", action="store_true", help="a row for each task, in a game that has tasks")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print the result as JSON")
     form.add_argument("--csv", action="store_true", help="print a row for each opponent on each map")
@@ -69,6 +74,8 @@ def evaluate(args: argparse.Namespace) -> None:
         _write_submission(args)
         return
     checkpoint = Checkpoint.open(args.run).path
+    if args.per_task:
+        _require_tasks(checkpoint, args.options)
     table = evaluate_table(
         checkpoint,
         args.opponent,
@@ -83,11 +90,9 @@ def evaluate(args: argparse.Namespace) -> None:
     opponent = args.opponent[0] if len(args.opponent) == 1 else None
     summary = table.summary()
     if args.per_game:
-        rows = table.pairings[0].games.rows() if is_one_pairing else table.rows()
-        if args.json:
-            print(json.dumps(rows, indent=2))
-        else:
-            _print_csv(rows)
+        _print_rows(table.pairings[0].games.rows() if is_one_pairing else table.rows(), args.json)
+    elif args.per_task:
+        _print_rows(summary["tasks"], args.json)
     elif args.json:
         setting = {
             "checkpoint": str(checkpoint),
@@ -107,9 +112,10 @@ def _write_submission(args: argparse.Namespace) -> None:
     from jaxenv.games.drive import Drive, write_wosac_submission
     from jaxenv.games.drive.exports.wosac import CHALLENGE
 
-    if args.opponent or args.games or args.per_game:
+    if args.opponent or args.games or args.per_game or args.per_task:
         raise ValueError(
-            "--wosac plays 32 rollouts of each scene, so it takes no --opponent, --games or --per-game"
+            "--wosac plays 32 rollouts of each scene, "
+            "so it takes no --opponent, --games, --per-game or --per-task"
         )
     checkpoint = Checkpoint.open(args.run)
     if checkpoint.notes["game"]["class"] != Drive.__name__:
@@ -134,12 +140,27 @@ def _write_submission(args: argparse.Namespace) -> None:
     )
 
 
+def _require_tasks(checkpoint: Path, options: dict[str, Any]) -> None:
+    game = make_game(
+        Checkpoint.open(checkpoint).config, {"tasks": options["tasks"]} if "tasks" in options else None
+    )
+    if not getattr(game.unwrapped, "task_names", None):
+        raise ValueError("--per-task needs a game with tasks")
+
+
+def _print_rows(rows: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    else:
+        _print_csv(rows)
+
+
 def _print_csv(rows: list[dict[str, Any]]) -> None:
     columns = dict.fromkeys(column for row in rows for column in row)
     writer = csv.DictWriter(sys.stdout, list(columns), lineterminator="\n")
     writer.writeheader()
     for row in rows:
-        writer.writerow(row | {name: marked_as_text(row[name]) for name in _NAMES if row.get(name)})
+        writer.writerow(row | {name: marked_as_text(row[name]) for name in _USERS_TEXT if row.get(name)})
 
 
 def _flat(pairing: dict[str, Any]) -> dict[str, Any]:

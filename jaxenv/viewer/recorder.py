@@ -24,7 +24,7 @@ from jaxenv.wrappers.opponents import Opponents
 
 def record(
     env: Environment,
-    players: Sequence[Any],
+    players: Sequence[Any] | str,
     seed: int = 0,
     *,
     names: Sequence[str] | None = None,
@@ -41,7 +41,7 @@ def record(
     """
     if env is not env.unwrapped:
         raise ValueError("record takes the game itself, without wrappers")
-    played, seat_names = _seated(env, players, names)
+    played, seat_names = _seated(env, [players] if isinstance(players, str) else players, names)
     level_key, start_key, key = jax.random.split(jax.random.key(require_int("seed", seed, 0, 2**32 - 1)), 3)
     params = played.params
     if params.levels is not None:

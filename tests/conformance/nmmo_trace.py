@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxenv
-from jaxenv.games.nmmo import ENTITY_COLUMNS, Births, Chance, Level
+from jaxenv.compat.nmmo2.event_log import events_between
+from jaxenv.games.nmmo import ENTITY_COLUMNS, Births, Chance, Level, Recruits
 from jaxenv.games.nmmo.state import Items
-from tests.conformance.nmmo_options import options_for
+from jaxenv.games.nmmo.state.tasks import Status
+from jaxenv.kit import trees
+from tests.conformance.nmmo_options import options_for, task_options_for
 from tests.helpers import KEY
 
 ARGUMENTS = [  # in the order of a recording's columns
@@ -63,7 +66,7 @@ class Recording(dict):
         with np.load(path) as file:
             super().__init__(file)
         self.meta = json.loads(str(self["meta"]))
-        self.env = jaxenv.make("nmmo", **options_for(self.meta["config"]))
+        self.env = jaxenv.make("nmmo", **options_for(self.meta["config"]), **task_options_for(self.meta))
 
     def rows(self, name, step):
         """Of a table whose first column is the step or the frame."""
@@ -74,16 +77,65 @@ def assert_replays(path):
     recording = Recording(path)
     env, steps = recording.env, recording.meta["steps"]
     state, ts = start(recording)
+    step, shown = env.step, None
+    if env.has_tasks:  # each task of the curriculum has a copy of the world, and all copies play alike
+        state = jax.jit(jax.vmap(env.with_tasks, (None, 0, None)))(
+            state, np.arange(len(env.tasks)), env.params
+        )
+        ts = trees.index(ts, None)
+        step = partial(step_copies, env)
     for frame in range(steps + 1):
-        shown, ts = jax.device_get((state, ts))
+        before, (shown, ts) = shown, jax.device_get((state, ts))
         try:
+            if env.has_tasks:
+                assert_tasks_equal(recording, frame, shown, ts)
+                shown, ts = trees.index((shown, ts), 0)
             our_id = assert_frame_equal(recording, frame, shown, ts)
+            if env.keep_deeds and frame:
+                assert_log_equal(recording, frame, events_between(before, shown))
         except AssertionError as error:
             raise AssertionError(f"{path.name}, frame {frame}: {error}") from None
         if frame < steps:
             action = action_at(recording, frame, ts.obs, our_id)
             params = env.params.replace(chance=chance_at(recording, frame, shown))
-            state, ts = env.step(KEY, state, action, params=params)
+            state, ts = step(KEY, state, action, params=params)
+    if shown.winners is not None:
+        assert (np.flatnonzero(shown.winners) + 1).tolist() == recording.meta["winners"]
+
+
+@partial(jax.jit, static_argnums=0)
+def step_copies(env, key, states, action, params):
+    return jax.vmap(lambda state: env.step(key, state, action, params=params))(states)
+
+
+def assert_tasks_equal(recording, frame, states, ts):
+    """The original computes in float64, so progress and rewards agree to the rounding of float32."""
+    if not frame:
+        return
+    present = recording["players"][frame - 1, :, ID] != 0
+    reward = recording["task_reward"][frame - 1]
+    if recording.meta["tasks"]:  # these are the tasks' own, before the game puts -1 for dying in their place
+        reward = present * np.where(recording["terminated"][frame - 1], -1, reward)
+    for task, name in enumerate(recording.env.task_names):
+        progress = recording["task_progress"][frame - 1, task]
+        assert_allclose(states.tasks.progress[task], progress, atol=3e-7, rtol=0, err_msg=name)
+        assert_allclose(ts.reward[task], reward[task], atol=1e-6, rtol=0, err_msg=name)
+        assert_array_equal(states.tasks.completed[task], recording["task_completed"][frame - 1, task], name)
+
+
+def assert_log_equal(recording, frame, ours):
+    """The drop-in's log has no ids of items. Nor has it the loot of one who dies on the same tick."""
+    theirs = recording["events"][(recording["events"][:, 1] == frame) & (recording["events"][:, 0] > 0)]
+    has_item_id = np.isin(theirs[:, 2], [13, 21, 24, 25, 26, 32, 34])
+    theirs = np.c_[theirs[:, :-1], np.where(has_item_id, 0, theirs[:, -1])]
+    is_dead = recording["players"][frame, :, ID] == 0
+
+    def comparable(rows):
+        is_loot = rows[:, 2] == 26
+        rows = np.c_[rows[:, :5], np.where(is_loot, 0, rows[:, 5]), rows[:, 6:]]  # a stack may grow again
+        return sorted(rows[~(is_loot & is_dead[rows[:, 0] - 1])].tolist())
+
+    assert comparable(ours[:, 1:]) == comparable(theirs), "the event log"
 
 
 def start(recording):
@@ -99,8 +151,13 @@ def start(recording):
     state = jax.jit(env.begin)(KEY, level, params)
     given = {
         name: players[:, ENTITY_COLUMNS.index(name)]
-        for name in ("gold", "health", "food", "water", "item_level")
+        for name in ("row", "col", "gold", "health", "food", "water", "item_level")
     }
+    if env.has_status:
+        frozen_for, given["kind"] = (
+            players[:, ENTITY_COLUMNS.index(name)] for name in ("freeze", "npc_type")
+        )
+        state = state.replace(status=Status(frozen_for, frozen_for, is_scout=frozen_for > 0))
     state = state.with_players(**given, level=players[:, 15::2].T, experience=players[:, 16::2].T)
     items = np.zeros((len(Items._fields), env.inventory_size, env.players), np.int32)
     for owner in np.unique(carried[:, OWNER]):
@@ -138,7 +195,8 @@ def chance_at(recording, step, state):
     wander = np.full(env.npcs, 4, np.int32)
     if state is not None and state.npcs is not None:
         for npc, direction, _, pursued in recording.rows("npc_actions", step):
-            wander[(state.npcs.id == npc) & state.npcs.alive & (pursued == 0)] = direction
+            may_wander = pursued == 0 or env.npc_waves == "sandwich"  # where it drifts after a target
+            wander[(state.npcs.id == npc) & state.npcs.alive & may_wander] = direction
     spawns = recording.rows("npc_spawns", step + 1).astype(np.int32)
     births = np.zeros((len(Births._fields), env.npc_attempts), np.int32)
     births[:, : len(spawns)] = spawns[:, [0, 1, 2, 4, 6, 7, 8, 9, 10]].T
@@ -149,7 +207,21 @@ def chance_at(recording, step, state):
         loot_order=loot_order,
         wander=wander,
         births=Births(births[0] < 0, *births[1:]),
+        recruits=recruits_at(recording, step) if env.npc_waves != "none" else None,
+        respawns=respawns_at(recording, step) if env.respawn != "never" else None,
     )
+
+
+def recruits_at(recording, step):
+    listed = recording.rows("recruits", step + 1).astype(np.int32)
+    columns = np.pad(listed, [(0, recording.env.npcs - len(listed)), (0, 0)]).T
+    return Recruits(columns[0] > 0, columns[:2], columns[2], columns[3], columns[4:])
+
+
+def respawns_at(recording, step):
+    places, listed = np.zeros((2, recording.env.players), np.int32), recording.rows("respawns", step)
+    places[:, listed[:, 0] - 1] = listed[:, 1:].T
+    return places
 
 
 def action_at(recording, step, obs, our_id):
@@ -185,7 +257,7 @@ def assert_frame_equal(recording, frame, state, ts):
     if "npcs" in recording:
         assert by_id(entities[env.players :]) == by_id(recording["npcs"][frame]), "npcs"
     if frame:
-        for name in ("reward", "terminated", "truncated"):
+        for name in ("terminated", "truncated", *["reward"] * (not env.has_tasks)):
             assert_array_equal(getattr(ts, name), recording[name][frame - 1], name)
         assert_events_equal(recording, frame, ts.info["events"])
 
@@ -255,6 +327,8 @@ def assert_masks_equal(recording, frame, ts, items, our_id):
 def assert_watched_equal(recording, frame, obs):
     env, player = recording.env, recording.meta["watched"] - 1
     for name, spec in env.observation_spec.items():
+        if name.startswith("Task"):
+            continue
         if spec.shared and not recording["players"][frame, player, ID]:
             continue  # the original blanks these too, for one who has died
         ours, theirs = obs[name] if spec.shared else obs[name][player], recording[f"obs_{name}"][frame]

@@ -23,9 +23,11 @@ from tests.nmmo.worlds import APART, WORLD, Game
 MELEE = Style.MELEE
 RECORDINGS = {path.stem: path for path in sorted(Path(__file__).parent.glob("recordings/*.npz"))}
 
+# `tests/conformance` has teams and hostile NPCs too, but none of what these have.
+IN_EVERY_RUN = "no_items", "odd_numbers", "every_task", "race_to_center"
 
-# `tests/conformance` has teams and hostile NPCs too, but neither odd numbers nor a world without items.
-@pytest.mark.parametrize("name", long_except(RECORDINGS, "no_items", "odd_numbers"))
+
+@pytest.mark.parametrize("name", long_except(RECORDINGS, *IN_EVERY_RUN))
 @pytest.mark.slow
 def test_the_originals_episode_replays(name):
     assert_replays(RECORDINGS[name])

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import jax
 
+from jaxenv.games.nmmo.config.presets import PRESETS
 from tests.conformance.nmmo_trace import assert_replays
+from tests.nmmo.every_task import EVERY_TASK
 from tests.oracles.nmmo_driver import in_the_original
 
 WORLD = {
@@ -24,6 +26,13 @@ WORLD = {
 
 def without(*systems):
     return {f"{system}_SYSTEM_ENABLED": False for system in systems}
+
+
+def mini_game(name, attributes, **fields):
+    """`attributes` make the original's game small. Its own systems are the only ones."""
+    disabled = without(*(system.upper() for system in PRESETS[name]["disabled"]))
+    world = {"MAP_CENTER": 22, "MAP_SIZE": 38, "HORIZON": 100}
+    return {"game": name, "game_attributes": attributes, **world, **disabled, **fields}
 
 
 SETTINGS = {
@@ -49,6 +58,39 @@ SETTINGS = {
     "no_exchange": without("EXCHANGE"),
     "no_progression": without("PROGRESSION"),
     "no_combat": without("COMBAT", "NPC"),
+    "every_task": {
+        **{"tasks": EVERY_TASK, "PLAYER_N": 16, "team_size": 4, "WEAPON_DROP_PROB": 0.5, "NPC_N": 12},
+        **{"PLAYER_VISION_RADIUS": 4, "EXCHANGE_LISTING_DURATION": 8, "COMBAT_STATUS_DURATION": 0},
+    },
+    "race_to_center": mini_game(
+        "race_to_center", {"_map_size": 22}, inwards=0.15, RESOURCE_DEPLETION_RATE=25
+    ),
+    "king_of_the_hill": mini_game("king_of_the_hill", {"map_size": 22}, inwards=0.5, team_size=4),
+    "sandwich": mini_game(
+        "sandwich",
+        {"map_size": 22, "num_teams": 3, "survival_crit": 20, "_inner_npc_num": 2},
+        team_size=8,
+        PLAYER_N=24,
+        NPC_N=12,
+        inwards=0.3,
+        COMBAT_SPAWN_IMMUNITY=50,
+    ),
+    "comm_together": mini_game(
+        "comm_together",
+        {"_map_size": 22, "_spawn_immunity": 5, "team_within_dist": 1},
+        inwards=0.5,
+        team_size=6,
+        COMBAT_MAGE_DAMAGE=90,
+    ),
+    "radio_raid": mini_game(
+        "radio_raid",
+        {"map_size": 22, "num_teams": 2, "_goal_num_npc": 25},
+        inwards=0.5,
+        team_size=10,
+        PLAYER_N=20,
+        NPC_N=24,
+        COMBAT_MAGE_DAMAGE=100,
+    ),
 }
 
 if __name__ == "__main__":

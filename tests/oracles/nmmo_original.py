@@ -18,13 +18,15 @@ EVENTS = [
 ]
 
 
-def make(seed, scripted=False, team_size=1, **fields):
+def make(seed, scripted=False, team_size=1, game_for=TeamBattle, **fields):
     fields["PLAYERS"] = [getattr(baselines, name) for name in PROFESSIONS] if scripted else [nmmo.Agent]
     if team_size > 1:
         firsts = range(1, fields.get("PLAYER_N", 128), team_size)
         fields["TEAMS"] = {team: list(range(first, first + team_size)) for team, first in enumerate(firsts)}
     env = nmmo.Env(type("Config", (nmmo.config.Default,), fields)(), seed=seed)
-    return env, env.reset(seed=seed, game=TeamBattle(env) if team_size > 1 else None)[0]
+    return env, env.reset(
+        seed=seed, game=game_for(env) if team_size > 1 or game_for is not TeamBattle else None
+    )[0]
 
 
 def random_legal(rng, obs):

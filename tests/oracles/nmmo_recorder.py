@@ -16,6 +16,7 @@ from nmmo.systems import item
 from nmmo.systems.inventory import Inventory
 
 from tests.oracles.nmmo_original import make, random_legal
+from tests.oracles.nmmo_tasks import mini_game, of_each_player, tasks_for_everyone
 
 MATERIAL_SHARES = {1: 14, 2: 26, 4: 22, 5: 12, 7: 5, 9: 5, 11: 5, 13: 5, 15: 6}
 ARGUMENTS = (
@@ -26,6 +27,7 @@ ARGUMENTS = (
 WIDTHS = {
     **{"items": 18, "events": 8, "npc_spawns": 12, "npc_actions": 5},
     **{"tile_respawns": 3, "weapon_drops": 2, "buy_order": 2, "loot_order": 5},
+    **{"recruits": 7, "respawns": 4},
 }
 
 rows = defaultdict(list)
@@ -90,10 +92,14 @@ def keep_frame(frames, env, obs, known):
     )
     for npc in (npc for npc_id, npc in realm.npcs.items() if npc_id not in known):
         known.add(npc.ent_id)
+        style = action.Style.edges.index(npc.skills.style)
+        if npc.droptable is None:
+            rally = getattr(npc, "rally_point", None) or (0, 0)
+            rows["recruits"].append([realm.tick, *npc.pos, style, npc.npc_type.val, *rally])
+            continue
         gear = [getattr(npc.equipment, name, 0) for name in ("level", "melee_attack", "melee_defense")]
         drops = [each.item.ITEM_TYPE_ID for each in npc.droptable.drops]
         drops = [sum(each for each in drops if (each < 5) == is_armor) for is_armor in (True, False)]
-        style = action.Style.edges.index(npc.skills.style)
         rows["npc_spawns"].append([realm.tick, npc.ent_id, *npc.pos, 0, style, 0, *gear, *drops])
     for row in item.ItemState.Query.table(realm.datastore) if env.config.ITEM_SYSTEM_ENABLED else ():
         listing = realm.exchange._item_listings.get(row[0]) if env.config.EXCHANGE_SYSTEM_ENABLED else None
@@ -112,14 +118,28 @@ def keep_frame(frames, env, obs, known):
         frames[f"obs_{name}"].append(np.array(obs[1][name]))
 
 
-def choose(rng, obs):
-    """Mostly legal. Now and then it ignores the masks, or holds back so that the combat lock lifts."""
+def give_an_outfit(player, level):
+    for kind in (item.Hat, item.Top, item.Bottom, item.Spear, item.Whetstone):
+        piece = kind(player.realm, level)
+        piece.quantity.update(5 if kind is item.Whetstone else 1)
+        player.inventory.receive(piece)
+        piece.equip(player, piece._slot(player))
+
+
+def choose(rng, obs, inwards, centre):
+    """Mostly legal. Now and then it ignores the masks, or holds back so that the combat lock lifts.
+
+    With the chance `inwards`, it steps towards the centre.
+    """
     chosen = random_legal(rng, obs)
     for kind, arguments in obs["ActionTargets"].items():
         if rng.random() < 0.15:
             chosen[kind] = {name: int(rng.integers(min(len(mask), 8))) for name, mask in arguments.items()}
         if rng.random() < {"Attack": 0.7, "Destroy": 0.95, "Give": 0.6, "Sell": 0.7}.get(kind, 0):
             del chosen[kind]
+    if inwards and rng.random() < inwards:
+        down, right = centre - obs["Tile"][len(obs["Tile"]) // 2, :2]
+        chosen["Move"] = {"Direction": int(down > 0) if abs(down) > abs(right) else 2 + int(right < 0)}
     return chosen
 
 
@@ -134,7 +154,7 @@ def resolved(chosen, obs):
     return [meaning(name, chosen[kind][name]) if kind in chosen else 0 for kind, name in columns]
 
 
-def record(path, seed, **fields):
+def record(path, seed, tasks=(), game=None, game_attributes=None, inwards=0, **fields):
     rng, size = np.random.default_rng(seed), fields["MAP_SIZE"]
     shares = {
         kind: share
@@ -142,24 +162,57 @@ def record(path, seed, **fields):
         if kind < 7 or fields.get("PROFESSION_SYSTEM_ENABLED", True)
     }
     tiles = rng.choice(list(shares), (size, size), p=np.array(list(shares.values())) / sum(shares.values()))
-    nmmo.Env._load_map_file = lambda *_: {"map": tiles.copy()}
+    heights = np.random.default_rng(seed).random((size, size))  # from which a mini-game makes its own tiles
+    nmmo.Env._load_map_file = lambda *_: {"map": tiles.copy(), "fractal": heights}
     formula = fields.pop("formula", "subtract")
     if formula == "ratio":
         fields["COMBAT_DAMAGE_FORMULA"] = config.original_combat_damage_formula
     nmmo.MapGenerator.generate_all_maps = lambda *_: None
-    env, _ = make(seed, MAP_RESET_FROM_FRACTAL=False, **fields)
+    if game:
+        fields["game_for"] = lambda env: mini_game(env, game, game_attributes)
+    env, _ = make(seed, MAP_RESET_FROM_FRACTAL=False, ALLOW_MULTI_TASKS_PER_AGENT=bool(tasks), **fields)
+    by_entry = [tasks_for_everyone(entry, env.config.TEAMS) for entry in tasks] or [env.tasks] * bool(game)
+    if tasks:  # everyone has all of them at once, as they change nothing in the world
+        env.tasks = [task for of_entry in by_entry for task in of_entry]
+        env._map_task_to_agent()
+        for player in list(env.realm.players.values())[:6]:
+            give_an_outfit(player, 1 + player.ent_id % 2)
     give_a_head_start(env.realm, rng)
     listen(env.realm)
     env._compute_observations()
     obs, frames, known = {player: env.obs[player].to_gym() for player in env.agents}, defaultdict(list), set()
     keep_frame(frames, env, obs, known)
     everyone = range(1, env.config.PLAYER_N + 1)
-    while env.agents:
-        actions = {player: choose(rng, obs[player]) for player in sorted(env.agents)}
+    winners = None
+    while env.agents and not winners:
+        actions = {each: choose(rng, obs[each], inwards, size // 2) for each in sorted(env.realm.players)}
         frames["action_resolved"].append(
             [resolved(actions[each], obs[each]) if each in actions else [0] * 13 for each in everyone]
         )
         obs, *results, _ = env.step(actions)
+        reward, terminated, _ = results
+        for player in env.dead_this_tick.values():
+            if player.alive:  # it has respawned, and plays on
+                terminated[player.ent_id] = False
+                rows["respawns"].append([env.realm.tick - 1, player.ent_id, *player.pos])
+        # The original names the winners of a task only on the next tick.
+        winners = game and env.game._check_winners(terminated)
+        if winners and env.realm.tick < env.config.HORIZON:
+            terminated.update(dict.fromkeys(terminated, True))
+        if by_entry:
+            count = len(everyone)
+            frames["task_progress"].append(
+                [of_each_player(each, lambda t: t.progress, count) for each in by_entry]
+            )
+            frames["task_completed"].append(
+                [of_each_player(each, lambda t: t.completed, count) for each in by_entry]
+            )
+            paid = (
+                [of_each_player(each, lambda task: task.last_reward, count) for each in by_entry]
+                if tasks
+                else []
+            )
+            frames["task_reward"].append(paid or [[reward.get(player, 0) for player in everyone]])
         for name, result in zip(("reward", "terminated", "truncated"), results):  # noqa: B905
             frames[name].append([result.get(player, 0) for player in everyone])
         keep_frame(frames, env, obs, known)
@@ -175,8 +228,14 @@ def record(path, seed, **fields):
     }
     meta = {"kind": "chance", "steps": env.realm.tick, "watched": 1, "standard_start": False}
     meta["config"] = {**settings, "COMBAT_DAMAGE_FORMULA": formula}
+    meta |= {
+        "tasks": tasks,
+        "game": game,
+        "game_attributes": game_attributes,
+        "winners": sorted(winners or ()),
+    }
     arrays = {
-        name: np.array(values, np.float32 if name == "reward" else np.int16)
+        name: np.array(values, np.float32 if name in ("reward", "task_reward", "task_progress") else np.int16)
         for name, values in frames.items()
     }
     arrays |= {name: np.array(rows[name], np.int16).reshape(-1, width) for name, width in WIDTHS.items()}

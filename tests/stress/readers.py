@@ -19,6 +19,7 @@ from jaxenv.training.runs.checkpoints import Checkpoint
 from tests.drive.scenes import as_bin, as_json, car, light, scene
 from tests.drive.waymo_files import as_scenario, as_tfrecord
 from tests.microrts.test_maps import MAP
+from tests.nmmo.test_curricula import FILE as CURRICULUM
 
 TESTS = Path(__file__).parents[1]
 PREPARED = TESTS / "drive" / "prepared" / "format_1"
@@ -82,6 +83,10 @@ READERS = {
     "nmmo_map": (
         lambda folder, content: load_map(written(folder / "map.npy", content), 4),
         [as_npy(np.ones((4, 4), int))],
+    ),
+    "nmmo_curriculum": (
+        lambda folder, content: jaxenv.make("nmmo", tasks=written(folder / "tasks.toml", content)),
+        [CURRICULUM.encode()],
     ),
     "bin_scene": (
         lambda folder, content: read_scene(written(folder / "scene.bin", content)),

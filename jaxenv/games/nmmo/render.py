@@ -60,7 +60,7 @@ def render(game: Options, state: NMMOState, params: NMMOParams) -> np.ndarray:
         for index in np.flatnonzero(entities.alive).tolist():
             x, y = ((int(each[index]) - first + 0.5) * scale for each in (entities.col, entities.row))
             rim = WOUND if entities.damage[index] else OUTLINE
-            if entities.kind[index] == Kind.PLAYER:
+            if entities is state.players:
                 box = (x - radius, y - radius, x + radius, y + radius)
                 draw.ellipse(box, team_colour(index // game.team_size), rim)
             else:

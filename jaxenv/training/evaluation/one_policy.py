@@ -13,6 +13,7 @@ from jaxenv.kit import require_int
 from jaxenv.training.algorithms.episode_counts import GAME
 from jaxenv.training.evaluation.playing import data_set_size, evaluation_key, play_out, spread_over_levels
 from jaxenv.training.evaluation.statistics import count_distinct, mean_interval, win_record
+from jaxenv.training.evaluation.task_results import TaskResults
 from jaxenv.wrappers.opponents import Opponents
 
 DEFAULT_GAMES, MAX_GAMES = 200, 10**7
@@ -32,6 +33,7 @@ class Evaluation(NamedTuple):
     level_count: int | None = None  # how many there were to play; None if they are endless or there are none
     levels: str | None = None  # "unseen" or "training"; only `evaluate_run` knows
     level_source: str | None = None  # where they came from, in words
+    tasks: TaskResults | None = None  # in a game that has tasks
 
     @property
     def distinct_games(self) -> int:
@@ -70,6 +72,8 @@ class Evaluation(NamedTuple):
             figures["metrics"] = {
                 name: float(np.average(each, weights=self.players)) for name, each in self.metrics.items()
             }
+        if self.tasks is not None:
+            figures["tasks"] = self.tasks.rows()
         if self.outcome is None:
             return figures
         teams = [
@@ -125,6 +129,11 @@ def evaluate(
 
     own = holds[ends.lineup] & ends.seated
     has_winners = opponent is not None and ends.outcome is not None
+    metrics, tasks = ends.metrics, None
+    if "task" in ends.final:
+        tasks = TaskResults.of(env.unwrapped.task_names, ends.final, own)  # type: ignore[attr-defined]
+        # A team's task may go on after one of its players has ended.
+        metrics |= {f"task_{name}": ends.final[name].astype(np.float32) for name in ("progress", "completed")}
     return Evaluation(
         team=teams[ends.lineup].astype(np.int32),
         level=levels,
@@ -132,9 +141,10 @@ def evaluate(
         episode_return=ends.returns.mean(axis=1, where=own),
         outcome=ends.outcome[np.arange(games), own.argmax(axis=1)] if has_winners else None,
         players=own.sum(axis=1, dtype=np.int32),
-        metrics={name: each.mean(axis=1, where=own) for name, each in ends.metrics.items()},
+        metrics={name: each.mean(axis=1, where=own) for name, each in metrics.items()},
         checksum=ends.checksum,
         level_count=level_count,
+        tasks=tasks,
     )
 
 

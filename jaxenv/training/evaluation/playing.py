@@ -33,6 +33,7 @@ class Endings(NamedTuple):
     lineup: Any  # int32[game]; the one that was played
     seated: Any  # bool[game, player]; who was not padding
     checksum: Any  # uint64[game]; equal for copies of one game
+    final: Any  # the game's `final_results` as [game, player], if it has them
 
 
 class _Pool(NamedTuple):
@@ -127,7 +128,7 @@ def play_out(
             finished = int(done.all(axis=1).sum())
             if on_progress:
                 on_progress(len(order) + finished)
-        endings.append(trees.index(_endings(progress, opening), slice(len(games))))
+        endings.append(trees.index(_endings(env, progress, opening), slice(len(games))))
         order.extend(games)
 
     params = batch.params if pools[0].levels is None else fresh_params(env)
@@ -170,18 +171,21 @@ def _with_pool(batch: Batch, params: Any, level_ids: np.ndarray) -> Any:
     return SlotSharding(batch.devices).replicate(params)
 
 
-def _endings(progress: _Progress, opening: _Opening) -> Endings:
+def _endings(env: Environment, progress: _Progress, opening: _Opening) -> Endings:
     state = progress.state
     results = jax.tree.map(np.transpose, progress.results)
     high, low = (np.asarray(each.checksum).astype(np.uint64) for each in (opening, progress))
+    final_results = getattr(env.unwrapped, "final_results", None)
+    final = jax.vmap(final_results)(env.unwrap(state.game)) if final_results else {}
     endings = Endings(
-        outcome=results.get("outcome"),
+        outcome=final.get("outcome", results.get("outcome")),
         returns=state.episode_return,
         length=state.game.steps,
         metrics=results.get("metrics", {}),
         lineup=state.game.lineup,
         seated=opening.seated,
         checksum=(high << np.uint64(32)) | low,
+        final=final,
     )
     return jax.tree.map(np.array, endings)
 

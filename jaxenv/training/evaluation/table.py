@@ -10,6 +10,7 @@ import numpy as np
 from jaxenv.training.evaluation.judging import plan_evaluation, progress_bar
 from jaxenv.training.evaluation.level_choice import LevelKind, RunGame
 from jaxenv.training.evaluation.one_policy import Evaluation
+from jaxenv.training.evaluation.task_results import TaskResults
 from jaxenv.training.runs.checkpoints import Checkpoint
 
 
@@ -158,6 +159,7 @@ def _together(pairings: list[Pairing]) -> Evaluation:
         outcome=None if parts[0].outcome is None else joined("outcome"),
         metrics={name: np.concatenate([part.metrics[name] for part in parts]) for name in parts[0].metrics},
         checksum=np.concatenate(checksum),
+        tasks=parts[0].tasks and TaskResults.joined([part.tasks for part in parts if part.tasks]),
         level_count=None if None in counts.values() else sum(filter(None, counts.values())),
         levels="unseen" if all(part.levels == "unseen" for part in parts) else "training",
         level_source=parts[0].level_source if len(sources) == 1 else "as given; each pairing tells its own",

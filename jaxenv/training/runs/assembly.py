@@ -98,6 +98,8 @@ def _sampler(config: Config, game: Environment) -> Sampler:
     levels = config.levels
     if not levels.replay:
         return Weighted() if streams(game) else Uniform()
+    if problem := getattr(game.unwrapped, "level_replay_problem", None):
+        raise ValueError(f"levels.replay cannot score this game's levels, because {problem}")
     # Only the built-in algorithms are known to have advantages to score levels by.
     score = None if config.algorithm in BUILT_IN_ALGORITHMS else low_return
     return Prioritized(levels.temperature, levels.staleness_weight, score)

@@ -25,8 +25,12 @@ def with_absolute_game_paths(config: Config, folder_of: Callable[[str], Path] = 
     """`folder_of` gives the folder that a setting such as "game.map" is relative to."""
     types = game_option_types(config.game.name)
 
-    def locate_option(name: str, given: Any) -> Any:
-        return _located_option(given, folder_of(f"game.{name}"), name, types.get(name, OptionType()))
+    def locate_option(place: str, given: Any) -> Any:
+        name, _, key = place.partition(".")
+        folder, declared = folder_of(f"game.{name}"), types.get(name, OptionType())
+        if key and declared.takes_any_table:
+            declared = OptionType()
+        return _located_option(given, folder, name, declared)
 
     return _with_game_paths(config, locate_option)
 
@@ -110,14 +114,14 @@ def _absolute(path: str | os.PathLike[str], folder: Path) -> str:
 
 
 def _with_game_paths(config: Config, change: Callable[[str, Any], Any]) -> Config:
-    """With `change(option, value)` for each text or path among the game's options, at any depth."""
+    """With `change(place, value)` for each text or path in the options. In a table, it is "option.key"."""
 
     def changed(name: str, value: Any) -> Any:
         if isinstance(value, list | tuple):
             items = [changed(name, item) for item in value]
             return items if isinstance(value, list) else tuple(items)
         if isinstance(value, dict):
-            return {key: changed(name, item) for key, item in value.items()}
+            return {key: changed(f"{name}.{key}", item) for key, item in value.items()}
         return change(name, value) if isinstance(value, str | os.PathLike) else value
 
     options = {name: changed(name, value) for name, value in config.game.options.items()}

@@ -41,6 +41,11 @@ class OptionType(NamedTuple):
         return os.PathLike in self.kinds
 
     @property
+    def takes_any_table(self) -> bool:
+        """Whether it may be a table whose values have no declared type, such as a task."""
+        return Mapping in self.kinds
+
+    @property
     def takes_any_text(self) -> bool:
         return not self.kinds or str in self.kinds
 
@@ -57,6 +62,8 @@ class OptionType(NamedTuple):
         return word if is_text or not self._allows(value) else value
 
     def _allows(self, value: Any) -> bool:
+        if isinstance(value, dict) and self.takes_any_table:
+            return True
         if isinstance(value, list | tuple | dict):
             items = value.values() if isinstance(value, dict) else value
             return tuple in self.kinds and all(isinstance(item, str) or self._allows(item) for item in items)
@@ -123,6 +130,8 @@ def _members(annotation: Any) -> list[Any]:
     if origin is Callable or not arguments:
         return [tuple if origin in (list, dict) else origin]
     inner = [member for argument in arguments for member in _members(argument)]
+    if origin in (dict, Mapping) and arguments[-1] is Any:
+        inner.append(Mapping)
     is_collection = isinstance(origin, type) and issubclass(origin, Iterable)
     return [tuple, *inner] if is_collection else inner
 

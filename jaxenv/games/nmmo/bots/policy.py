@@ -1,6 +1,5 @@
 """The scripted players as policies."""
 
-import dataclasses
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -72,8 +71,7 @@ class Scripted(Policy):
         """The action of the player `view.player`, in the Role that `params` gives it. It keeps no memory."""
         role = jnp.asarray(params)[view.player]
         seat = _Seat(role, senses_of(self.game, view.state, view.player), Dice.of(key))
-        numbers = dataclasses.replace(view.params, levels=None, opponents=None, chance=None)
-        return across_slots(self._for_the_living, seat, numbers), memory
+        return across_slots(self._for_the_living, seat, view.params.numbers), memory
 
     def _for_the_living(self, seats: _Seat, numbers: NMMOParams) -> Action:
         """The actions for all seats of a batch. The dead do nothing, at no cost."""

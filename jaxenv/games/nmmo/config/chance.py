@@ -36,6 +36,25 @@ class Births(NamedTuple):
     """`int32[attempt]`. The tool that it drops, as an Item."""
 
 
+class Recruits(NamedTuple):
+    """The NPCs of a wave, in a game with `npc_waves`."""
+
+    born: jax.Array
+    """`bool[attempt]`. The NPC appears."""
+
+    place: jax.Array
+    """`int32[2, attempt]`. Its row and its column."""
+
+    style: jax.Array
+    """`int32[attempt]`. The Style in which it attacks."""
+
+    kind: jax.Array
+    """`int32[attempt]`. Its Kind."""
+
+    rally: jax.Array
+    """`int32[2, attempt]`. The place to which it marches, or zeros."""
+
+
 class Chance(NamedTuple):
     """Outcomes to play in place of draws, as `params.chance`. What is None is still drawn."""
 
@@ -52,7 +71,13 @@ class Chance(NamedTuple):
     """`int32[2, turn, player]`. The type and the level of the item that a victim yields on each turn."""
 
     wander: jax.Array | None = None
-    """`int32[npc]`. The Direction of an NPC that has no target."""
+    """`int32[npc]`. The Direction of an NPC that does not search for a path."""
 
     births: Births | None = None
     """The NPCs that appear."""
+
+    recruits: Recruits | None = None
+    """The NPCs that appear in a game with `npc_waves`."""
+
+    respawns: jax.Array | None = None
+    """`int32[2, player]`. The row and the column at which a player comes back, if it dies."""

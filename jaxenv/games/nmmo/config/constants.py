@@ -8,6 +8,8 @@ ROW_STEP = np.array([-1, 1, 0, 0, 0], np.int32)  # by Direction
 COL_STEP = np.array([0, 0, 1, -1, 0], np.int32)
 UNWALKABLE = (Material.VOID, Material.WATER, Material.STONE, Material.OCEAN, Material.FISH)
 NOBODY = -1  # in place of an index
+IMMUNE = -1  # in place of the Kind of a player who cannot be hurt
+RAID_WAVE = 10  # the NPCs in each wave of a raid
 
 PRICES = 99  # a price or a gift of gold is from 1 to this
 ITEM_STAT_CAP = 100  # the most that one item attacks, defends or restores

@@ -2,13 +2,14 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from jaxenv import Params
+from jaxenv import LevelPool, Params
 from jaxenv.games.nmmo.config.chance import Chance
 from jaxenv.games.nmmo.config.constants import MAX_VALUE
+from jaxenv.games.nmmo.config.task_arrays import TaskPool
 from jaxenv.games.nmmo.config.vocabulary import Style
 from jaxenv.kit import checked_like, is_traced
 
@@ -169,9 +170,24 @@ class Numbers:
     fog_final_size: int = within(8)
     """The fog never reaches the tiles within this distance of the centre."""
 
+    death_reward: float = within(-1.0, -1e6, 1e6)
+    """What dying pays in a game with `tasks`, in place of the task's reward for that tick."""
+
+    respawn_freeze: int = within(10)
+    """For so many ticks after it has respawned, a player can neither act nor be hurt."""
+
+    earliest_win: int = within(0)
+    """The tick before which nobody wins by `win_by`."""
+
 
 class NMMOParams(Params, Numbers, kw_only=True):  # type: ignore[misc]
     """The pool of maps, and the game's Numbers as int32 or float32 arrays."""
+
+    tasks: TaskPool | None = None
+    """The curriculum, in a game with `tasks`. Each of the `levels` is then the id of a task."""
+
+    maps: LevelPool | None = None
+    """In such a game, the maps, of which each episode draws one."""
 
     chance: Chance | None = None
     """Outcomes that the next step takes in place of its own draws."""
@@ -191,6 +207,11 @@ class NMMOParams(Params, Numbers, kw_only=True):  # type: ignore[misc]
         if name == "level_thresholds" and not is_traced(value):
             require_rising(np.asarray(value).tolist())
         return checked
+
+    @property
+    def numbers(self) -> Self:
+        """A copy with the Numbers alone, for code that would otherwise have to carry the pools along."""
+        return dataclasses.replace(self, levels=None, opponents=None, chance=None, tasks=None, maps=None)
 
     @property
     def given(self) -> Chance:

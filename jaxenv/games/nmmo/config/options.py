@@ -6,9 +6,16 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from jaxenv.games.nmmo.config.constants import MAX_CENTER, MAX_INVENTORY, MAX_LEVEL, MAX_NPCS, MAX_PLAYERS
+from jaxenv.games.nmmo.config.constants import (
+    MAX_CENTER,
+    MAX_INVENTORY,
+    MAX_LEVEL,
+    MAX_NPCS,
+    MAX_PLAYERS,
+    RAID_WAVE,
+)
 from jaxenv.games.nmmo.config.numbers import BY_STYLE, Numbers, require_rising, share, within
-from jaxenv.games.nmmo.config.vocabulary import NEEDS, Style, System
+from jaxenv.games.nmmo.config.vocabulary import NEEDS, QUADRANTS, Landmark, Style, System
 from jaxenv.kit import require_bool, require_choice, require_int, require_number
 
 
@@ -22,8 +29,9 @@ class Options(Numbers):
     team_size: int = within(1, 1, MAX_PLAYERS)
     """The players in a team. A team holds consecutive players."""
 
-    spawn: Literal["random", "spaced"] = "random"
-    """Whether teams start at random places on the edge, or evenly spaced along it in a fixed order."""
+    spawn: Literal["random", "spaced", "scattered", "circle"] = "random"
+    """Teams start at "random" places on the edge, or evenly "spaced" along it in a fixed order, or on a
+    "circle" halfway to the centre. If they are "scattered", each member has its own place on the edge."""
 
     disabled: tuple[System, ...] = ()
     """The systems that are switched off. Every system that needs one of them goes with it."""
@@ -127,6 +135,46 @@ class Options(Numbers):
     blank_at_death: bool = False
     """Whether a player's observation is blank on the step of its death, as in the original."""
 
+    has_tasks: bool = dataclasses.field(init=False, default=False)
+    """Whether the game was given `tasks`."""
+
+    task_terms: int = within(3, 1, 16)
+    """The most predicates in one task. It may have twice as many operators."""
+
+    shared_task: bool = False
+    """Whether every team gets the level's task. Otherwise one does, and the others draw theirs by weight."""
+
+    observe_task: Literal["code", "embedding", "hidden"] = "code"
+    """What a player sees of its task: a code of its predicates, the task's own embedding, or zeros."""
+
+    mended_tasks: bool = True
+    """Whether the defects of the original's predicates are mended, and impossible tasks are refused."""
+
+    keep_deeds: bool = False
+    """Whether the state keeps the details of the last step's events, as `deeds`."""
+
+    win_by: Literal["nothing", "task", "hill", "last_team"] = "nothing"
+    """What ends an episode early, with winners: a completed "task"; that, or holding a seize target at the
+    end ("hill"); or that, or being the "last_team" alive."""
+
+    seize_targets: tuple[Landmark, ...] = ()
+    """The tiles that can be seized: "center", or the middle of a quadrant, from "first" to "fourth"."""
+
+    mark_center: bool = False
+    """Whether the centre is a herb in a clearing, as each seize target is."""
+
+    respawn: Literal["never", "edge", "anywhere"] = "never"
+    """Whether a player who dies comes back, and where."""
+
+    scouts: bool = False
+    """Whether four of each team stand in the four quadrants, where they only watch and send tokens."""
+
+    npc_waves: Literal["none", "sandwich", "raid"] = "none"
+    """Whether NPCs come as in the mini-game Sandwich or Radio Raid, and not each in place of a dead one."""
+
+    inner_npcs: int = within(2, 1, MAX_NPCS)
+    """In a sandwich, the soldiers that march on each team from the centre. As many come from the edge."""
+
     def has(self, system: System) -> bool:
         """Whether a system is switched on."""
         return system not in self.disabled
@@ -140,6 +188,29 @@ class Options(Numbers):
     def num_teams(self) -> int:
         """The number of teams."""
         return self.players // self.team_size
+
+    @property
+    def landmarks(self) -> dict[str, tuple[int, int]]:
+        """The row and the column of the centre, and of each quadrant's middle."""
+        centre, offset = self.map_size // 2, self.map_center // 4
+        near, far = centre - offset, centre + offset
+        quadrants = (far, far), (near, far), (near, near), (far, near)
+        return {"center": (centre, centre), **dict(zip(QUADRANTS, quadrants, strict=True))}
+
+    @property
+    def seize_places(self) -> list[tuple[int, int]]:
+        """The row and the column of each of the `seize_targets`."""
+        return [self.landmarks[name] for name in self.seize_targets]
+
+    @property
+    def outer_npcs(self) -> int:
+        """In a sandwich, the soldiers that march on the centre from the edge."""
+        return min(self.inner_npcs * self.num_teams, 2 * self.map_center)
+
+    @property
+    def has_status(self) -> bool:
+        """Whether players can be frozen and immune."""
+        return self.scouts or self.respawn != "never"
 
     def _check_options(self) -> None:
         for option in dataclasses.fields(Options):
@@ -159,6 +230,24 @@ class Options(Numbers):
             raise ValueError("npc_min_level must not exceed npc_max_level")
         if self.observe_fog and self.fog_onset is None:
             raise ValueError("observe_fog needs a fog_onset")
+        self._check_mini_game()
+
+    def _check_mini_game(self) -> None:
+        if self.win_by != "nothing" and not self.has_tasks:
+            raise ValueError("win_by needs tasks")
+        if self.win_by == "hill" and not self.seize_targets:
+            raise ValueError('win_by="hill" needs seize_targets')
+        if self.scouts and self.team_size <= len(QUADRANTS):
+            raise ValueError(f"scouts needs a team_size above {len(QUADRANTS)}, so that somebody can act")
+        if self.npc_waves == "none":
+            return
+        if not self.has("npc") or self.has("equipment") or self.has("progression"):
+            raise ValueError("npc_waves needs the npc system, with equipment and progression disabled")
+        fighters = self.players - self.scouts * len(QUADRANTS) * self.num_teams
+        soldiers = self.inner_npcs * self.num_teams + self.outer_npcs
+        most = soldiers if self.npc_waves == "sandwich" else fighters + RAID_WAVE
+        if most > self.npcs:
+            raise ValueError(f"These npc_waves need room for {most} NPCs, and npcs is {self.npcs}")
 
     def numbers(self) -> dict[str, Any]:
         """The fields of Numbers, as arrays."""
@@ -180,6 +269,11 @@ def _checked(option: dataclasses.Field[Any], value: Any) -> Any:
         for each in named:
             require_choice("system", each, get_args(System))
         return tuple(each for each in get_args(System) if {each, *NEEDS.get(each, ())} & {*named})
+    if name == "seize_targets":
+        named = [each.strip().lower() if isinstance(each, str) else each for each in listed]
+        for each in named:
+            require_choice("seize target", each, get_args(Landmark))
+        return tuple(dict.fromkeys(named))
     if kind is bool:
         return require_bool(name, value)
     if "limits" not in option.metadata:

@@ -1,7 +1,7 @@
 """The game's vocabulary. Places are (row, column), north is row - 1, and distance is the larger offset."""
 
 from enum import IntEnum
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Observation: TypeAlias = Literal["tables", "compact"]
 System: TypeAlias = Literal[
@@ -16,6 +16,8 @@ System: TypeAlias = Literal[
     "exchange",
     "communication",
 ]
+Landmark: TypeAlias = Literal["center", "first", "second", "third", "fourth"]
+QUADRANTS = ("first", "second", "third", "fourth")  # south-east, north-east, north-west and south-west
 NEEDS: dict[System, tuple[System, ...]] = {
     "resource": ("terrain",),
     "npc": ("combat",),
@@ -149,3 +151,41 @@ EVENTS = (
     *("give_gold", "list_item", "buy_item", "earn_gold"),
 )
 """What is counted for each player, in `state.events` and `info["events"]`."""
+
+
+class LoggedEvent(NamedTuple):
+    """An event as the original's log and its predicates know it."""
+
+    code: int
+    """The original's number for it."""
+
+    counts: tuple[str, ...]
+    """The EVENTS whose sum it is; or "death" or "seize", which only tasks count."""
+
+    needs: System | None = None
+    """The system without which it never happens."""
+
+
+LOGGED_EVENTS = {
+    "eat_food": LoggedEvent(1, ("eat_food",), "resource"),
+    "drink_water": LoggedEvent(2, ("drink_water",), "resource"),
+    "go_farthest": LoggedEvent(3, ("go_farthest",)),
+    "seize_tile": LoggedEvent(4, ("seize",)),
+    "score_hit": LoggedEvent(11, ("score_hit",), "combat"),
+    "player_kill": LoggedEvent(12, ("kill_player", "kill_npc"), "combat"),
+    "fire_ammo": LoggedEvent(13, ("fire_ammo",), "equipment"),
+    "consume_item": LoggedEvent(21, ("eat_ration", "drink_potion"), "item"),
+    "give_item": LoggedEvent(22, ("give_item",), "item"),
+    "destroy_item": LoggedEvent(23, ("destroy_item",), "item"),
+    "harvest_item": LoggedEvent(24, ("harvest_item",), "profession"),
+    "equip_item": LoggedEvent(25, ("equip_item",), "item"),
+    "loot_item": LoggedEvent(26, ("loot_item",), "item"),
+    "give_gold": LoggedEvent(31, ("give_gold",), "exchange"),
+    "list_item": LoggedEvent(32, ("list_item",), "exchange"),
+    "earn_gold": LoggedEvent(33, ("earn_gold",), "exchange"),
+    "buy_item": LoggedEvent(34, ("buy_item",), "exchange"),
+    "loot_gold": LoggedEvent(35, ("loot_gold",), "exchange"),
+    "level_up": LoggedEvent(41, ("level_up",), "progression"),
+    "agent_culled": LoggedEvent(91, ("death",)),
+}
+"""The events that the predicate CountEvent takes. "player_kill" is any kill by a player, of an NPC too."""

@@ -24,14 +24,18 @@ MAX_POOL_TILES = 2**28
 class Level(struct.PyTreeNode):
     """Where an episode starts. The game draws the border over its tiles."""
 
-    tiles: jax.Array | np.ndarray
-    """`int8[row, col]`. The Material of each tile. The side is `map_center + 2 * map_border`."""
+    tiles: jax.Array | np.ndarray | None = None
+    """`int8[row, col]`. The Material of each tile. The side is `map_center + 2 * map_border`. A game with
+    `tasks` draws one of its maps by default."""
 
     spawns: jax.Array | np.ndarray | None = None
     """`int32[player, 2]`. Each player's first row and column. By default the game chooses them."""
 
     is_bare: bool = struct.field(pytree_node=False, default=False)
     """Whether the tiles lack resources, which each episode then scatters for itself."""
+
+    task: jax.Array | np.ndarray | int | None = None
+    """`int32[]`. In a game with `tasks`, the id of the episode's task. By default it is drawn."""
 
 
 def checked_maps(

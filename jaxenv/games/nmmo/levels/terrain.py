@@ -15,6 +15,7 @@ from jaxenv.games.nmmo.state.geometry import cells_around, rings_from_centre
 from jaxenv.kit import Dice, put, repeat_while, take
 
 _MOST_ROUNDS = 64  # a map with too little room gets what has fitted by then
+_CLEARING = 2  # tiles round a mark
 
 
 class Origin(NamedTuple):
@@ -90,6 +91,14 @@ def with_border(game: Options, tiles: jax.Array) -> jax.Array:
     is_blocked = (inward == 1) & ((tiles == Material.WATER) | (tiles == Material.STONE))
     border = np.where(inward == 0, Material.GRASS, Material.VOID).astype(np.int8)
     return jnp.where(inward <= 0, border, jnp.where(is_blocked, np.int8(Material.FOLIAGE), tiles))
+
+
+def with_marks(game: Options, tiles: jax.Array) -> jax.Array:
+    """The map with a herb in a clearing on each tile that a mini-game is about."""
+    for row, col in [game.landmarks["center"]] * game.mark_center + game.seize_places:
+        clearing = np.s_[row - _CLEARING : row + _CLEARING + 1, col - _CLEARING : col + _CLEARING + 1]
+        tiles = tiles.at[clearing].set(np.int8(Material.GRASS)).at[row, col].set(np.int8(Material.HERB))
+    return tiles
 
 
 class _Scattering(NamedTuple):

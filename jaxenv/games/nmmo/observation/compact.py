@@ -10,9 +10,9 @@ from jaxenv.games.nmmo.config.constants import NOBODY, UNWALKABLE
 from jaxenv.games.nmmo.config.numbers import NMMOParams
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.config.vocabulary import Item, Kind, Material, Skill, Style
-from jaxenv.games.nmmo.observation.observers import Observers, Previous, Tables, for_all_who_see
+from jaxenv.games.nmmo.observation.observers import Audience, Observers, Tables
 from jaxenv.games.nmmo.observation.packing import PackedItems, as_table, table_spec
-from jaxenv.games.nmmo.state import Items, NMMOState
+from jaxenv.games.nmmo.state import Items
 from jaxenv.games.nmmo.state.geometry import take_in_worlds
 from jaxenv.specs import Box
 
@@ -54,10 +54,9 @@ def compact_spec(game: Options) -> dict[str, Box]:
 
 
 @jax.named_scope("observation")
-def observe_compact(
-    game: Options, worlds: NMMOState, params: NMMOParams, previous: Previous | None = None
-) -> Tables:
-    """The observation of a batch of worlds, as `[player, world, ...]`. The Market is `[world, ...]`."""
+def observe_compact(audience: Audience, params: NMMOParams) -> Tables:
+    """The observation of a batch of worlds."""
+    game, worlds = audience.game, audience.worlds
     entities = worlds.entities
     packed = worlds.items and PackedItems.of(worlds.items)
 
@@ -86,6 +85,7 @@ def observe_compact(
             "Self": as_table([*own, me.food, me.water, me.gold, *me.level.T]),
             "Tile": observers.windows(),
             "Entity": as_table([jnp.where(view == NOBODY, 0, column) for column in others]),
+            **observers.task(params),
         }
         if game.observe_fog:
             seen["Fog"] = observers.fog(params).astype(jnp.int16).reshape(seen["Tile"].shape)
@@ -93,9 +93,10 @@ def observe_compact(
             seen["Inventory"] = _item_table(packed.at(observers.world, observers.carried(packed)))
         return seen
 
-    seen = for_all_who_see(game, worlds, look, previous)
+    seen = audience.tables(look)
     if packed and worlds.market is not None:
-        seen["Market"] = _item_table(packed.at(jnp.arange(len(worlds.steps), dtype=jnp.int32), worlds.market))
+        listed = packed.at(jnp.arange(len(worlds.steps), dtype=jnp.int32), worlds.market)
+        seen["Market"] = audience.shared(_item_table(listed))
     return seen
 
 
@@ -114,6 +115,7 @@ def expanded(game: Options, obs: Tables) -> Tables:
         "Tile": ((jnp.asarray(bits) >> obs["Tile"].astype(jnp.int32)[..., None]) & 1).astype(jnp.float32),
         "Entity": _with_first_one_hot(obs["Entity"], range(1, RIVAL + 1), of_others),
     }
+    floats |= {name: obs[name].astype(jnp.float32) for name in ("Task", "TaskProgress") if name in obs}
     if "Fog" in obs:
         floats["Fog"] = jnp.clip(obs["Fog"].astype(jnp.float32)[..., None] / 8, -1, 1)
     for name in {"Inventory", "Market"} & obs.keys():

@@ -16,12 +16,13 @@ from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state import NMMOState
 from jaxenv.games.nmmo.state.geometry import take_in_worlds
-from jaxenv.kit import materialize, materialize_on_cpu, trees, update_cheaply
+from jaxenv.kit import materialize, materialize_on_cpu, take, trees, update_cheaply, update_slots
 
 Tables: TypeAlias = dict[str, jax.Array]
 
 
 _CPU_CHUNK = 64
+_MOST_ROWS_IN_BLOCK = 25
 
 
 class Previous(NamedTuple):
@@ -91,6 +92,17 @@ class Observers(NamedTuple):
         members = jnp.sort(jnp.where(is_itself | is_alive, members, self.game.players), axis=1)
         return jnp.where(members < self.game.players, members, NOBODY)
 
+    def task(self, params: NMMOParams) -> Tables:
+        """Each observer's task and its progress, in a game that has tasks."""
+        if self.worlds.tasks is None or params.tasks is None:
+            return {}
+        described = params.tasks.embeddings if self.game.observe_task == "embedding" else params.tasks.codes
+        seen = {
+            "Task": take(described, self.own(self.worlds.tasks.id)),
+            "TaskProgress": self.own(self.worlds.tasks.progress)[:, None],
+        }
+        return trees.zeros_like(seen) if self.game.observe_task == "hidden" else seen
+
     @classmethod
     def all_of(cls, game: Options, worlds: NMMOState, chosen: jax.Array) -> Self:
         """The observers at the indices `chosen` of the flattened `[player, world]`."""
@@ -103,23 +115,69 @@ def window_offsets(game: Options) -> np.ndarray:
     return np.indices((2 * game.vision + 1,) * 2, np.int32).reshape(2, -1) - game.vision
 
 
-def for_all_who_see(
-    game: Options, worlds: NMMOState, look: Callable[[Observers], Tables], previous: Previous | None
-) -> Tables:
-    """The tables that `look` gives for the players who see, as `[player, world, ...]`, and zeros for others.
+class Audience(NamedTuple):
+    """Whose observations are wanted: everyone's as `[player, world, ...]`, or some as `[row, ...]`."""
 
-    With `previous`, only the players who see now or saw then are written.
-    """
-    sees = worlds.sees.T.ravel()
+    game: Options
+    """The game's options."""
 
-    def fill(_old: Tables | None, chosen: jax.Array) -> Tables:
-        seen = look(Observers.all_of(game, worlds, chosen))
-        return trees.select(sees[chosen], seen, trees.zeros_like(seen)) if previous else seen
+    worlds: NMMOState
+    """The states of the whole batch, `[world, ...]`."""
 
-    tables = trees.zeros_like(jax.eval_shape(fill, None, jnp.zeros(len(sees), jnp.int32)))
-    changes = sees
-    if previous:
-        tables = {name: lax.collapse(previous.tables[name], 0, 2) for name in tables}
-        changes |= previous.worlds.sees.T.ravel()
-    tables = update_cheaply(changes, fill, tables, _CPU_CHUNK)
-    return jax.tree.map(lambda leaf: leaf.reshape(game.players, -1, *leaf.shape[1:]), tables)
+    previous: Previous | None = None
+    """With it, only what is not blank now, or was not then, is written."""
+
+    listed: Observers | None = None
+    """The players of the rows, if only some are wanted."""
+
+    def own(self, values: jax.Array) -> jax.Array:
+        """`values[world, player]` in the layout of the observation."""
+        return values.T if self.listed is None else self.listed.own(values)
+
+    def shared(self, values: jax.Array) -> jax.Array:
+        """The same for `values[world, ...]`."""
+        return values if self.listed is None else values[self.listed.world]
+
+    def tables(self, look: Callable[[Observers], Tables]) -> Tables:
+        """The tables that `look` gives for the players who see, and zeros for the others."""
+        if self.listed is not None:
+            seen = look(self.listed)
+            return trees.select(self.listed.own(self.worlds.sees), seen, trees.zeros_like(seen))
+        sees = self.worlds.sees.T.ravel()
+
+        def fill(_old: Tables | None, chosen: jax.Array) -> Tables:
+            seen = look(Observers.all_of(self.game, self.worlds, chosen))
+            return trees.select(sees[chosen], seen, trees.zeros_like(seen)) if self.previous else seen
+
+        tables = trees.zeros_like(jax.eval_shape(fill, None, jnp.zeros(len(sees), jnp.int32)))
+        changes = sees
+        if self.previous:
+            tables = {name: lax.collapse(self.previous.tables[name], 0, 2) for name in tables}
+            changes |= self.previous.worlds.sees.T.ravel()
+        tables = update_cheaply(changes, fill, tables, _CPU_CHUNK)
+        return jax.tree.map(lambda leaf: leaf.reshape(self.game.players, -1, *leaf.shape[1:]), tables)
+
+    def entity_table(self, rows_of: Callable[[jax.Array, jax.Array], jax.Array]) -> jax.Array:
+        """The table of `rows_of(world, view)`. Most of it stays blank, so it is rewritten in blocks."""
+        rows, players = self.game.entity_rows, self.game.players
+        if self.previous is None:
+            return self.tables(lambda some: {"Entity": rows_of(some.world, some.own(self.worlds.view))})[
+                "Entity"
+            ]
+        block = max(size for size in range(1, _MOST_ROWS_IN_BLOCK + 1) if rows % size == 0)
+        blocks = rows // block
+        views = self.worlds.view.reshape(-1, block)
+
+        def is_filled(worlds: NMMOState) -> jax.Array:
+            return (worlds.view[..., ::block] != NOBODY).swapaxes(0, 1).ravel()
+
+        def fill(_old: jax.Array, chosen: jax.Array) -> jax.Array:
+            some = Observers.all_of(self.game, self.worlds, chosen // blocks)
+            return rows_of(
+                some.world, take(views, (some.world * players + some.player) * blocks + chosen % blocks)
+            )
+
+        table = self.previous.tables["Entity"]
+        changes = is_filled(self.worlds) | is_filled(self.previous.worlds)
+        in_blocks = table.reshape(-1, block, table.shape[-1])
+        return update_slots(changes, fill, in_blocks, 2 * _CPU_CHUNK).reshape(table.shape)

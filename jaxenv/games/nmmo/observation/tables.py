@@ -16,17 +16,18 @@ from jaxenv.games.nmmo.config.vocabulary import (
     TILE_COLUMNS,
     Item,
     Material,
+    Skill,
     Style,
 )
 from jaxenv.games.nmmo.observation.observers import (
+    Audience,
     Observers,
-    Previous,
     Tables,
-    for_all_who_see,
     window_offsets,
 )
 from jaxenv.games.nmmo.observation.packing import PackedItems, as_table, table_spec
 from jaxenv.games.nmmo.rules import inventory
+from jaxenv.games.nmmo.rules.views import for_market_rows
 from jaxenv.games.nmmo.state import Entities, Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import take_in_worlds
 from jaxenv.kit import materialize, take
@@ -35,17 +36,25 @@ from jaxenv.specs import Box
 _LEVELS = MAX_LEVEL + 1
 
 
-def entity_table(entities: Entities) -> jax.Array:
+def entity_table(state: NMMOState) -> jax.Array:
     """`int16[..., entity, column]`: the ENTITY_COLUMNS of every entity, the dead included."""
-    skills = jnp.stack([entities.level, entities.experience], axis=-2)
-    skills = skills.reshape(*skills.shape[:-3], -1, skills.shape[-1])
-    # The columns before the skills are the fields in their order, with "freeze", which nothing ever sets.
-    fields = list(entities[: Entities._fields.index("level")])
-    fields.insert(ENTITY_COLUMNS.index("freeze"), jnp.zeros_like(entities.id))
-    plain = jnp.stack(fields, axis=-2)
-    columns = jnp.clip(jnp.concatenate([plain, skills], axis=-2), -MAX_VALUE, MAX_VALUE).astype(jnp.int16)
+
+    def columns_of(entities: Entities, frozen_for: jax.Array | None) -> jax.Array:
+        # The columns before the skills are the fields in their order, with "freeze".
+        columns = list(entities[: Entities._fields.index("level")])
+        columns.insert(
+            ENTITY_COLUMNS.index("freeze"), jnp.zeros_like(entities.id) if frozen_for is None else frozen_for
+        )
+        columns += [each[..., skill, :] for skill in Skill for each in (entities.level, entities.experience)]
+        return jnp.stack(
+            [jnp.clip(each, -MAX_VALUE, MAX_VALUE).astype(jnp.int16) for each in columns], axis=-2
+        )
+
+    groups = [columns_of(state.players, None if state.status is None else state.status.frozen_for)]
+    if state.npcs is not None:
+        groups.append(columns_of(state.npcs, None))
     # Stacked along the entities, where the copies are long, and only then transposed.
-    return materialize(columns).swapaxes(-1, -2)
+    return materialize(jnp.concatenate(groups, axis=-1)).swapaxes(-1, -2)
 
 
 def tables_spec(game: Options) -> dict[str, Box]:
@@ -68,11 +77,10 @@ def tables_spec(game: Options) -> dict[str, Box]:
 
 
 @jax.named_scope("observation")
-def observe_tables(
-    game: Options, worlds: NMMOState, params: NMMOParams, previous: Previous | None = None
-) -> Tables:
-    """The observation of a batch of worlds, as `[player, world, ...]`. A shared table is `[world, ...]`."""
-    entities = materialize(entity_table(worlds.entities))
+def observe_tables(audience: Audience, params: NMMOParams) -> Tables:
+    """The observation of a batch of worlds."""
+    game, worlds = audience.game, audience.worlds
+    entities = materialize(entity_table(worlds))
     spec = tables_spec(game)
     packed = worlds.items and PackedItems.of(worlds.items)
     templates = _item_templates(params)
@@ -83,10 +91,7 @@ def observe_tables(
         return jnp.where(is_somebody, take_in_worlds(entities, world[:, None], entity), 0)
 
     def look(observers: Observers) -> Tables:
-        seen = {
-            "Tile": _tile_table(observers, params),
-            "Entity": rows_of(observers.world, observers.own(worlds.view)),
-        }
+        seen = {"Tile": _tile_table(observers, params), **observers.task(params)}
         if packed:
             carried = observers.carried(packed)
             seen["Inventory"] = _item_table(game, templates, packed.at(observers.world, carried), carried)
@@ -97,11 +102,21 @@ def observe_tables(
             seen["Communication"] = jnp.pad(team, ((0, 0), (0, spare), (0, 0)))
         return seen
 
-    seen = for_all_who_see(game, worlds, look, previous)
-    seen |= {"CurrentTick": worlds.steps.astype(jnp.int16), "AgentId": worlds.players.id.T.astype(jnp.int16)}
-    if packed and worlds.market is not None:
-        listed = packed.at(jnp.arange(len(worlds.steps), dtype=jnp.int32), worlds.market)
-        seen["Market"] = _item_table(game, templates, listed, worlds.market)
+    def first_listings(count: int) -> jax.Array:
+        assert packed is not None
+        assert worlds.market is not None
+        rows = worlds.market[:, :count]
+        table = _item_table(game, templates, packed.at(jnp.arange(len(rows), dtype=jnp.int32), rows), rows)
+        return jnp.pad(table, ((0, 0), (0, game.market_rows - count), (0, 0)))
+
+    seen = audience.tables(look) | {
+        "Entity": audience.entity_table(rows_of),
+        "CurrentTick": audience.shared(worlds.steps).astype(jnp.int16),
+        "AgentId": audience.own(worlds.players.id).astype(jnp.int16),
+    }
+    if worlds.market is not None:
+        listings = (worlds.market != NOBODY).any(axis=0).sum()
+        seen["Market"] = audience.shared(for_market_rows(game, listings, first_listings))
     return seen
 
 
@@ -116,8 +131,7 @@ def global_spec(game: Options) -> dict[str, Box]:
 
 def global_observation(state: NMMOState) -> Tables:
     """The whole map, and a row for every player and NPC, in which the dead are zeros."""
-    entities = state.entities
-    return {"Map": state.tiles, "Entities": jnp.where(entities.alive[:, None], entity_table(entities), 0)}
+    return {"Map": state.tiles, "Entities": jnp.where(state.entities.alive[:, None], entity_table(state), 0)}
 
 
 def row_of(table: ArrayLike, wanted_id: ArrayLike) -> jax.Array:

@@ -8,18 +8,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenv.games.nmmo.config.constants import NOBODY
+from jaxenv.games.nmmo.config.constants import IMMUNE, NOBODY
 from jaxenv.games.nmmo.config.numbers import NMMOParams
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.config.vocabulary import Cause, Item, Style
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.division import float_quotient
+from jaxenv.games.nmmo.rules.listed import for_flagged_players
 from jaxenv.games.nmmo.rules.loot import loot
 from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.rules.turns import Round, in_turn
-from jaxenv.games.nmmo.state import Entities, NMMOState
+from jaxenv.games.nmmo.state import Entities, Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import Ints, distance, first_true, pick
-from jaxenv.kit import Dice, materialize, materialize_on_cpu, take
+from jaxenv.games.nmmo.state.tasks import Deed
+from jaxenv.kit import Dice, materialize, on_accelerator, put, take
 
 _TABLED = 512  # the table of damage covers offences and defences below this
 
@@ -59,11 +61,16 @@ def attack(
     entities = state.entities
     players = game.players
     index = jnp.arange(len(target), dtype=jnp.int32)
-    gear_attack, gear_defense = (
-        inventory.attack_and_defense(state.inventory, style[:players], params)
-        if game.has("equipment")
-        else (0, 0)
-    )
+    wants = _may_attack(game, entities, target, params)
+    gear_attack = gear_defense = 0
+    if game.has("equipment"):
+        # A player's items matter only if it attacks or is attacked. An accelerator looks at all anyway.
+        fights = state.players.alive
+        if not on_accelerator():
+            fights = put(wants[:players], target, jnp.bool_(True), wants)
+        _, (gear_attack, gear_defense) = for_flagged_players(
+            fights, _gear, state.inventory, style[:players], params.numbers
+        )
     # A player who has attacked has learnt from it, and so may be harder to hurt later in the step.
     learnt = state.players
     if game.has("progression"):
@@ -73,7 +80,6 @@ def attack(
         _damage(game, offense, style, _guard(game, state.replace(players=each), target, gear_defense, params))
         for each in (state.players, learnt)
     )
-    wants = _may_attack(game, entities, target, params)
 
     fight = _fight(game, entities, wants, target, before, after)
 
@@ -96,9 +102,20 @@ def attack(
         kill_player=((victim != NOBODY) & (victim < players))[:players],
         kill_npc=victim[:players] >= players,
     )
-    state = with_skills(state, learnt, fight.attacked[:players])
+    attacked = fight.attacked[:players]
+    state = with_skills(state, learnt, attacked)
+    if state.deeds is not None:
+        struck, struck_id = target[:players], take(entities.id, target[:players])
+        struck_has_learnt = take(fight.attacked, struck) & (struck < np.arange(players))
+        damage = jnp.where(struck_has_learnt, after[:players], before[:players])
+        struck_level = take(state.entities.level[: len(Style)].max(axis=0), struck)
+        state = state.noting(
+            hit=Deed(attacked, style[:players], number=damage, other=struck_id),
+            kill=Deed(victim[:players] != NOBODY, level=struck_level, other=struck_id),
+        )
     if game.has("equipment"):
-        state = _fire(state, style[:players], fight.attacked[:players], params)
+        items, shot = for_flagged_players(attacked, _fire, state.inventory, style[:players], params.numbers)
+        state = state.replace(items=items).counting(fire_ammo=shot.happened).noting(fire=Deed(*shot[:4]))
     return loot(game, state, killer, victim, dice, params) if game.has("item") else state
 
 
@@ -115,7 +132,11 @@ def _fight(
     turn = jnp.where(
         index < game.players, index, game.players - entities.id
     )  # NPCs' ids fall with each birth
-    first_mortal = game.players if game.immortal else 0
+    is_mortal = index >= (game.players if game.immortal else 0)
+    hits_mortal = target >= (game.players if game.immortal else 0)
+    if game.has_status:
+        is_mortal &= entities.kind != IMMUNE
+        hits_mortal = take(is_mortal, target)
 
     def aimed(attacks: jax.Array) -> jax.Array:
         """The targets of these attacks, and for the others an index that a scatter drops."""
@@ -124,7 +145,7 @@ def _fight(
     def strike(so_far: _Strikes, now: Round) -> tuple[_Strikes, bool]:
         lands = now.acts & (so_far.health > 0) & (take(so_far.health, target) > 0)
         amount = jnp.where(take(so_far.attacked, target), after, before)
-        struck = aimed(lands & (target >= first_mortal))
+        struck = aimed(lands & hits_mortal)
         health = so_far.health.at[struck].add(-amount, mode="drop", wrap_negative_indices=False)
         return _Strikes(health, so_far.attacked | lands), True
 
@@ -136,7 +157,7 @@ def _fight(
     last_attacker = Round(attacked, target).at_targets(attacked & (take(last_turn, target) == turn))
     had_attacked = attacked & (turn < last_turn)
     last_hit = jnp.where(had_attacked, take(after, last_attacker), take(before, last_attacker))
-    hurt = (last_attacker != NOBODY) & (index >= first_mortal)
+    hurt = (last_attacker != NOBODY) & is_mortal
     return _Fight(
         health=jnp.maximum(health, 0),
         damage=jnp.where(hurt, last_hit, entities.damage),
@@ -212,10 +233,18 @@ def _by_formula(
     return xp.maximum(damage, 0).astype(np.int32)
 
 
-def _fire(state: NMMOState, style: jax.Array, attacked: jax.Array, params: NMMOParams) -> NMMOState:
+def _gear(items: Items, flags: jax.Array, style: jax.Array, numbers: NMMOParams) -> tuple[Items, Any]:
+    return items, [flags * each for each in inventory.attack_and_defense(items, style, numbers)]
+
+
+def _fire(items: Items, attacked: jax.Array, style: jax.Array, numbers: NMMOParams) -> tuple[Items, Deed]:
     """Spend one piece of the equipped ammunition on each attack in its style."""
-    items = state.inventory
     fired = attacked & items.equipped & (items.type == Item.WHETSTONE + style)
-    fired = materialize(fired & (inventory.strength(items.type, items.level, params) > 0))
-    items = inventory.without(items._replace(quantity=items.quantity - fired), fired & (items.quantity == 1))
-    return state.replace(items=materialize_on_cpu(items)).counting(fire_ammo=fired.any(axis=0))
+    fired = materialize(fired & (inventory.strength(items.type, items.level, numbers) > 0))
+    items = items._replace(quantity=items.quantity - fired)
+    kind, level, left = (
+        jnp.where(fired, each, 0).sum(axis=0, dtype=jnp.int32)
+        for each in (items.type, items.level, items.quantity)
+    )
+    shot = Deed(fired.any(axis=0), kind, level, left, gold=None, other=None)
+    return inventory.without(items, fired & (items.quantity == 0)), shot

@@ -12,9 +12,11 @@ from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.config.vocabulary import Item
 from jaxenv.games.nmmo.rules import inventory
 from jaxenv.games.nmmo.rules.inventory import Parcel
+from jaxenv.games.nmmo.rules.listed import FEW_WORLDS, for_flagged_players
 from jaxenv.games.nmmo.rules.turns import in_rounds
 from jaxenv.games.nmmo.state import Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import first_true, pick
+from jaxenv.games.nmmo.state.tasks import Deed
 from jaxenv.kit import Dice, rarely, take
 
 _NUM_LOTS = 2**24  # a victim yields its items in the order of random lots, which are below this
@@ -32,34 +34,59 @@ def loot(
     """
     if game.has("exchange"):
         state = _take_gold(game, state, killer, victim)
+    was_empty = state.inventory.type == Item.NONE
     if state.npcs and state.traits:
         npc = victim[: game.players] - game.players
         level = take(state.npcs.overall_level, npc)
-        for drop in (state.traits.armor, state.traits.tool):
-            parcel = Parcel(take(drop, npc), level)
-            receipt = inventory.receive(state.inventory, parcel, (npc >= 0) & (parcel.type > 0), state.steps)
-            state = state.replace(items=receipt.items).counting(loot_item=receipt.took_entry)
-    return _take_items(game, state, killer[: game.players], victim[: game.players], dice, params)
+        drops = _Drops(take(state.traits.armor, npc), take(state.traits.tool, npc), level, state.steps)
+        items, gained = for_flagged_players(npc >= 0, _take_drops, state.inventory, drops)
+        state = state.replace(items=items).counting(loot_item=gained)
+    state = _take_items(game, state, killer[: game.players], victim[: game.players], dice, params)
+    items = state.inventory
+    return state.noting(
+        loot=Deed(was_empty & (items.type != Item.NONE), items.type, items.level, items.quantity)
+    )
+
+
+class _Drops(NamedTuple):
+    """What the NPC that each player has killed leaves. Each field is `int32[player]`."""
+
+    armor: jax.Array
+    tool: jax.Array
+    level: jax.Array
+    tick: jax.Array
+
+
+def _take_drops(items: Items, has_killed: jax.Array, drops: _Drops, _: None) -> tuple[Items, jax.Array]:
+    """The items with the drops, and how many entries those fill."""
+    gained = jnp.zeros_like(drops.level)
+    for item in (drops.armor, drops.tool):
+        items, _taken, took_entry = inventory.receive(
+            items, Parcel(item, drops.level), has_killed & (item > 0), drops.tick
+        )
+        gained += took_entry
+    return items, gained
 
 
 class _Purses(NamedTuple):
     gold: jax.Array  # int32[entity]
-    gained: jax.Array  # bool[entity]; it has looted some
+    gained: jax.Array  # int32[entity]; what it has looted
 
 
 def _take_gold(game: Options, state: NMMOState, killer: jax.Array, victim: jax.Array) -> NMMOState:
     def pass_on(purses: _Purses) -> _Purses:
         taken = (victim != NOBODY) * take(purses.gold, victim)
-        return _Purses(jnp.where(killer != NOBODY, 0, purses.gold) + taken, purses.gained | (taken > 0))
+        return _Purses(jnp.where(killer != NOBODY, 0, purses.gold) + taken, purses.gained + taken)
 
     def the_dead_have_gold(purses: _Purses) -> jax.Array:
         return ((killer != NOBODY) & (purses.gold > 0)).any()
 
     entities = state.entities
-    purses = _Purses(entities.gold, gained=jnp.zeros(len(victim), bool))
+    purses = _Purses(entities.gold, gained=jnp.zeros_like(victim))
     purses = in_rounds(the_dead_have_gold, pass_on, purses, victim, at_once=2)
     state = state.with_entities(entities._replace(gold=purses.gold))
-    return state.counting(loot_gold=purses.gained[: game.players])
+    gained = purses.gained[: game.players]
+    return state.counting(loot_gold=gained > 0).noting(loot_gold=Deed(gained > 0, gold=gained))
 
 
 class _Looting(NamedTuple):
@@ -83,6 +110,7 @@ def _take_items(
         dice,
         params.given.loot_order,
         accelerator_one_in=8,
+        least_chunk=FEW_WORLDS,
     )
     return state.replace(items=looting.items).counting(loot_item=looting.gained)
 

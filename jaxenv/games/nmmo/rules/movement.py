@@ -27,6 +27,8 @@ def move(game: Options, state: NMMOState, direction: jax.Array, blocks: jax.Arra
     origin = entities.row * size + entities.col
     goal = origin + down * size + right
     moves = entities.alive & is_walkable(take(state.tiles.ravel(), goal))
+    if state.status is not None:  # even staying would count as coming nearer
+        moves = moves.at[:players].set(moves[:players] & (state.status.frozen_for == 0))
     if game.exclusive_tiles:
         crowd = jnp.zeros(size * size, jnp.int16).at[origin].add(blocks.astype(jnp.int16))
         wants = (moves & (goal != origin))[:players]

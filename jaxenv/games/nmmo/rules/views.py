@@ -4,7 +4,9 @@ Who sees whom is kept as bit sets. On a CPU they are a product of one set for ea
 each column, so that the work for a player hardly grows with their number. An accelerator compares all pairs.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,11 +16,25 @@ from jax import lax
 from jaxenv.games.nmmo.config.constants import NOBODY
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.state import Entities, NMMOState
-from jaxenv.games.nmmo.state.geometry import distance
-from jaxenv.kit import CellList, materialize, nth_set_bit, on_accelerator, repeat_while, take
+from jaxenv.games.nmmo.state.geometry import distance, take_in_worlds
+from jaxenv.kit import (
+    CellList,
+    across_slots,
+    any_slot,
+    materialize,
+    nth_set_bit,
+    on_accelerator,
+    repeat_while,
+    take,
+    update_slots,
+)
 
+T = TypeVar("T")
+
+_FEW_LISTINGS = 48
 _WORD = 32  # bits, each of which stands for an entity
 _ROWS_AT_ONCE = 4
+_CPU_CHUNK = 128  # players
 
 
 @jax.named_scope("views")
@@ -31,10 +47,24 @@ def with_views(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOSt
     overflow = {"entities_left_out": jnp.maximum(others + 1 - game.entity_rows, 0)}
     if game.has("exchange"):
         listings = CellList.of(state.inventory.price.ravel() > 0)
-        _, item, exists = listings.chunk(jnp.int32(0), game.market_rows)
-        state = state.replace(market=jnp.where(exists, item, NOBODY))
+
+        def first_rows(count: int) -> jax.Array:
+            _, item, exists = listings.chunk(jnp.int32(0), count)
+            return jnp.pad(
+                jnp.where(exists, item, NOBODY), (0, game.market_rows - count), constant_values=NOBODY
+            )
+
+        state = state.replace(market=for_market_rows(game, listings.length, first_rows))
         overflow["listings_left_out"] = jnp.maximum(listings.length - game.market_rows, 0)
     return state, overflow
+
+
+def for_market_rows(game: Options, listings: jax.Array, first_rows: Callable[[int], T]) -> T:
+    """`first_rows(count)`, for a count that holds so many `listings`. A CPU gains by keeping it small."""
+    if on_accelerator() or game.market_rows <= _FEW_LISTINGS:
+        return first_rows(game.market_rows)
+    short, whole = (partial(first_rows, count) for count in (_FEW_LISTINGS, game.market_rows))
+    return lax.cond(any_slot(listings > _FEW_LISTINGS), whole, short)
 
 
 def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, jax.Array]:
@@ -43,49 +73,80 @@ def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> 
         bits = materialize(_seen_by_pairs(game, state.entities, sees))
         ends = materialize(jnp.cumsum(lax.population_count(bits), axis=0, dtype=jnp.int32))
         view = _listed_at_once(game, bits, ends, sees)
-    else:
-        bits = materialize(_seen_by_bands(game, state.entities, sees))
-        counts = lax.population_count(bits).astype(jnp.int32)
-        ends = materialize(lax.associative_scan(jnp.add, counts))
-        view = _listed_as_needed(game, bits, ends, sees)
-    return state.replace(view=view, within_reach=ends[len(bits) // 2 - 1]), ends[-1]
+        return state.replace(view=view, within_reach=ends[len(bits) // 2 - 1]), ends[-1]
+    entities = state.entities
+    bands = _bands(game, entities, entities.row), _bands(game, entities, entities.col)
+    lookouts = _Lookouts(sees, (state.players.row, state.players.col), bands)
+    sight = across_slots(partial(_for_those_who_see, game), lookouts, None)
+    return state.replace(view=sight.view, within_reach=sight.within_reach), sight.others
 
 
-def _seen_by_bands(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
-    """`uint32[word, player]`: a half for the others within reach, and a half for those in sight beyond."""
+class _Lookouts(NamedTuple):
+    """What a CPU finds the views from. It gives each leaf a world axis in front."""
+
+    sees: jax.Array  # bool[player]
+    places: tuple[jax.Array, jax.Array]  # int32[player]; rows and columns
+    bands: tuple[list[jax.Array], list[jax.Array]]  # the `_bands` of the rows, and those of the columns
+
+
+class _Sight(NamedTuple):
+    view: jax.Array  # int16[player, row]
+    within_reach: jax.Array  # int32[player]
+    others: jax.Array  # int32[player]
+
+
+def _bands(game: Options, entities: Entities, coordinate: jax.Array) -> list[jax.Array]:
+    """For the reach and the sight, `uint32[line, word]`: the entities within it of the line `i + radius`."""
     index = np.arange(len(entities.id), dtype=np.int32)
-    word = index // _WORD
     bit = np.uint32(1) << (index % _WORD).astype(np.uint32)
-    words = np.arange(word[-1] + 1)[:, None]
-    own = slice(game.players)
+    band = jnp.zeros((game.map_size, index[-1] // _WORD + 1), jnp.uint32)
+    band = band.at[coordinate, index // _WORD].add(jnp.where(entities.alive, bit, 0))
+    # Each pass doubles the lines that a band joins, until index i holds those from i to i + 2 * radius.
+    result = []
+    span = 1
+    for radius in (game.reach, game.vision):
+        while span < 2 * radius + 1:
+            shift = min(span, 2 * radius + 1 - span)
+            band = band[:-shift] | band[shift:]
+            span += shift
+        band = materialize(band)
+        result.append(band)
+    return result
 
-    def bands(coordinate: jax.Array) -> list[jax.Array]:
-        """The entities whose `coordinate` is within reach of each player's, and those within its sight."""
-        lines = jnp.zeros((game.map_size, len(words)), jnp.uint32)
-        lines = lines.at[coordinate, word].add(jnp.where(entities.alive, bit, 0))
-        # Each pass doubles the lines that a band joins, until index i holds those from i to i + 2 * radius.
-        result = []
-        for radius in (game.reach, game.vision):
-            width = 2 * radius + 1
-            span = 1
-            band = lines
-            while span < width:
-                shift = min(span, width - span)
-                band = band[:-shift] | band[shift:]
-                span += shift
-            result.append(materialize(take(materialize(band), coordinate[own] - radius)).T)
-        return result
 
-    near_rows, far_rows = bands(entities.row)
-    near_cols, far_cols = bands(entities.col)
-    itself = np.where(words == word[own], bit[own], np.uint32(0))
-    others = jnp.where(sees, ~itself, 0)
-    near = near_rows & near_cols & others
-    return jnp.concatenate([near, far_rows & far_cols & others & ~near])
+def _for_those_who_see(game: Options, of_worlds: _Lookouts, _: None) -> _Sight:
+    """The views of a batch of worlds. Only the players who see are worked on, a chunk at a time."""
+    sees, places, bands = of_worlds
+
+    def look(_blank: _Sight, chosen: jax.Array) -> _Sight:
+        world, player = jnp.divmod(chosen, game.players)
+
+        def within(radius: int, which: int) -> jax.Array:
+            """`uint32[word, observer]`."""
+            by_row, by_col = (
+                take_in_worlds(band[which], world, take(place.ravel(), chosen) - radius)
+                for place, band in zip(places, bands, strict=True)
+            )
+            return materialize(by_row & by_col).T
+
+        near, in_sight = within(game.reach, 0), within(game.vision, 1)
+        own_bit = np.uint32(1) << (player % _WORD).astype(jnp.uint32)
+        itself = jnp.where(np.arange(len(near))[:, None] == player // _WORD, own_bit, 0)
+        bits = materialize(jnp.concatenate([near & ~itself, in_sight & ~near]))
+        ends = materialize(lax.associative_scan(jnp.add, lax.population_count(bits).astype(jnp.int32)))
+        return _Sight(_listed_as_needed(game, bits, ends, player), ends[len(near) - 1], ends[-1])
+
+    zeros = jnp.zeros(sees.size, jnp.int32)
+    blank = _Sight(jnp.full((sees.size, game.entity_rows), NOBODY, jnp.int16), zeros, zeros)
+    sight = update_slots(sees.ravel(), look, blank, _CPU_CHUNK)
+    return jax.tree.map(lambda leaf: leaf.reshape(*sees.shape, *leaf.shape[1:]), sight)
 
 
 def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
-    """The same in one kernel, which reduces `[near or far, word, player, bit]`."""
+    """`uint32[word, player]`: a half for the others within reach, and a half for those in sight beyond.
+
+    It is one kernel, which reduces `[near or far, word, player, bit]`.
+    """
 
     def of_seen(values: jax.Array | np.ndarray) -> jax.Array:
         return jnp.pad(values, (0, -len(values) % _WORD)).reshape(-1, 1, _WORD)
@@ -120,24 +181,23 @@ class _Listing(NamedTuple):
     view: jax.Array  # int16[player, row]
 
 
-def _listed_as_needed(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
-    """`int16[player, row]`: the player, and then the set bits in order. `ends` is their running count."""
-    half = len(bits) // 2
-    players = np.arange(game.players, dtype=np.int32)
+def _listed_as_needed(game: Options, bits: jax.Array, ends: jax.Array, players: jax.Array) -> jax.Array:
+    """`int16[observer, row]`: each of the `players`, and then its set bits in order, which `ends` counts."""
+    half, count = len(bits) // 2, len(players)
     others = ends[-1]
     at_once = min(_ROWS_AT_ONCE, game.entity_rows)
 
     def next_rows(so_far: _Listing) -> _Listing:
         first = jnp.minimum(so_far.rows_done, game.entity_rows - at_once)
         rank = first - 1 + np.arange(at_once, dtype=np.int32)[:, None]  # -1 for the player's own row
-        word, skipped = _word_with(ends, jnp.broadcast_to(rank, (at_once, game.players)))
-        bit = nth_set_bit(take(bits.ravel(), word * game.players + players), rank - skipped)
+        word, skipped = _word_with(ends, jnp.broadcast_to(rank, (at_once, count)))
+        bit = nth_set_bit(take(bits.ravel(), word * count + np.arange(count, dtype=np.int32)), rank - skipped)
         entity = jnp.where(rank < others, jnp.where(word < half, word, word - half) * _WORD + bit, NOBODY)
-        entity = jnp.where((rank < 0) & sees, players, jnp.where(rank < 0, NOBODY, entity))
+        entity = jnp.where(rank < 0, players, entity)
         view = lax.dynamic_update_slice_in_dim(so_far.view, entity.T.astype(jnp.int16), first, 1)
         return _Listing(first + at_once, view)
 
-    start = _Listing(jnp.int32(0), jnp.full((game.players, game.entity_rows), NOBODY, jnp.int16))
+    start = _Listing(jnp.int32(0), jnp.full((count, game.entity_rows), NOBODY, jnp.int16))
     if at_once == game.entity_rows:
         return next_rows(start).view
     needed = jnp.minimum(others.max() + 1, game.entity_rows)

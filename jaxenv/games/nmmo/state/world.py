@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxenv import State
 from jaxenv.games.nmmo.config.constants import NOBODY
 from jaxenv.games.nmmo.config.vocabulary import Skill
+from jaxenv.games.nmmo.state.tasks import Assignment, Deed, Seizures, Status, Waves
 
 
 class Entities(NamedTuple):
@@ -179,6 +180,24 @@ class NMMOState(State):
     """`int32[row]`. The index into the flattened `items` that each row of the Market table shows, or NOBODY.
     It is None without the exchange."""
 
+    tasks: Assignment | None = None
+    """The players' tasks, in a game that has them."""
+
+    deeds: dict[str, Deed] | None = None
+    """The details of the last step's events, for each of DEEDS, in a game with `keep_deeds`."""
+
+    status: Status | None = None
+    """Who is frozen, in a game with `respawn` or `scouts`."""
+
+    seizures: Seizures | None = None
+    """Who holds the `seize_targets`, in a game that has any."""
+
+    waves: Waves | None = None
+    """The NPCs' orders, in a game with `npc_waves`."""
+
+    winners: jax.Array | None = None
+    """`bool[player]`. Who has won, in a game with `win_by`."""
+
     @property
     def sees(self) -> jax.Array:
         """`bool[player]`: whose observation is not blank."""
@@ -211,3 +230,13 @@ class NMMOState(State):
         """A copy with these counts or flags, each `[player]`, added to `events`."""
         totals = {name: self.events[name] + count for name, count in happened.items()}
         return self.replace(events={**self.events, **totals})
+
+    def noting(self, **happened: Deed) -> Self:
+        """A copy with these `deeds`, if it keeps any. Their fields may be anything where nothing happened."""
+        if self.deeds is None:
+            return self
+
+        def tidied(deed: Deed) -> Deed:
+            return Deed(deed.happened, *(jnp.where(deed.happened, jnp.int32(each), 0) for each in deed[1:]))
+
+        return self.replace(deeds=self.deeds | {name: tidied(deed) for name, deed in happened.items()})
