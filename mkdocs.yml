@@ -38,12 +38,14 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - Tutorials: []  # docs/hooks.py lists the notebooks here
   - Using it:
       - episodes.md
       - opponents.md
       - wrappers.md
       - teams.md
       - training.md
+      - baselines.md
       - stages.md
       - evaluation.md
       - reporting.md
@@ -60,6 +62,7 @@ nav:
       - nmmo.md
       - nmmo-tasks.md
       - sc2.md
+      - sc2-scenarios.md
       - pistonball.md
   - Adapters:
       - gymnasium.md
