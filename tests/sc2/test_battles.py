@@ -11,7 +11,7 @@ import jaxenv
 from jaxenv import training, viewer
 from jaxenv.games.sc2 import Kind, Result, Score, Wave
 from jaxenv.testing import check_device, check_env
-from tests.helpers import KEY, assert_trees_equal, rollout
+from tests.helpers import KEY, assert_trees_equal
 from tests.sc2.scenarios import Episode, group
 
 pytestmark = pytest.mark.slow
@@ -155,10 +155,21 @@ def test_a_pickup_scores_for_whoever_reached_it_and_the_score_may_decide_at_the_
 @pytest.mark.usefixtures("optimised")
 def test_neither_seat_of_the_symmetric_battle_wins_significantly_more_of_2000_random_games():
     env = jaxenv.make("sc2", map="MirrorMatch", screen_layers=(), max_orders=2)
-    batch = jaxenv.Batch(env, 2000, auto_reset=False)
-    first, second = np.sum(rollout(batch, env.max_steps)[1].info["outcome"] == 1, axis=(0, 2))
+    batch = jaxenv.Batch(env, 250, auto_reset=False)
+
+    def step(carry, key):
+        state, ts = carry
+        state, ts = batch.step(state, batch.sample_action(key, ts))
+        return (state, ts), (ts.info["outcome"] == 1).sum(axis=1)
+
+    @jax.jit
+    def wins(key):
+        keys = jax.random.split(key, 1 + env.max_steps)
+        return jax.lax.scan(step, batch.reset(keys[0]), keys[1:])[1].sum(axis=0)
+
+    first, second = sum(np.asarray(wins(key)) for key in jax.random.split(KEY, 8))
     assert 1950 < first + second <= 2000
-    assert stats.binomtest(first, first + second).pvalue > 0.01
+    assert stats.binomtest(first, first + second).pvalue > 0.01, (first, second)
 
 
 @pytest.mark.parametrize("seat", [0, 1])
@@ -203,9 +214,7 @@ def test_a_replay_opens_without_its_scenarios_file(tmp_path):
 
 
 @pytest.mark.long
-def test_the_contract_holds_and_both_code_paths_and_two_devices_play_alike():
+def test_the_contract_holds_and_both_code_paths_play_alike():
     env = jaxenv.make("sc2", map="MarinesVsSwarm", screen=8, max_orders=2, step_mul=64)
     check_env(env, max_steps=3)
     assert check_device(env, num_envs=3).episodes_ended >= 3
-    _, ts = jaxenv.Batch(env, 4, devices=jax.devices()).reset(KEY)
-    assert ts.obs["feature_screen"].shape == (2, 4, 5, 8, 8)

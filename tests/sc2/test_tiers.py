@@ -9,7 +9,7 @@ from jaxenv.games.sc2 import Scenario, Wave
 from jaxenv.games.sc2.rules import game_loop, tiers
 from jaxenv.games.sc2.state import TAG_STEP
 from jaxenv.kit import Dice
-from tests.helpers import KEY
+from tests.helpers import KEY, assert_trees_equal, rollout
 from tests.marks import long_case
 from tests.sc2.scenarios import group
 
@@ -73,3 +73,12 @@ def test_a_large_batch_is_drawn_in_chunks_as_each_slot_is_alone():
     states = jax.jit(jax.vmap(lambda key: env.begin(key, 0)))(jax.random.split(KEY, 70))
     chunked = jax.jit(env.observe_batch)(states, env.params)
     jax.tree.map(np.testing.assert_array_equal, chunked, jax.jit(jax.vmap(env.observe, out_axes=1))(states))
+
+
+@pytest.mark.long
+def test_two_devices_play_their_tiers_as_one():
+    env = jaxenv.make("sc2", map="DefeatRoaches", max_units=28, screen=8, max_orders=2)
+    _, one = rollout(jaxenv.Batch(env, 2 * SLOTS), 70)
+    _, two = rollout(jaxenv.Batch(env, 2 * SLOTS, devices=jax.devices()), 70)
+    assert one.reward.any()
+    assert_trees_equal((one.reward, one.done), (two.reward, two.done))
