@@ -13,6 +13,7 @@ import jaxenv
 from jaxenv.core import specs
 from jaxenv.core.sharding import devices_for
 from jaxenv.kit import user_path
+from jaxenv.training.runs.baselines import run_path
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.loading import find_player
 from jaxenv.training.runs.option_types import game_option_types, typed_values
@@ -102,7 +103,7 @@ def game_options(words: Sequence[str], game: str | None = None) -> dict[str, Any
     A value is read as a Python literal if it is one, unless the game declares text or a path for the option.
     """
     given = option_words(words)
-    if given and game and game not in jaxenv.registered() and user_path(game).is_dir():
+    if given and game and game not in jaxenv.registered() and run_path(game).is_dir():
         game = Checkpoint.open(game).config.game.name
     return typed_values(given, game_option_types(game) if given else {})
 

@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 from flax import struct
@@ -23,6 +23,15 @@ class StateView(struct.PyTreeNode):
 
     params: Any
     """The game's parameters."""
+
+
+class Explanation(NamedTuple):
+    """What a network thought of its latest action. A replay shows any that it finds in a policy's memory."""
+
+    step: Any  # int32[]; the tick of the action, or -1 before the first
+    player: Any  # int32[]
+    value: Any  # float32[]
+    log_prob: Any  # float32[]
 
 
 class Policy(abc.ABC):

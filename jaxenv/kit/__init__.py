@@ -16,6 +16,7 @@ from jaxenv.kit.errors import (
 from jaxenv.kit.files import atomic_write, folder_contents, sync_folder, user_path
 from jaxenv.kit.grids import (
     CellList,
+    larger_magnitude,
     materialize,
     materialize_on_cpu,
     nth_set_bit,
@@ -25,7 +26,7 @@ from jaxenv.kit.grids import (
 )
 from jaxenv.kit.numbers import checked_like, is_traced
 from jaxenv.kit.options import params_or_default, set_options
-from jaxenv.kit.pictures import GRAY_WEIGHTS, draws, nearest_pixels
+from jaxenv.kit.pictures import GRAY_WEIGHTS, checked_pixels, draws, nearest_pixels
 from jaxenv.kit.slots import (
     across_slots,
     any_slot,
@@ -47,6 +48,7 @@ __all__ = [
     "any_slot",
     "atomic_write",
     "checked_like",
+    "checked_pixels",
     "chunk_for",
     "code_path",
     "draws",
@@ -55,6 +57,7 @@ __all__ = [
     "folder_contents",
     "is_traced",
     "jit_with_env",
+    "larger_magnitude",
     "materialize",
     "materialize_on_cpu",
     "nearest_pixels",

@@ -154,6 +154,14 @@ def nth_set_bit(word: jax.Array, rank: jax.Array) -> jax.Array:
     return place.astype(jnp.int32)
 
 
+def larger_magnitude(first: Any, second: Any) -> jax.Array:
+    """`maximum(abs(first), abs(second))` for integers, which is the Chebyshev length of an offset.
+
+    Use it in place of that expression. NVIDIA's assembler in CUDA 13.0 loses one of its two `abs`.
+    """
+    return jnp.asarray((abs(first + second) + abs(first - second)) >> 1)
+
+
 def _count_bits(words: jax.Array) -> jax.Array:
     return lax.population_count(words).astype(jnp.int32)
 

@@ -21,6 +21,7 @@ class FileKind(NamedTuple):
 
 
 GIF = FileKind("a GIF", lambda file: file.read(6) in (b"GIF87a", b"GIF89a"))
+MP4 = FileKind("an MP4 video", lambda file: file.read(8)[4:] == b"ftyp")
 PNG = FileKind("a PNG image", lambda file: file.read(8) == b"\x89PNG\r\n\x1a\n")
 
 

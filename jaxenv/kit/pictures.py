@@ -8,6 +8,8 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
+from jaxenv.kit.errors import require_int
+
 Renderer = TypeVar("Renderer", bound=Callable[..., np.ndarray])
 
 GRAY_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
@@ -28,6 +30,11 @@ def picture_of(state: object) -> np.ndarray | None:
 def draws(state_class: type) -> Callable[[Renderer], Renderer]:
     """Marks the function by which a `state_class` draws itself, as `uint8[height, width, 3]`."""
     return picture_of.register(state_class)  # type: ignore[return-value]
+
+
+def checked_pixels(size: int) -> int:
+    """A picture's width in pixels, or a ValueError."""
+    return require_int("size", size, 64, 4096)
 
 
 def nearest_pixels(source: int, target: int) -> np.ndarray:

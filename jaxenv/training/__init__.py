@@ -22,6 +22,7 @@ from jaxenv.training.networks.policy import TrainedPolicy
 from jaxenv.training.networks.registry import register_network
 from jaxenv.training.runner.run import train
 from jaxenv.training.runs.assembly import make_trainer
+from jaxenv.training.runs.baselines import baselines
 from jaxenv.training.runs.config_file import built_in_configs, load_config
 from jaxenv.training.runs.evaluation_log import read_evaluations
 from jaxenv.training.runs.loading import load_policy
@@ -56,6 +57,7 @@ __all__ = [
     "TrainState",
     "TrainedPolicy",
     "Trainer",
+    "baselines",
     "built_in_configs",
     "choose_levels",
     "estimate_advantages",

@@ -1,7 +1,6 @@
-"""Playing one episode between policies, and keeping it as a replay."""
+"""Playing one episode between policies, and keeping it as a Replay."""
 
-import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +11,15 @@ import numpy as np
 from jaxenv.core import actions
 from jaxenv.core.environment import Environment
 from jaxenv.core.levels import checked_ids, count_levels
+from jaxenv.core.policies import Explanation
 from jaxenv.core.timestep import Feedback
 from jaxenv.kit import jit_with_env, require_int
 from jaxenv.viewer import simulation
-from jaxenv.viewer.replay import Recording, Replay, moment_leaves
-from jaxenv.viewer.simulation import Moment, Sparse
-from jaxenv.viewer.tracks import TrackWriter
-from jaxenv.wrappers.base import Wrapper, WrapperState
+from jaxenv.viewer.replay import Replay
+from jaxenv.viewer.replay_writer import ReplayWriter
+from jaxenv.viewer.tick_log import TickLog, logged_ticks
+from jaxenv.wrappers.base import StatefulWrapper, WrapperState, wrappers_of
+from jaxenv.wrappers.following import rewrapped
 from jaxenv.wrappers.opponents import Opponents
 
 
@@ -33,14 +34,15 @@ def record(
     """Play one episode.
 
     Args:
-        env: The game itself, without wrappers. A trained policy brings its own.
+        env: The game. The policies play through any wrappers that it has, and the replay holds every tick
+            of the game itself. A trained policy brings its own wrappers.
         players: A Policy or a bot's name for each player, for each team, or for all.
         seed: It decides every random draw.
         names: What the replay calls each of `players`.
         level: An id. By default a random one.
     """
-    if env is not env.unwrapped:
-        raise ValueError("record takes the game itself, without wrappers")
+    if any(isinstance(each, Opponents) for each in wrappers_of(env)):
+        raise ValueError("record seats every player itself, so give it the game without Opponents")
     played, seat_names = _seated(env, [players] if isinstance(players, str) else players, names)
     level_key, start_key, key = jax.random.split(jax.random.key(require_int("seed", seed, 0, 2**32 - 1)), 3)
     params = played.params
@@ -50,30 +52,19 @@ def record(
         params = simulation.with_one_level(params, level_id)
 
     state = jax.jit(played.begin)(start_key, 0, params)
-    moment = Moment.at_start(played.unwrap(state))
-    writer = TrackWriter()
-    writer.append(moment_leaves(moment))
-    entries: list[list[Sparse]] = []  # by step, and then by leaf of the action
+    writer = ReplayWriter(env.unwrapped, played.unwrap(state))
     while not state.done.all():
+        before, was_done = played.unwrap(state), np.asarray(state.done)
         state, feedback = _advance_policies(played, key, state, params)
-        moment = moment.after(played.unwrap(state), feedback)
-        writer.append(moment_leaves(moment))
-        entries.append(
-            [Sparse.of_step(leaf, len(entries)) for leaf in jax.tree.leaves(feedback.info["played"])]
-        )
-    return Replay(
-        env=env,
-        params=dataclasses.replace(params, opponents=None),
-        key=np.asarray(state.inner.key),
-        players=seat_names,
-        steps=len(entries),
-        returns=moment.returns,
-        has_inner_actions=any(getattr(policy, "acts_inner", False) for policy in played.policies),
-        actions=tuple(
-            Sparse(*map(np.concatenate, zip(*leaf, strict=True))) for leaf in zip(*entries, strict=True)
-        ),
-        recording=Recording(env.version, writer.finish()),
-    )
+        for tick in logged_ticks(feedback, before, played.unwrap(state)):
+            writer.append(tick)
+        for step, player, value, log_prob in _explanations_in(state):
+            if step >= before.steps and not was_done[player]:
+                writer.note("value", step, player, value)
+                writer.note("log_prob", step, player, log_prob)
+    while not isinstance(state, _SeededState):
+        state = state.inner
+    return writer.finish(seat_names, params, state.key)
 
 
 def _seated(
@@ -92,7 +83,9 @@ def _seated(
     sides = [teams.index(team) for team in env.teams] if by_team else range(env.num_players)
     names = names or [player if isinstance(player, str) else type(player).__name__ for player in players]
     distinct = list(dict.fromkeys(players))
-    played = Opponents(_Tap(env), distinct, lineups=[[distinct.index(players[side]) for side in sides]])
+    policies = [each.explaining() if hasattr(each, "explaining") else each for each in distinct]
+    logged = rewrapped(_Seeded(TickLog.within(env)), list(wrappers_of(env)))
+    played = Opponents(logged, policies, lineups=[[distinct.index(players[side]) for side in sides]])
     return played, tuple(names[side] for side in sides)
 
 
@@ -102,26 +95,26 @@ def _advance_policies(played: Opponents, key: jax.Array, state: Any, params: Any
     return played.advance(jax.random.fold_in(key, state.steps), state, noop, params)
 
 
-class _TapState(WrapperState):
+def _explanations_in(state: Any) -> Iterator[Explanation]:
+    """The latest of each seat whose policy keeps one in its memory, in Python's numbers."""
+    for node in jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, Explanation)):
+        if isinstance(node, Explanation):
+            yield from map(Explanation._make, zip(*(leaf.tolist() for leaf in node), strict=True))
+
+
+class _SeededState(WrapperState):
     key: jax.Array  # uint32[2]
 
 
 @dataclass(frozen=True)
-class _Tap(Wrapper):
-    """Plays the game as a replay would, and reports the action that reaches it, and the outcome."""
+class _Seeded(StatefulWrapper):
+    """Gives the game the keys that a replay's playback would, whatever the wrappers round it draw."""
 
-    def inner(self, state: _TapState) -> Any:
-        return state.inner
-
-    def begin(self, key: jax.Array, level: Any, params: Any = None, scripted: Any = False) -> _TapState:
+    def begin(self, key: jax.Array, level: Any, params: Any = None, scripted: Any = False) -> _SeededState:
         raw_key = jax.random.bits(key, (2,), jnp.uint32)
-        return _TapState.around(simulation.begin(self.env, raw_key, params), key=raw_key)
+        return _SeededState.around(simulation.begin(self.env, raw_key, params), key=raw_key)
 
-    def advance(
-        self, key: jax.Array, state: _TapState, action: Any, params: Any = None
-    ) -> tuple[Any, Feedback]:
-        if hasattr(self.env, "essential_action"):  # zeros for what is not read keep a file small
-            action = self.env.essential_action(state.inner, action)
-        inner, feedback = simulation.advance(self.env, state.key, state.inner, action, params)
-        outcome = feedback.info.get("outcome", jnp.int32(0))
-        return _TapState.around(inner, key=state.key), feedback.with_info(played=action, outcome=outcome)
+    def advance(self, key: jax.Array, state: Any, action: Any, params: Any = None) -> tuple[Any, Feedback]:
+        key = simulation.key_at(state.key, state.steps + 1)
+        inner, feedback = self.env.advance(key, state.inner, action, params)
+        return state.with_inner(inner), feedback

@@ -3,19 +3,20 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from jaxenv.core import registry
+from jaxenv.core import keys, registry
 from jaxenv.core.environment import Environment
 from jaxenv.core.specs import PyTree
 from jaxenv.kit.outputs import replacing
 from jaxenv.viewer import simulation
 from jaxenv.viewer.archive import MAX_STEPS, REPLAY, write_archive
+from jaxenv.viewer.commentary import Commentary
 from jaxenv.viewer.drift import Drift, DriftWarning, drift_of_actions, drift_of_fields
 from jaxenv.viewer.page import as_iframe
 from jaxenv.viewer.simulation import Moment, Sparse
@@ -69,6 +70,12 @@ class Replay:
     recording: Recording | None = None
     """The states, if they were kept."""
 
+    commentary: Commentary = field(default_factory=lambda: Commentary({}, {}, {}))
+    """The reward's parts, refused actions, and the critics' values. It is empty for a file in format 1."""
+
+    tick_keys: np.ndarray | None = None
+    """`uint32[step, 2]`; the raw key of each tick of a batch's slot, which does not derive from `key`."""
+
     def __repr__(self) -> str:
         return f"Replay({' against '.join(dict.fromkeys(self.players))}, {self.steps} steps)"
 
@@ -111,6 +118,9 @@ class Replay:
 
     def _arrays(self, recording: Recording) -> dict[str, np.ndarray]:
         arrays = {"key": self.key, "returns": self.returns, **named_leaves("params", self.params)}
+        arrays |= self.commentary.as_arrays()
+        if self.tick_keys is not None:
+            arrays["tick_keys"] = self.tick_keys
         names = named_leaves("action", simulation.action_shapes(self.env, self.has_inner_actions))
         for name, leaf in zip(names, self.actions, strict=True):
             arrays[f"{name}/gaps"] = np.diff(leaf.places, prepend=0).astype(np.int64)  # which compress better
@@ -170,8 +180,10 @@ class Replay:
         moment = Moment.at_start(simulation.begin(self.env, self.key, self.params))
         moment = _with_next_values(moment, readers)
         yield moment
-        for action in self._dense_actions():
-            state, feedback = simulation.advance(self.env, self.key, moment.state, action, self.params)
+        for step, action in enumerate(self.dense_actions()):
+            state, feedback = simulation.advance(
+                self.env, self._key_of(step), moment.state, action, self.params
+            )
             moment = _with_next_values(moment.after(state, feedback), readers)
             yield moment
         if not self._recording.tracks:
@@ -179,7 +191,13 @@ class Replay:
             # This fills the cache of `drift`, which would otherwise play the episode once more.
             vars(self)["drift"] = drift_of_actions(moment, self.steps, self.returns, *versions)
 
-    def _dense_actions(self) -> Iterator[PyTree]:
+    def _key_of(self, step: int) -> jax.Array:
+        if self.tick_keys is None:
+            return simulation.key_at(self.key, step + 1)
+        return keys.typed(self.tick_keys[step])
+
+    def dense_actions(self) -> Iterator[PyTree]:
+        """What the game was given on each step, with leaves `[player, ...]`."""
         shapes, structure = jax.tree.flatten(simulation.action_shapes(self.env, self.has_inner_actions))
         for step in range(self.steps):
             leaves = [leaf.at_step(step, shape) for leaf, shape in zip(self.actions, shapes, strict=True)]

@@ -1,7 +1,8 @@
 """Reading the files that `Replay.save` writes.
 
 Format 1 holds what the game was given: its options, a level, the parameters, a key and the actions. Format 2
-adds every state. Arrays are named by their fields, so that a later game takes from a file what it still has.
+adds every state, and may have commentary. Arrays are named by their fields, so that a later game takes from a
+file what it still has.
 """
 
 import os
@@ -16,6 +17,7 @@ from jaxenv.core import registry
 from jaxenv.core.inner_actions import HasInnerActions
 from jaxenv.kit import first_problem, user_path
 from jaxenv.viewer.archive import MAX_STEPS, read_archive
+from jaxenv.viewer.commentary import Commentary
 from jaxenv.viewer.replay import Recording, Replay
 from jaxenv.viewer.stored_inputs import StoredInputs
 from jaxenv.viewer.tracks import Track
@@ -87,4 +89,8 @@ def _replay(header: _Header, arrays: Mapping[str, np.ndarray]) -> Replay:
         has_inner_actions=header.has_inner_actions,
         actions=stored.actions(header.has_inner_actions, header.steps),
         recording=Recording(header.game_version, tracks, unread_params),
+        commentary=Commentary.of_arrays(arrays, (header.steps, env.num_players)),
+        tick_keys=stored.exactly("tick_keys", (header.steps, 2), np.uint32)
+        if "tick_keys" in arrays
+        else None,
     )

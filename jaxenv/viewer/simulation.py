@@ -91,16 +91,17 @@ def with_one_level(params: Params, level_id: jax.Array | int = 0) -> Params:
 @jit_with_env(static_argnums=0)
 def begin(env: Environment, raw_key: jax.Array, params: Params) -> State:
     """The first state on the one level of `params`. `raw_key` is the replay's, `uint32[2]`."""
-    return env.begin(_key_at(raw_key, 0), 0, params, scripted=True)
+    return env.begin(key_at(raw_key, 0), 0, params, scripted=True)
 
 
 @jit_with_env(static_argnums=0)
 def advance(
-    env: Environment, raw_key: jax.Array, state: State, action: PyTree, params: Params
+    env: Environment, key: jax.Array, state: State, action: PyTree, params: Params
 ) -> tuple[State, Feedback]:
-    """One tick, whose key depends only on `raw_key` and on how many ticks came before."""
-    return env.advance_or_freeze(_key_at(raw_key, state.steps + 1), state, action, params)
+    """One tick."""
+    return env.advance_or_freeze(key, state, action, params)
 
 
-def _key_at(raw_key: jax.Array, step: ArrayLike) -> jax.Array:
+def key_at(raw_key: Any, step: ArrayLike) -> jax.Array:
+    """The key of the start, at step 0, or of the tick that leads to that step."""
     return jax.random.fold_in(keys.typed(raw_key), step)

@@ -19,7 +19,6 @@ from jaxenv.core.specs import PyTree
 from jaxenv.core.timestep import Feedback
 from jaxenv.kit import set_options, trees
 from jaxenv.wrappers.base import Wrapper, WrapperState, wrappers_of
-from jaxenv.wrappers.level_catalog import OnlyLevels
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class Follower:
     def _num_common(self) -> int:
         """How many wrappers, from the game outward, the two have alike."""
         count = 0
-        played = [each for each in wrappers_of(self.played) if not isinstance(each, OnlyLevels)]
+        played = [each for each in wrappers_of(self.played) if not getattr(each, "plays_alike", False)]
         for own, other in zip(reversed(list(wrappers_of(self.wrapped))), reversed(played), strict=False):
             if _settings(own) != _settings(other):
                 break

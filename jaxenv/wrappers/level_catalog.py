@@ -195,6 +195,8 @@ class OnlyLevels(Wrapper):
     ids: tuple[int, ...] = dataclasses.field(repr=False)
     """The ids in `env` of the levels that are kept, in their new order."""
 
+    plays_alike: ClassVar[bool] = True  # so a policy's own wrappers need not follow it
+
     @property
     def level_store(self) -> LevelStore | None:
         store = self.env.level_store

@@ -1,18 +1,22 @@
 """The games take other paths on an accelerator. A CPU can run those, and count what they would cost."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jaxenv
 from jaxenv.cli import check
 from jaxenv.cli.suite import CASES
-from jaxenv.kit import code_path
+from jaxenv.core.actions import noop_action
+from jaxenv.games import BUILT_IN
+from jaxenv.kit import code_path, larger_magnitude
 from jaxenv.testing import check_device
 from tests.every_game.games import GAMES, OPTIONS, every_game
 from tests.gpu_cost.loops import flattened, source_of
 from tests.gpu_cost.steps import count_steps, step_of
 from tests.helpers import KEY
+from tests.marks import long_except
 
 pytestmark = pytest.mark.slow
 
@@ -88,3 +92,34 @@ def test_no_scatter_of_a_small_type_becomes_a_compare_and_swap_loop(name):
         and not each.params["unique_indices"]
     ]
     assert not slow
+
+
+def maxima_of_magnitudes(jaxpr):
+    """Where the greatest is taken of integers that come straight from `abs`. See `kit.larger_magnitude`."""
+    passes_on = {"broadcast_in_dim", "reshape", "transpose", "slice", "squeeze", "convert_element_type"}
+    magnitudes, found = set(), []
+    for each in flattened(jaxpr.eqns):
+        name = each.primitive.name
+        reads_one = any(id(variable) in magnitudes for variable in each.invars)
+        if (name == "abs" and each.outvars[0].aval.dtype.kind == "i") or (reads_one and name in passes_on):
+            magnitudes.add(id(each.outvars[0]))
+        elif reads_one and name in ("max", "reduce_max") and each.outvars[0].aval.dtype.kind == "i":
+            found.append(source_of(each))
+    return found
+
+
+@pytest.mark.parametrize("name", long_except(BUILT_IN, "microrts", "nmmo"))
+def test_no_game_has_the_expression_that_nvidias_assembler_gets_wrong(name):
+    offsets = np.arange(-9, 9, dtype=np.int32)
+    assert maxima_of_magnitudes(jax.make_jaxpr(lambda x: jnp.maximum(abs(x)[:, None], x))(offsets))
+    for case in check.cases_of(name, {}):
+        env = case.reference or case.env
+        action = noop_action(env.action_spec, env.num_players)
+        with code_path(accelerator=True):
+            jaxpr = jax.make_jaxpr(env.advance)(KEY, jax.eval_shape(env.begin, KEY, 0), action)
+        assert not maxima_of_magnitudes(jaxpr)
+
+
+def test_the_larger_magnitude_is_the_chebyshev_length():
+    first, second = np.mgrid[-20:20, -20:20].astype(np.int32)
+    np.testing.assert_array_equal(larger_magnitude(first, second), np.maximum(abs(first), abs(second)))

@@ -15,6 +15,7 @@ from jaxenv.core import registry
 from jaxenv.games.drive import load_scene
 from jaxenv.games.microrts import parse_map
 from jaxenv.games.nmmo.levels import load_map
+from jaxenv.games.sc2 import load_scenario
 from jaxenv.training.runs.checkpoints import Checkpoint
 from tests.drive.scenes import as_bin, as_json, car, light, scene
 from tests.drive.waymo_files import as_scenario, as_tfrecord
@@ -87,6 +88,10 @@ READERS = {
     "nmmo_curriculum": (
         lambda folder, content: jaxenv.make("nmmo", tasks=written(folder / "tasks.toml", content)),
         [CURRICULUM.encode()],
+    ),
+    "sc2_scenario": (
+        lambda folder, content: load_scenario(written(folder / "scenario.toml", content)),
+        [path.read_bytes() for path in sorted(TESTS.parent.glob("jaxenv/games/sc2/levels/battles/*.toml"))],
     ),
     "bin_scene": (
         lambda folder, content: read_scene(written(folder / "scene.bin", content)),

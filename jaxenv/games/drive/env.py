@@ -1,6 +1,7 @@
 """Drive as an Environment."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -18,14 +19,14 @@ from jaxenv.games.drive.levels.level import Level
 from jaxenv.games.drive.levels.pool import PackedScenes, RoadPool, scene_pool
 from jaxenv.games.drive.observation.observer import Observer
 from jaxenv.games.drive.options import NUMBERS, DriveOptions
-from jaxenv.games.drive.render import render
+from jaxenv.games.drive.render import LEGEND, SIZE, View, render
 from jaxenv.games.drive.rules import dynamics, goals, metrics, rewards
 from jaxenv.games.drive.rules.contact import ContactRules, resolve_contacts
 from jaxenv.games.drive.rules.lights import runs_red_light
 from jaxenv.games.drive.rules.movement import move
 from jaxenv.games.drive.rules.start import logged_start
 from jaxenv.games.drive.state import DriveParams, DriveState
-from jaxenv.kit import jit_with_env, params_or_default, trees
+from jaxenv.kit import checked_pixels, jit_with_env, params_or_default, require_bool, require_int, trees
 from jaxenv.levels import LevelStore, require_own_pool
 from jaxenv.specs import PyTree
 
@@ -133,9 +134,7 @@ class Drive(DriveOptions):
         """Move everything, find the contacts, pay the rewards, and deal with the cars that have arrived."""
         chex.assert_shape(action, (self.num_players, 2) if self.continuous else (self.num_players,))
         before = state
-        controls = dynamics.controls_of(self.dynamics, self.continuous, action)
-        moved = move(before, controls, params, self.dynamics, self.chosen_physics)
-        state = self._resolve_contacts(before, moved, params).replace(observing=~before.done)
+        moved, state = self._moved(before, action, params)
 
         own_params = rewards.for_each_car(params, state)
         arrival = goals.arrival(state, own_params, self.goal_behavior, self.rules)
@@ -188,12 +187,81 @@ class Drive(DriveOptions):
     def global_observation(self, state: DriveState, params: DriveParams | None = None) -> jax.Array:
         return self._observer.global_observation(state)
 
-    def render(self, state: DriveState, *, params: DriveParams | None = None) -> np.ndarray:
+    def render(
+        self,
+        state: DriveState,
+        *,
+        size: int = SIZE,
+        follow: int | None = None,
+        ghosts: bool = False,
+        trail: Sequence[DriveState] = (),
+        params: DriveParams | None = None,
+    ) -> np.ndarray:
+        """A picture from above, as `uint8[size, size, 3]`.
+
+        Args:
+            state: The one to draw.
+            size: Its width in pixels.
+            follow: A player to stay close to. By default the picture holds every player's log and goal.
+            ghosts: Whether to outline where each player is in its log.
+            trail: Earlier states, oldest first, whose places are drawn as a line behind each player.
+            params: Those that the state was played with.
+        """
+        follow = None if follow is None else require_int("follow", follow, 0, self.num_players - 1)
+        if follow is not None and not state.controlled[follow]:
+            raise ValueError(f"Cannot follow player {follow}, as that seat is empty in this scene")
+        view = View(checked_pixels(size), follow, require_bool("ghosts", ghosts), trail)
         params = params_or_default(self, params)
         require_own_pool(state, params.levels)
         level = self._level_at(params.levels, np.int32(state.level))
         state, level = jax.device_get((state, level))
-        return render(state, level, float(params.goal_radius))
+        return render(state, level, float(params.goal_radius), view)
+
+    @property
+    def legend(self) -> dict[str, Any]:
+        """The shape and the colour of each thing in a picture."""
+        return LEGEND
+
+    def reward_parts(
+        self,
+        before: DriveState,
+        action: jax.Array,
+        after: DriveState,
+        feedback: Feedback,
+        params: DriveParams,
+    ) -> dict[str, jax.Array]:
+        """A tick's rewards by name, each as `float32[player]`."""
+        moved, state = self._moved(before, self.sanitize_action(before, action)[0], params)
+        own_params = rewards.for_each_car(params, state)
+        arrival = goals.arrival(state, own_params, self.goal_behavior, self.rules)
+        terms = rewards.step_terms(before, moved, state.contact, own_params, self.dynamics)
+        return {
+            "goal": arrival.reward,
+            **{name: jnp.where(arrival.replaces, 0, term) for name, term in terms.items()},
+            "red_light": feedback.info.get("ran_red_light", False) * own_params.reward_red_light,
+        }
+
+    def describe_actions(
+        self, before: DriveState, action: Any, after: DriveState
+    ) -> list[list[tuple[str, bool]]]:
+        """For each player who drives, what its action asks for."""
+        controls = jax.device_get(dynamics.controls_of(self.dynamics, self.continuous, action))
+        is_classic = self.dynamics == "classic"
+        text = (
+            "accelerate {:.2f} m/s², steer {:.2f} rad" if is_classic else "jerk {:.1f} along, {:.1f} across"
+        )
+        return [
+            [] if done else [(text.format(*own), False)]
+            for done, *own in zip(before.done, *controls, strict=True)
+        ]
+
+    def _moved(
+        self, state: DriveState, action: jax.Array, params: DriveParams
+    ) -> tuple[DriveState, DriveState]:
+        """The state after the movement, and then after its contacts."""
+        controls = dynamics.controls_of(self.dynamics, self.continuous, action)
+        moved = move(state, controls, params, self.dynamics, self.chosen_physics)
+        return moved, self._resolve_contacts(state, moved, params).replace(observing=~state.done)
 
     @jit_with_env(static_argnums=0)
     def _level_at(self, pool: LevelPool, level_id: jax.Array) -> Level:

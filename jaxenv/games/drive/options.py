@@ -69,8 +69,9 @@ class DriveOptions(Environment[DriveState, DriveParams]):
     control: Control = DEFAULT_CONTROL
     """Which objects are players.
 
-    "vehicles" are those that are no experts and have 2 m to go, and "agents" adds such pedestrians and
-    cyclists. "wosac" is every object, and "sdc" the recording car alone.
+    With "vehicles", they are the vehicles that start at least 2 m from their goals and that the data does not
+    mark as experts. "agents" adds the pedestrians and cyclists that meet the same conditions. "wosac" is
+    every object, and "sdc" is only the car that recorded the scene.
     """
 
     uncontrolled: Uncontrolled | None = None

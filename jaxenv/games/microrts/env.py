@@ -16,6 +16,7 @@ from jaxenv.games.microrts.bots.competition.base import reason_to_refuse
 from jaxenv.games.microrts.bots.labels import GridLabels
 from jaxenv.games.microrts.bots.roster import COMPETITION_BOTS, bots_for
 from jaxenv.games.microrts.bots.scene import Bot
+from jaxenv.games.microrts.commentary import describe_orders
 from jaxenv.games.microrts.config.options import Contested, Fog, Impl, Observation
 from jaxenv.games.microrts.config.units import (
     ACTION_SIZES,
@@ -31,7 +32,7 @@ from jaxenv.games.microrts.levels.map_sets import MapSet, MapSource
 from jaxenv.games.microrts.observation import masks, planes, rich
 from jaxenv.games.microrts.observation.mirror import HALF_TURN
 from jaxenv.games.microrts.observation.sampling import sample_actions
-from jaxenv.games.microrts.render import render
+from jaxenv.games.microrts.render import LEGEND, render
 from jaxenv.games.microrts.rules import fog, rewards
 from jaxenv.games.microrts.rules.admission import issue_orders
 from jaxenv.games.microrts.rules.completion import complete
@@ -41,6 +42,7 @@ from jaxenv.games.microrts.state.game_state import MicroRTSState, StaleView
 from jaxenv.games.microrts.state.geometry import players_before
 from jaxenv.games.microrts.state.params import MicroRTSParams
 from jaxenv.kit import (
+    checked_pixels,
     materialize,
     params_or_default,
     require_choice,
@@ -328,10 +330,42 @@ class MicroRTS(Environment[MicroRTSState, MicroRTSParams]):
         return action, jnp.zeros(2, bool)
 
     def render(
-        self, state: MicroRTSState, *, player: int | None = None, params: MicroRTSParams | None = None
+        self,
+        state: MicroRTSState,
+        *,
+        player: int | None = None,
+        size: int | None = None,
+        params: MicroRTSParams | None = None,
     ) -> np.ndarray:
-        """The whole board, or under fog only what `player` sees."""
-        return render(state, None if player is None else require_int("player", player, 0, 1))
+        """The whole board, or under fog only what `player` sees. `size` is its width in pixels."""
+        player = None if player is None else require_int("player", player, 0, 1)
+        return render(state, player, None if size is None else checked_pixels(size))
+
+    @property
+    def legend(self) -> dict[str, Any]:
+        """The shape and the colour of each thing in a picture."""
+        return LEGEND
+
+    def reward_parts(
+        self,
+        before: MicroRTSState,
+        action: Any,
+        after: MicroRTSState,
+        feedback: Feedback,
+        params: MicroRTSParams,
+    ) -> dict[str, jax.Array]:
+        """A tick's weighted raw rewards by name, as `float32[2]`."""
+        return dict(zip(REWARD_NAMES, (feedback.info["raw_rewards"] * params.reward_weight).T, strict=True))
+
+    def refusals(self, feedback: Feedback) -> dict[str, jax.Array]:
+        """There are none of a whole action, because `describe_actions` tells of each order."""
+        return {}
+
+    def describe_actions(
+        self, before: MicroRTSState, action: Any, after: MicroRTSState
+    ) -> list[list[tuple[str, bool]]]:
+        """For each player, a tick's orders as text, each with whether it was refused."""
+        return describe_orders(before, action, after)
 
     @property
     def _is_compact(self) -> bool:

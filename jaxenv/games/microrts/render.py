@@ -1,5 +1,6 @@
 """Pictures of a position, in the colours that microRTS players know."""
 
+import math
 from functools import cache
 
 import jax
@@ -58,8 +59,16 @@ ACTION_COLOUR = {
 }
 
 
+LEGEND = {
+    **{kind.name.lower(): ("disc" if kind >= UnitType.WORKER else "square", FILL[kind]) for kind in UnitType},
+    **{f"seat {seat}": ("ring", colour) for seat, colour in enumerate(PLAYER)},
+    "wall": ("square", WALL),
+    **{kind.name.lower(): ("line", colour) for kind, colour in ACTION_COLOUR.items()},
+}
+
+
 @draws(MicroRTSState)
-def render(state: MicroRTSState, player: int | None = None) -> np.ndarray:
+def render(state: MicroRTSState, player: int | None = None, size: int | None = None) -> np.ndarray:
     """The whole board, tinted by who sees each cell; or under fog, only what `player` sees."""
     state = jax.device_get(state)
     table = UNIT_TABLES[state.unit_table]
@@ -72,7 +81,7 @@ def render(state: MicroRTSState, player: int | None = None) -> np.ndarray:
         seen[hidden_seat] = False
         shown &= seen.any(axis=0)
 
-    canvas = _Canvas(*state.units.shape)
+    canvas = _Canvas(state.units.shape, size)
     canvas.terrain(state, seen)
     canvas.header(state, hidden_seat)
     cells = np.argwhere(shown).tolist()
@@ -82,7 +91,9 @@ def render(state: MicroRTSState, player: int | None = None) -> np.ndarray:
         canvas.action(table, x, y, state.units[y, x], state.orders[y, x])
     for y, x in cells:
         canvas.load_and_health(table, x, y, state.units[y, x])
-    return np.array(canvas.image.reduce(_SUPERSAMPLING))
+    if size is None:
+        return np.array(canvas.image.reduce(_SUPERSAMPLING))
+    return np.array(canvas.image.resize((size, round(canvas.image.height * size / canvas.image.width))))
 
 
 @cache
@@ -93,10 +104,13 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 class _Canvas:
     """Draws in cell coordinates, in which the cell (x, y) has its centre at (x, y)."""
 
-    def __init__(self, height: int, width: int) -> None:
-        self.cell = _SUPERSAMPLING * 2 * int(np.clip(_BOARD_PIXELS // 2 // max(height, width), 5, 32))
-        self.top = _SUPERSAMPLING * _HEADER_PIXELS
-        size = (max(width * self.cell, _SUPERSAMPLING * _LEAST_WIDTH), self.top + height * self.cell)
+    def __init__(self, board: tuple[int, ...], least_pixels: int | None) -> None:
+        height, width = board
+        cell = 2 * int(np.clip(_BOARD_PIXELS // 2 // max(height, width), 5, 32))
+        pixels = max(width * cell, _LEAST_WIDTH)
+        zoom = _SUPERSAMPLING * math.ceil((least_pixels or pixels) / pixels)
+        self.cell, self.top = zoom * cell, zoom * _HEADER_PIXELS
+        size = (zoom * pixels, self.top + height * self.cell)
         self.image = Image.new("RGB", size, BACKGROUND)
         self.draw = ImageDraw.Draw(self.image)
         self.stroke = max(2, self.cell // 14)

@@ -27,7 +27,7 @@ from jaxenv.games.nmmo.levels.task_encoding import task_pool
 from jaxenv.games.nmmo.levels.terrain import GeneratedMaps
 from jaxenv.games.nmmo.observation import compact, masks, tables
 from jaxenv.games.nmmo.observation.observers import Audience, Observers, Previous
-from jaxenv.games.nmmo.render import render
+from jaxenv.games.nmmo.render import LEGEND, render
 from jaxenv.games.nmmo.rules import actions, respawning, tasks, winning
 from jaxenv.games.nmmo.rules.actions import Action
 from jaxenv.games.nmmo.rules.rewards import REWARDS, Reward
@@ -37,6 +37,7 @@ from jaxenv.games.nmmo.rules.views import with_views
 from jaxenv.games.nmmo.state import NMMOState
 from jaxenv.kit import (
     Dice,
+    checked_pixels,
     on_accelerator,
     params_or_default,
     require_choice,
@@ -300,8 +301,32 @@ class NMMO(Options, Environment[NMMOState, NMMOParams]):
         """A compact observation as floats for a network. The original's tables pass through."""
         return compact.expanded(self, obs) if self.observation == "compact" else obs
 
-    def render(self, state: NMMOState, *, params: NMMOParams | None = None) -> np.ndarray:
-        return render(self, jax.device_get(state), params_or_default(self, params))
+    def render(
+        self,
+        state: NMMOState,
+        *,
+        size: int | None = None,
+        follow: int | None = None,
+        params: NMMOParams | None = None,
+    ) -> np.ndarray:
+        """The whole world, or the surroundings of the player `follow`. `size` is its width in pixels."""
+        size = None if size is None else checked_pixels(size)
+        follow = None if follow is None else require_int("follow", follow, 0, self.players - 1)
+        return render(self, jax.device_get(state), params_or_default(self, params), size, follow)
+
+    @property
+    def legend(self) -> dict[str, Any]:
+        """The shape and the colour of each thing in a picture."""
+        return LEGEND
+
+    def reward_parts(
+        self, before: NMMOState, action: Action, after: NMMOState, feedback: Feedback, params: NMMOParams
+    ) -> dict[str, jax.Array]:
+        """A tick's reward, split into what `death` has paid and the rest where the two can be told apart."""
+        if callable(self.reward) or self.reward == "score":
+            return {"reward": feedback.reward}
+        death = jnp.where(feedback.info["cause"] != 0, feedback.reward, 0)
+        return {"task" if self.has_tasks else self.reward: feedback.reward - death, "death": death}
 
     @property
     def _tables(self) -> Callable[..., PyTree]:

@@ -173,6 +173,18 @@ class Pistonball(Environment[PistonballState, PistonballParams]):
     def render(self, state: PistonballState, *, params: PistonballParams | None = None) -> np.ndarray:
         return render(state, self)
 
+    def reward_parts(
+        self,
+        before: PistonballState,
+        action: Any,
+        after: PistonballState,
+        feedback: Feedback,
+        params: PistonballParams,
+    ) -> dict[str, jax.Array]:
+        """A tick's reward, as the ball's `progress` and the penalty for `time`."""
+        penalty = jnp.where(feedback.terminated, 0, params.time_penalty)
+        return {"progress": feedback.reward - penalty, "time": penalty}
+
 
 def _left_edge(x: jax.Array) -> jax.Array:
     """The x of the ball's left edge, in whole pixels and never within the wall, as the rewards measure it."""

@@ -122,10 +122,13 @@ def _mark(dx: jax.Array | np.ndarray, end_x: jax.Array, end_y: jax.Array) -> tup
 
     The line is thickened across whichever axis it runs along less.
     """
-    slope = end_y / jnp.where(end_x == 0, 1e-3, end_x)
     is_steep = jnp.abs(end_y) >= jnp.abs(end_x)
-    half = _MARK_HALF_WIDTH * jnp.where(is_steep, jnp.abs(slope), 1)
-    top, bottom = jnp.floor(dx * slope - half) + 1, jnp.floor(dx * slope + half)
+    # The edges are fractions with this denominator, and often whole. The eighth keeps every device's
+    # division from falling just short of one.
+    run = jnp.maximum(jnp.abs(end_x), 0.25)
+    middle = dx * jnp.where(end_x < 0, -end_y, end_y) + 0.125
+    half = _MARK_HALF_WIDTH * jnp.where(is_steep, jnp.abs(end_y), run)
+    top, bottom = jnp.floor((middle - half) / run) + 1, jnp.floor((middle + half) / run)
     beyond = (dx < jnp.minimum(end_x, 0)) | (dx > jnp.maximum(end_x, 0))
     top = jnp.where(is_steep, jnp.maximum(top, jnp.minimum(end_y, 0)), jnp.where(beyond, jnp.inf, top))
     bottom = jnp.where(is_steep, jnp.minimum(bottom, jnp.maximum(end_y, 0)), bottom)

@@ -13,6 +13,7 @@ import numpy as np
 from jaxenv import Environment, Feedback, Params, Policy, specs
 from jaxenv.games.sc2 import options
 from jaxenv.games.sc2.bots import Scripted
+from jaxenv.games.sc2.commentary import describe_call, refusals_in
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind
 from jaxenv.games.sc2.config.constants import LOOPS_PER_REAL_SECOND, MAX_SECONDS
 from jaxenv.games.sc2.config.functions import playable
@@ -28,7 +29,7 @@ from jaxenv.games.sc2.observation import layers
 from jaxenv.games.sc2.observation.layers import LAYERS, Canvas
 from jaxenv.games.sc2.observation.tables import TABLES, shapes
 from jaxenv.games.sc2.options import checked_functions, checked_names, checked_size, mini_game_with
-from jaxenv.games.sc2.render import draw
+from jaxenv.games.sc2.render import WIDTH, draw, legend
 from jaxenv.games.sc2.rules import arguments, game_loop, sight
 from jaxenv.games.sc2.rules.interface import FeatureInterface, Interface, RawInterface
 from jaxenv.games.sc2.state import SC2State, sides
@@ -36,6 +37,7 @@ from jaxenv.games.sc2.state.level import Block, Level
 from jaxenv.games.sc2.state.views import WHOLE_MAP, View
 from jaxenv.kit import (
     Dice,
+    checked_pixels,
     on_accelerator,
     require_bool,
     require_choice,
@@ -399,6 +401,23 @@ class SC2(Environment[SC2State, Params]):
         call = call * jnp.asarray(self.interface.call_spec.reads)[call[..., 0]]
         return {**action, "call": call} if isinstance(action, dict) else call
 
-    def render(self, state: SC2State, *, params: Params | None = None) -> np.ndarray:
-        """The playable area as `uint8[height, width, 3]`, with the units in the fog too."""
-        return draw(state)
+    def render(self, state: SC2State, *, size: int = WIDTH, params: Params | None = None) -> np.ndarray:
+        """The playable area as `uint8[height, size, 3]`, with the units in the fog too."""
+        return draw(state, checked_pixels(size))
+
+    @property
+    def legend(self) -> dict[str, Any]:
+        """The shape and the colour of each thing in a picture."""
+        return legend(has_sides=not isinstance(self.scenario, MiniGame))
+
+    def refusals(self, feedback: Feedback) -> dict[str, jax.Array]:
+        """By each reason, whose function a step did not carry out."""
+        return refusals_in(feedback.info)
+
+    def describe_actions(
+        self, before: SC2State, action: Any, after: SC2State
+    ) -> list[list[tuple[str, bool]]]:
+        """For each player, its function and arguments as text."""
+        return [
+            describe_call(self.interface, trees.index(action, player)) for player in range(self.num_players)
+        ]

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
-from jaxenv.kit import require_int, user_path
+from jaxenv.kit import require_int
 from jaxenv.training.evaluation.level_choice import LevelChoice, LevelKind, Request, RunGame, choose_for_runs
 from jaxenv.training.evaluation.matches import Results, play_matches
 from jaxenv.training.evaluation.one_policy import (
@@ -120,7 +120,7 @@ def play_tournament(
     names = [os.fspath(player) for player in players]
     if len(set(names)) != len(names) or len(names) < 2:
         raise ValueError("A tournament's players must be two or more different names")
-    checkpoints = {name: Checkpoint.open(user_path(name)) for name in names if names_a_run(env, name)}
+    checkpoints = {name: Checkpoint.open(name) for name in names if names_a_run(env, name)}
     policies = [
         load_policy(checkpoints[name].path, env) if name in checkpoints else env.bot(name) for name in names
     ]

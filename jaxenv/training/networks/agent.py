@@ -1,6 +1,6 @@
 """A network joined to a game's specs: from one player's observation to its action, and back for learning."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -238,6 +238,16 @@ class Agent:
             value=output.value,
             label_log_prob=label_log_prob,
         )
+
+    def review_action(
+        self, weights: PyTree, memory: PyTree, seen: AgentInput, action_mask: PyTree, action: PyTree
+    ) -> Review:
+        """`review` for a whole action, as from `play`, with the orders of all its units."""
+        whole = replace(self, config=self.config.model_copy(update={"max_units": ALL_UNITS}))
+        units = whole._select_units(jax.random.key(0), self._masks(action_mask, seen.seat))
+        decision = Decision(units, [], jnp.float32(0))
+        decision = decision._replace(choices=whole.as_labels(action, seen.seat, decision))
+        return whole.review(weights, memory, seen, decision)
 
     def value(self, weights: PyTree, memory: PyTree, seen: AgentInput) -> jax.Array:
         """`float32[num_values]`."""

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jaxenv.core import actions
 from jaxenv.core.environment import Environment
 from jaxenv.core.layout import seen_by
-from jaxenv.core.policies import Policy, StateView
+from jaxenv.core.policies import Explanation, Policy, StateView
 from jaxenv.core.specs import PyTree
 from jaxenv.kit import rarely, trees
 from jaxenv.training.config import SkipConfig
@@ -33,6 +33,7 @@ class _Held(NamedTuple):
     memory: PyTree  # the network's
     action: PyTree
     until: jax.Array  # int32[]; the tick on which the action runs out
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,9 @@ class TrainedPolicy(Policy):
 
     observation_clip: float | None = None
     """The `clip` of its NormalizeObservation."""
+
+    explains: bool = False
+    """Whether it keeps the value and the probability of each action, which costs a second pass."""
 
     views_state: ClassVar[bool] = True
     params_options: ClassVar[tuple[str, ...]] = ("weights",)  # so a run's checkpoints share their code
@@ -84,6 +88,10 @@ class TrainedPolicy(Policy):
         """This policy, with each component's likeliest value, or the mean, in place of a sample."""
         return dataclasses.replace(self, agent=dataclasses.replace(self.agent, is_greedy=True))
 
+    def explaining(self) -> "TrainedPolicy":
+        """This policy as a replay records it. It plays alike."""
+        return dataclasses.replace(self, explains=True)
+
     def as_function(self, seed: int = 0, **view_options: Any) -> PolicyFunction:
         """This policy as a function of NumPy observations and masks, for another engine.
 
@@ -113,7 +121,8 @@ class TrainedPolicy(Policy):
 
     def init(self, key: jax.Array) -> _Held:
         noop = trees.index(actions.noop_action(self.agent.env.action_spec, 1), 0)
-        return _Held(self.agent.initial_memory(), noop, jnp.int32(0))
+        nothing_yet = Explanation(jnp.int32(-1), jnp.int32(0), jnp.float32(0), jnp.float32(0))
+        return _Held(self.agent.initial_memory(), noop, jnp.int32(0), nothing_yet if self.explains else None)
 
     def act(self, params: PyTree, memory: _Held, key: jax.Array, view: StateView) -> tuple[PyTree, _Held]:
         paced = with_skip(self.agent.env, self.skip)
@@ -129,11 +138,16 @@ class TrainedPolicy(Policy):
         self, weights: PyTree, memory: PyTree, key: jax.Array, seen: AgentInput, action_mask: PyTree
     ) -> tuple[PyTree, PyTree]:
         """`Agent.play`, for an observation that has not been normalised yet."""
-        if self.observation_clip is not None:
-            weights = dict(weights)
-            spec = self.agent.env.observation_spec
-            seen = seen._replace(obs=normalized(spec, weights.pop(MOMENTS), seen.obs, self.observation_clip))
+        weights, seen = self._normalized(weights, seen)
         return self.agent.play(weights, memory, key, seen, action_mask)
+
+    def _normalized(self, weights: PyTree, seen: AgentInput) -> tuple[PyTree, AgentInput]:
+        """The network's own weights, and what it is to see."""
+        if self.observation_clip is None:
+            return weights, seen
+        weights, spec = dict(weights), self.agent.env.observation_spec
+        obs = normalized(spec, weights.pop(MOMENTS), seen.obs, self.observation_clip)
+        return weights, seen._replace(obs=obs)
 
     def _next_held(self, ticks: int, held: _Held, weights: PyTree, key: jax.Array, view: StateView) -> _Held:
         env, state = self.agent.env, view.state
@@ -145,5 +159,13 @@ class TrainedPolicy(Policy):
             )
         # Or the compiler spends seconds on working through a constant mask, slot by slot.
         mask = jax.lax.optimization_barrier(trees.index(env.action_mask(state, view.params), seat))
-        action, memory = self.decide(weights, held.memory, key, AgentInput(obs, seat, state.steps == 0), mask)
-        return _Held(memory, action, state.steps + ticks)
+        seen = AgentInput(obs, seat, state.steps == 0)
+        action, memory = self.decide(weights, held.memory, key, seen, mask)
+        if not self.explains:
+            return _Held(memory, action, state.steps + ticks)
+        if self.agent.config.central_critic:
+            seen = seen._replace(global_obs=env.global_observation(state, view.params))
+        weights, seen = self._normalized(weights, seen)
+        review = self.agent.review_action(weights, held.memory, seen, mask, action)
+        explanation = Explanation(state.steps, seat, review.value[0], review.log_prob)
+        return _Held(memory, action, state.steps + ticks, explanation)

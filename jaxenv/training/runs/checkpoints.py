@@ -17,8 +17,9 @@ import numpy as np
 
 from jaxenv.core import registry
 from jaxenv.core.specs import PyTree
-from jaxenv.kit import atomic_write, require_int, sync_folder, user_path
+from jaxenv.kit import atomic_write, require_int, sync_folder
 from jaxenv.training.config import Config
+from jaxenv.training.runs.baselines import run_path
 from jaxenv.training.runs.checkpoint_items import file_digest, files_of, named_leaves, read_item, write_item
 from jaxenv.training.runs.config_file import checked_config
 from jaxenv.training.runs.config_paths import paths_from_run, with_moved_paths
@@ -95,7 +96,7 @@ def save_checkpoint(
     for leftover in [drafts, *folder.glob(".discarded*")]:
         shutil.rmtree(leftover, ignore_errors=True)
     try:
-        _write_draft(draft, config, notes | {"paths": paths_from_run(config, run)}, items)
+        write_checkpoint(draft, config, notes | {"paths": paths_from_run(config, run)}, items)
         if for_good:
             (draft / _KEEP).touch()
             sync_folder(draft)
@@ -117,7 +118,8 @@ def save_checkpoint(
             shutil.rmtree(old.rename(folder / f".discarded-{old.name}"), ignore_errors=True)
 
 
-def _write_draft(draft: Path, config: Config, notes: dict[str, Any], items: dict[str, PyTree]) -> None:
+def write_checkpoint(draft: Path, config: Config, notes: dict[str, Any], items: dict[str, PyTree]) -> None:
+    """Write a checkpoint's files into a new folder."""
     draft.mkdir(parents=True)
     digests = {}
     for item, tree in items.items():
@@ -143,8 +145,8 @@ class Checkpoint:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Checkpoint":
-        """A checkpoint's folder, or a run's for its latest. No older one stands in for a damaged one."""
-        given = user_path(path).resolve()
+        """A checkpoint, a baseline, or a run's latest. No older one stands in for a damaged one."""
+        given = run_path(path).resolve()
         while True:
             latest = (saved_checkpoints(given) or [given])[-1]
             try:

@@ -13,6 +13,7 @@ from jaxenv.core import registry
 from jaxenv.core.bots import bot_names
 from jaxenv.kit import user_path
 from jaxenv.training.config import Config
+from jaxenv.training.runs.baselines import baseline_named
 from jaxenv.training.runs.option_types import OptionType, game_option_types, looks_like_path
 
 # The settings that may name other runs.
@@ -46,6 +47,8 @@ def with_absolute_paths(config: Config, folder_of: Callable[[str], Path] = lambd
         return set(bot_names(registry.make_from_plain(config.game.name, config.game.options)))
 
     def locate_run(setting: str, name: str) -> str:
+        if baseline := baseline_named(name):  # it stays a name, which holds wherever the package lies
+            return baseline
         folder = folder_of(setting)
         if setting == "init" or re.search(r"[/\\]|^[.~]", name):
             return _absolute(name, folder)

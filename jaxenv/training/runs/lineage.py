@@ -49,15 +49,18 @@ def stages_of(checkpoint: Checkpoint) -> list[Stage]:
 
 
 def _from_notes(notes: dict[str, Any], run: Path) -> Stage:
-    def read_slot_keys() -> np.ndarray | None:
-        stored = notes["slot_keys"]
-        return None if stored is None else np.frombuffer(bytes.fromhex(stored), "<u4").reshape(-1, 2)
-
     config = with_moved_paths(checked_config(notes["config"]), run, notes["paths"])
-    return Stage(config, notes["contents"], notes["steps"], read_slot_keys)
+    return Stage(config, notes["contents"], notes["steps"], functools.partial(_noted_slot_keys, notes))
+
+
+def _noted_slot_keys(notes: dict[str, Any]) -> np.ndarray | None:
+    stored = notes["slot_keys"]
+    return None if stored is None else np.frombuffer(bytes.fromhex(stored), "<u4").reshape(-1, 2)
 
 
 def _slot_keys(checkpoint: Checkpoint) -> np.ndarray | None:
+    if "slot_keys" in checkpoint.notes:  # a baseline, which has no trainer
+        return _noted_slot_keys(checkpoint.notes)
     config = checkpoint.config
     draws_are_known = config.algorithm in BUILT_IN_ALGORITHMS and not config.levels.replay
     if not (draws_are_known and (checkpoint.path / "trainer").is_dir()):

@@ -13,7 +13,6 @@ from jaxenv.core.batch import Batch
 from jaxenv.core.bots import bot_names
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
-from jaxenv.kit import user_path
 from jaxenv.training.config import Config, GameConfig, NetworkConfig, SkipConfig, WrapperConfig
 from jaxenv.training.networks.agent import Agent
 from jaxenv.training.networks.policy import TrainedPolicy
@@ -23,6 +22,7 @@ from jaxenv.training.networks.wrapping import (
     with_normalizers,
     with_wrappers,
 )
+from jaxenv.training.runs.baselines import run_path
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.hold_out import without_held_out
 from jaxenv.training.runs.repeatability import with_precision
@@ -131,7 +131,7 @@ def load_policy(run: str | os.PathLike[str], env: Environment | None = None) -> 
     """A trained policy, with the wrappers, the statistics and the pace that it had in training.
 
     Args:
-        run: A checkpoint's folder, or a run's for its latest.
+        run: A checkpoint's folder, a run's for its latest, or a name such as "baseline:microrts_8x8".
         env: The game that it will play. By default the one that it was trained on.
     """
     checkpoint = Checkpoint.open(run)
@@ -143,10 +143,10 @@ def load_policy(run: str | os.PathLike[str], env: Environment | None = None) -> 
 
 def find_player(env: Environment, name: str) -> Policy:
     """One of the game's bots by name, or a trained policy by its folder."""
-    return load_policy(user_path(name), env) if names_a_run(env, name) else env.bot(name)
+    return load_policy(name, env) if names_a_run(env, name) else env.bot(name)
 
 
 def names_a_run(env: Environment, name: str) -> bool:
-    """Whether a player's name is a folder, and not one of the game's bots."""
-    path = user_path(name)
+    """Whether a player's name is a folder or a baseline, and not one of the game's bots."""
+    path = run_path(name)
     return name not in bot_names(env) and (path.is_dir() or len(path.parts) > 1)

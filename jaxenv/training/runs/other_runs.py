@@ -10,6 +10,7 @@ from jaxenv.core.bots import bot_names
 from jaxenv.core.environment import Environment
 from jaxenv.core.policies import Policy
 from jaxenv.training.config import Config
+from jaxenv.training.runs.baselines import baseline_named
 from jaxenv.training.runs.checkpoints import Checkpoint, saved_checkpoints
 from jaxenv.training.runs.loading import PolicyDescription, find_player, load_policy, with_stored_weights
 from jaxenv.training.runs.processes import say
@@ -40,7 +41,7 @@ class _Stored(NamedTuple):
 
 def find(name: str, game: Environment) -> Player:
     """A player of a new run."""
-    if name in bot_names(game) or not Path(name).is_absolute():
+    if name in bot_names(game) or not (Path(name).is_absolute() or baseline_named(name)):
         return Player(name, find_player(game, name))
     theirs = Checkpoint.open(name)
     return Player(
@@ -138,6 +139,8 @@ def _another_player(name: str, stored: _Stored) -> ValueError:
 
 def _checkpoints_at(name: str) -> list[Checkpoint]:
     """Those of a run that can be opened, or the one that is named."""
+    if baseline_named(name):  # a later release may have trained it again, and the run keeps its own copy
+        return []
     found = []
     for path in saved_checkpoints(Path(name)) or [Path(name)]:
         try:

@@ -8,6 +8,7 @@ import numpy as np
 from jaxenv.core.levels import count_levels
 from jaxenv.training.algorithms.state_parts import batch_state_in
 from jaxenv.training.config import Config
+from jaxenv.training.runs.baselines import baseline_named
 from jaxenv.training.runs.checkpoints import Checkpoint
 from jaxenv.training.runs.config_file import flat_settings
 from jaxenv.training.runs.config_paths import paths_in, with_absolute_game_paths, with_moved_paths
@@ -55,8 +56,8 @@ def require_same_contents(run: Path, checkpoint: Checkpoint, config: Config, con
 
 def require_same_init(run: Path, checkpoint: Checkpoint, config: Config) -> None:
     """Raise if `init` names another run than the one that this began with. One that is gone does no harm."""
-    if config.init is None:
-        return
+    if config.init is None or (baseline_named(config.init) and config.init == checkpoint.config.init):
+        return  # a later release may have trained that baseline again
     try:
         named = Checkpoint.open(config.init)
     except (ValueError, OSError):

@@ -103,6 +103,8 @@ class Observer:
 
         nothing: _Seen = trees.zeros_like(jax.eval_shape(look, None, agents.slot))
         seen = update_cheaply(agents.observing, look, nothing, _CPU_CHUNK)
+        if on_accelerator():  # or it would search the road again for each column of each row
+            seen = materialize(seen)
         leading = states.observing.T.shape if player_first else states.observing.shape
         rows = materialize(self._rows(world, agents, seen))
         return jax.tree.map(lambda spec, leaf: leaf.reshape(*leading, *spec.shape), self.layout.spec, rows)

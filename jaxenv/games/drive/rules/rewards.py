@@ -1,6 +1,7 @@
 """What a step pays."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -42,13 +43,20 @@ def step_reward(
     params: DriveParams,
     dynamics: Dynamics,
 ) -> jax.Array:
-    """Each player's reward, as `float32[player]`.
+    """Each player's reward, as `float32[player]`. The arguments are those of `step_terms`."""
+    reward = functools.reduce(jnp.add, step_terms(before, moved, contact, params, dynamics).values())
+    return jnp.where(arrival.replaces, 0, reward) + arrival.reward
+
+
+def step_terms(
+    before: DriveState, moved: DriveState, contact: jax.Array, params: DriveParams, dynamics: Dynamics
+) -> dict[str, jax.Array]:
+    """The rewards that an arrival may replace, by name, each as `float32[player]`.
 
     Args:
         before: The state at the start of the step.
         moved: The state after the movement, before a contact has stopped or removed anything.
         contact: `int8[player]`, the Contact that was found there.
-        arrival: Who has arrived, and what that pays.
         params: The sizes of the rewards.
         dynamics: The model by which the cars moved.
     """
@@ -56,10 +64,9 @@ def step_reward(
         jnp.hypot(moved.motion.vx - before.motion.vx, moved.motion.vy - before.motion.vy) / params.dt
     )
     progress = jnp.where(before.respawned, 0, before.to_goal - moved.to_goal)
-    reward = (
-        -_ACCELERATION_COST * acceleration * (dynamics == "classic")
-        + params.reward_progress * progress
-        + jnp.where(contact == Contact.COLLISION, params.reward_collision, 0)
-        + jnp.where(contact == Contact.OFFROAD, params.reward_offroad, 0)
-    )
-    return jnp.where(arrival.replaces, 0, reward) + arrival.reward
+    return {
+        "acceleration": -_ACCELERATION_COST * acceleration * (dynamics == "classic"),
+        "progress": params.reward_progress * progress,
+        "collision": jnp.where(contact == Contact.COLLISION, params.reward_collision, 0),
+        "offroad": jnp.where(contact == Contact.OFFROAD, params.reward_offroad, 0),
+    }

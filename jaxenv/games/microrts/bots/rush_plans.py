@@ -11,7 +11,7 @@ from jaxenv.games.microrts.bots.scene import NOWHERE, Scene, count, first_cell, 
 from jaxenv.games.microrts.config.units import UnitTable, UnitType, lookup
 from jaxenv.games.microrts.state import words
 from jaxenv.games.microrts.state.geometry import AROUND_DX, AROUND_DY, cell_at
-from jaxenv.kit import CellList, materialize, put, repeat_while, take
+from jaxenv.kit import CellList, larger_magnitude, materialize, put, repeat_while, take
 
 _CHUNK = 8  # units planned per turn of the loop
 # A key `(distance << _AGE_BITS) | age` is least for the nearest unit, and among those for the oldest.
@@ -167,7 +167,7 @@ def _roles(table: UnitTable, scene: Scene, army: jax.Array, plans: jax.Array) ->
 def _new_site(scene: Scene, builder: jax.Array, open_cells: jax.Array) -> jax.Array:
     """The first open cell on square rings round the builder: top, right, bottom, left, each by cell index."""
     dx, dy = scene.offsets_from(*scene.position(builder))
-    ring = jnp.maximum(abs(dx), abs(dy))
+    ring = larger_magnitude(dx, dy)
     side = jnp.where(dy == -ring, 0, jnp.where(dx == ring, 1, jnp.where(dy == ring, 2, 3)))
     return first_cell(open_cells, 4 * ring + side)
 

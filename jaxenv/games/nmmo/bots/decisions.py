@@ -17,7 +17,7 @@ from jaxenv.games.nmmo.rules.actions import Action, action_spec
 from jaxenv.games.nmmo.rules.division import float_quotient, times_reciprocal
 from jaxenv.games.nmmo.rules.fog import fog_depth
 from jaxenv.games.nmmo.state.geometry import Ints, distance
-from jaxenv.kit import Dice
+from jaxenv.kit import Dice, larger_magnitude
 
 _SOUGHT = {
     Role.FISHER: Material.FISH,
@@ -64,7 +64,7 @@ def _attacker(role: jax.Array, senses: Senses) -> jax.Array:
 
 def at_the_windows_edge(vision: int, heading: jax.Array) -> jax.Array:
     """The place, from the player, at which `heading` leaves its window. Both are `int32[2]`."""
-    return jnp.round(times_reciprocal(vision * heading, jnp.abs(heading).max())).astype(jnp.int32)
+    return jnp.round(times_reciprocal(vision * heading, larger_magnitude(*heading))).astype(jnp.int32)
 
 
 def _goals(settings: Settings, role: jax.Array, senses: Senses) -> Goals:

@@ -19,7 +19,7 @@ from jaxenv.games.nmmo.rules.skills import trained, with_skills
 from jaxenv.games.nmmo.state import Entities, Items, NMMOState
 from jaxenv.games.nmmo.state.geometry import cells_around
 from jaxenv.games.nmmo.state.tasks import HARVESTS, Deed
-from jaxenv.kit import Dice, on_accelerator, put, repeat_while, take
+from jaxenv.kit import Dice, on_accelerator, put, reduce_together, repeat_while, take
 
 
 class _Harvest(NamedTuple):
@@ -137,8 +137,12 @@ def _lowest_player_wins(game: Options, cells: jax.Array, wanted: jax.Array) -> j
     if on_accelerator():
         players = jnp.arange(game.players, dtype=jnp.int16)
         rivals = [jnp.where(wanted[each], cells[each], NOBODY) for each in Direction]
-        is_shared = reduce(jnp.logical_or, [cells[..., None] == each for each in rivals])
-        return wanted & ~(is_shared & (players < players[:, None])).any(axis=-1)
+        is_earlier = players < players[:, None]
+        is_lost = [
+            is_earlier & reduce(jnp.logical_or, [own[:, None] == each for each in rivals]) for own in cells
+        ]
+        # XLA would try Triton on a reduction of one such array, and take minutes to compile that.
+        return wanted & ~jnp.stack(reduce_together(is_lost, False, jnp.logical_or))
 
     # A CPU lets the cells share a few buckets. Each round settles the lowest cell that waits in each.
     bucket, among_bucket = cells % _BUCKETS, cells // _BUCKETS

@@ -24,6 +24,7 @@ from jaxenv.kit import (
     materialize,
     nth_set_bit,
     on_accelerator,
+    reduce_together,
     repeat_while,
     take,
     update_slots,
@@ -145,7 +146,7 @@ def _for_those_who_see(game: Options, of_worlds: _Lookouts, _: None) -> _Sight:
 def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
     """`uint32[word, player]`: a half for the others within reach, and a half for those in sight beyond.
 
-    It is one kernel, which reduces `[near or far, word, player, bit]`.
+    It is one kernel, which reduces two arrays of `[word, player, bit]`. XLA would try Triton on a single one.
     """
 
     def of_seen(values: jax.Array | np.ndarray) -> jax.Array:
@@ -158,9 +159,10 @@ def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> jax.Ar
     row, col, alive, sees = materialize((entities.row, entities.col, entities.alive, sees))
     apart = distance(of_observer(row), of_observer(col), of_seen(row), of_seen(col))
     counts = of_observer(sees) & of_seen(alive) & (of_observer(index) != of_seen(index))
-    least, most = np.array([[0, game.reach + 1], [game.reach, game.vision]], np.int32)[..., None, None, None]
-    bits = jnp.where(counts & (least <= apart) & (apart <= most), 1 << np.arange(_WORD, dtype=np.uint32), 0)
-    return bits.sum(axis=-1, dtype=jnp.uint32).reshape(-1, game.players)
+    bit = 1 << np.arange(_WORD, dtype=np.uint32)
+    within = [jnp.where(counts & (apart <= radius), bit, 0) for radius in (game.reach, game.vision)]
+    near, in_sight = reduce_together(within, 0, lax.bitwise_or)
+    return jnp.concatenate([near, in_sight & ~near])
 
 
 def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:

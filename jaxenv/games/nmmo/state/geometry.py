@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxenv.games.nmmo.config.constants import COL_STEP, ROW_STEP, UNWALKABLE
 from jaxenv.games.nmmo.config.vocabulary import Direction, Material
-from jaxenv.kit import take
+from jaxenv.kit import larger_magnitude, take
 
 Ints: TypeAlias = jax.Array | np.ndarray | int
 """Integers that may be traced, or known on the host."""
@@ -29,7 +29,7 @@ def has_bit(word: jax.Array | np.int32, bit: Ints) -> jax.Array:
 
 def distance(row: Ints, col: Ints, other_row: Ints, other_col: Ints) -> jax.Array:
     """The Chebyshev distance in tiles, by which sight and reach are measured."""
-    return jnp.maximum(jnp.abs(row - other_row), jnp.abs(col - other_col))
+    return larger_magnitude(row - other_row, col - other_col)
 
 
 def rings_from_centre(size: int) -> np.ndarray:

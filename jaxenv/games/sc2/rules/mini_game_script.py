@@ -1,6 +1,7 @@
 """What a mini-game does at the end of each game loop: it scores pickups, and renews a cleared wave."""
 
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +14,7 @@ from jaxenv.games.sc2.levels.empty import at_rest
 from jaxenv.games.sc2.rules import pickups
 from jaxenv.games.sc2.rules.skips import if_any_slot
 from jaxenv.games.sc2.state import SC2State, count
-from jaxenv.kit import Dice, rarely
+from jaxenv.kit import Dice, materialize, on_accelerator, rarely
 
 
 def play(state: SC2State, dice: Dice) -> SC2State:
@@ -47,9 +48,12 @@ def _renew_wave(scenario: MiniGame, state: SC2State, dice: Dice) -> SC2State:
 
 
 def _with_next_wave(scenario: MiniGame, state: SC2State, cleared: jax.Array, dice: Dice) -> SC2State:
-    survivors = count(state.units.kind == Kind.MARINE)
+    # An accelerator would fuse the fight and the new wave into the kernel of a count, which is very slow.
+    apart: Any = materialize if on_accelerator() else lambda tree: tree
+    units = apart(state.units)
+    survivors, cleared = apart((count(units.kind == Kind.MARINE), cleared))
     next_wave = partial(mini_games.next_wave, scenario)
-    state = state.replace(units=rarely(cleared, next_wave, state.units, dice, accelerator_one_in=1))
+    state = state.replace(units=apart(rarely(cleared, next_wave, units, dice, accelerator_one_in=1)))
     if not scenario.enemies:
         return state
     # Where marines are reinforced, the survivors are made anew too.

@@ -10,7 +10,7 @@ from jax import lax
 from jaxenv.games.sc2.config import LOOPS_PER_SECOND, STATS, Kind, Verb, constants
 from jaxenv.games.sc2.state import SC2State, is_any, with_block
 from jaxenv.games.sc2.state.geometry import FAR, cheapest, clamped, length, over_rows
-from jaxenv.kit import materialize, take
+from jaxenv.kit import materialize, materialize_on_cpu, take
 
 _TOUCH = 0.01  # a walk ends this far inside its reach, so that rounding cannot undo an arrival
 _GOLDEN_ANGLE = 2.399963  # in radians; its multiples point in directions that never repeat
@@ -202,7 +202,7 @@ def _crowding(
             firmer = jnp.where(allies, firmer, other.to_enemies - me.to_enemies)
         # The overlap is relative to their distance, so it scales `dx` and `dy` to a push.
         overlap = jnp.maximum((me.radius + other.radius) * lax.rsqrt(squared + 1e-12) - 1, 0)
-        share = materialize(jnp.where(present, overlap * jnp.clip(0.5 + firmer, 0, 1), 0))
+        share = materialize_on_cpu(jnp.where(present, overlap * jnp.clip(0.5 + firmer, 0, 1), 0))
         calls = [allies & other.hurt & (squared <= constants.CALL_FOR_HELP**2)] if scenario.enemies else []
         return [dx * share, dy * share, *calls]
 
