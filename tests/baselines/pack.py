@@ -15,7 +15,7 @@ from jaxenv.training.runs.config_paths import paths_in
 from jaxenv.training.runs.lineage import stages_of
 
 # A run fills these in for itself, or they change nothing that it learns.
-FREE_SETTINGS = ("run.", "init", "network.precision", "network.max_units")
+FREE_SETTINGS = ("run.", "init", "network.precision", "network.max_units", "ppo.chunk_steps")
 
 
 def changed_settings(recipe, config):

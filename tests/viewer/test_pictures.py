@@ -12,8 +12,10 @@ from jaxenv import viewer
 from jaxenv.games import BUILT_IN
 from jaxenv.games.drive import render as drive
 from jaxenv.games.microrts import ActionType
+from jaxenv.games.nmmo import Item, row_of
 from jaxenv.games.nmmo import render as nmmo
 from jaxenv.viewer.action_text import orders_of
+from tests.nmmo.worlds import WORLD, Game
 from tests.viewer.test_replay import REPLAYS
 
 
@@ -87,6 +89,20 @@ def test_microrts_tells_which_orders_its_units_took():
     assert orders_of(game, before, grid, after) == [
         [("worker at (1, 1): move down", False), ("base at (2, 1): move down", True)],
         [],
+    ]
+
+
+@pytest.mark.slow
+def test_neural_mmo_names_targets_and_items():
+    game = Game(items={1: [Item.HAT, Item.POTION]})
+    action = jax.tree.map(lambda spec: np.full(6, spec.noop), WORLD.action_spec)
+    action["Attack"]["Target"][1] = row_of(game.obs["Entity"][1], 4)
+    action["Sell"]["InventoryItem"][1] = 1
+    action["Attack"]["Style"][0] = action["GiveGold"]["Price"][0] = 2
+    state = jax.device_get(game.state)
+    assert orders_of(WORLD, state, action, state)[:2] == [
+        [],
+        [("Attack melee, seat 3", False), ("Sell potion, 1 gold", False)],
     ]
 
 

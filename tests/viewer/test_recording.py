@@ -13,7 +13,9 @@ from jaxenv.core import registry
 from jaxenv.training import Agent, AgentInput, NetworkConfig, TrainedPolicy
 from jaxenv.viewer.action_text import orders_of
 from jaxenv.wrappers import ClipReward, NormalizeReward
+from tests.every_game.games import GAMES
 from tests.helpers import KEY
+from tests.marks import long_except
 from tests.toys import Drift
 from tests.training.games import Cues
 
@@ -141,3 +143,12 @@ def test_an_action_without_a_games_own_words_is_spelt_from_its_spec():
     state = jax.device_get(CUES.reset(KEY)[0])
     assert orders_of(CUES, state, np.int32([2, 0]), state) == [[("2", False)], [("0", False)]]
     assert orders_of(CUES, state.replace(done=np.ones(2, bool)), np.int32([2, 0]), state) == [[], []]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", long_except(GAMES, "drive"))
+def test_a_games_named_parts_make_up_its_whole_reward(name):
+    replay = viewer.record(GAMES[name], "uniform" if name == "microrts" else "random")
+    parts = replay.commentary.rewards
+    assert not parts.get("other", np.zeros(1)).any()
+    np.testing.assert_allclose(sum(parts.values()).sum(axis=0), replay.returns, atol=1e-5)

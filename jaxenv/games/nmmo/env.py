@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 
 from jaxenv import Environment, Feedback, LevelPool, Policy
 from jaxenv.games.nmmo.bots import ROSTERS, Scripted
+from jaxenv.games.nmmo.commentary import describe_actions
 from jaxenv.games.nmmo.config.numbers import NMMOParams, Numbers
 from jaxenv.games.nmmo.config.options import Options
 from jaxenv.games.nmmo.config.presets import PRESETS, Preset
@@ -318,6 +319,12 @@ class NMMO(Options, Environment[NMMOState, NMMOParams]):
     def legend(self) -> dict[str, Any]:
         """The shape and the colour of each thing in a picture."""
         return LEGEND
+
+    def describe_actions(
+        self, before: NMMOState, action: Action, after: NMMOState
+    ) -> list[list[tuple[str, bool]]]:
+        """For each player, a tick's actions as text."""
+        return describe_actions(self, before, action)
 
     def reward_parts(
         self, before: NMMOState, action: Action, after: NMMOState, feedback: Feedback, params: NMMOParams
