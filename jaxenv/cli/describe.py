@@ -31,7 +31,8 @@ def show_spec(args: argparse.Namespace) -> None:
     players = "1 player" if env.num_players == 1 else f"{env.num_players} players"
     print(f"{args.game}, version {env.version}: {players}\n\nOptions")
     for field in dataclasses.fields(env):
-        print(f"  --{field.name.replace('_', '-'):24}{getattr(env, field.name)!r}")
+        if field.init:  # the others follow from the options
+            print(f"  --{field.name.replace('_', '-'):24}{getattr(env, field.name)!r}")
     print(f"\nBots\n  {', '.join(bot_names(env))}\n\nSpecs")
     for name in ("observation", "action", "action_mask", "global_observation"):
         for path, spec in jax.tree.leaves_with_path(getattr(env, f"{name}_spec")):

@@ -106,7 +106,7 @@ def test_it_scores_what_the_table_says(recipe, capsys):
     """The first figure must lie in the interval, because another machine rounds its games otherwise."""
     *_, score, arguments = ROWS[recipe]
     result = evaluated(capsys, f"baseline:{recipe}", *shlex.split(arguments.strip("`")))
-    stated = float(re.search(r"\d+(\.\d+)?", score)[0])
+    stated = float(re.search(r"-?\d+(\.\d+)?", score)[0])
     if score.startswith("Wins"):
         low, high = 100 * np.array(result["opponents"][0]["interval"])
     else:

@@ -45,7 +45,7 @@ def test_a_batch_uses_a_subclasss_observation_mask_and_need_for_actions(name):
         def needs_action(self, state):
             return "own"
 
-    own = Own(**{field.name: getattr(game, field.name) for field in dataclasses.fields(game)})
+    own = Own(**{field.name: getattr(game, field.name) for field in dataclasses.fields(game) if field.init})
     states = jax.eval_shape(jax.vmap(game.begin, (0, None, None)), jax.random.split(KEY, 2), 0, game.params)
     obs = specs_of(own.observation_spec, own)
     for method, arguments, expected in (

@@ -201,6 +201,8 @@ class NMMOParams(Params, Numbers, kw_only=True):  # type: ignore[misc]
         """A new value for a field, checked. Fog may be switched on, and one damage stands for every style."""
         if name == "fog_onset" and self.fog_onset is None and value is not None:
             return checked_like(np.int32(0), "params.fog_onset", value, self.limits[name])
+        if name == "tasks" and not (isinstance(value, TaskPool) and self.tasks is not None):
+            raise ValueError("params.tasks takes only the params.tasks of another game, in a game with tasks")
         if name in BY_STYLE and np.isscalar(value):
             value = [value] * len(Style)
         checked = super().checked(name, value)
