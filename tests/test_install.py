@@ -71,5 +71,6 @@ def test_it_installs_without_a_compiler_and_trains_and_watches(tmp_path):
     assert configs.split() == list(built_in_configs())
 
     run("jaxenv", "train", "pistonball", "--out", "run", *TINY.split())
+    run("jaxenv", "eval", "baseline:pistonball", "--games", "2", "--max-steps", "8")
     run("jaxenv", "watch", "run")
     assert '"step": 0' in (tmp_path / "watch.html").read_text("utf-8")

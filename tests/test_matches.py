@@ -70,7 +70,7 @@ def test_the_watch_command_plays_bots_or_a_replay(tmp_path, capsys):
         (["watch", "microrts", "--players", "passive", "passive", "passive"], "each of 2 players"),
         (["watch", "pistonball", "--opponent", "still"], "needs a game with several teams"),
         (["watch", "microrts", "--players", "passive", "workerrush"], "Did you mean 'worker_rush'"),
-        (["watch", "microrts", "--out", "game.mp4"], ".html or .gif"),
+        (["watch", "microrts", "--out", "game.avi"], ".html, .gif or .mp4"),
         (["watch", "missing.replay"], "missing.replay: cannot read"),
         (["watch", str(FORMAT_1), "--seed", "1"], "fixes its own"),
         (["tournament", "microrts", "--players", "passive", "passive"], "different names"),
