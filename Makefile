@@ -27,6 +27,9 @@ NEWEST_TESTS := \
 	tests/training/test_wrapped_runs.py::test_a_loaded_policy_sees_what_it_saw_in_training \
 	tests/training/test_wrapped_runs.py::test_the_statistics_are_resumed
 
+# The original Neural MMO installs under no later Python.
+NMMO_PYTHON ?= python3.10
+
 WORKERS ?= auto
 PYTEST := -m pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist worksteal --durations 20
 # A run that can reach the recordings compiles as users do, which is slower: see tests/compiling.py.
@@ -35,7 +38,7 @@ NO_RECORDINGS := --ignore tests/conformance
 EXAMPLES := tests/promises tests/test_docs.py tests/test_install.py tests/test_notebooks.py
 
 .PHONY: demo environments test test-slow test-training test-examples test-conformance test-newest test-gymnax
-.PHONY: test-long lint docs gpu soak fuzz oracles
+.PHONY: test-long lint docs figures gpu soak fuzz oracles
 
 demo: $(BARE)
 	$(BIN)/jaxenv run microrts --map basesWorkers8x8 --observation compact --num-envs 4096 --steps 2400 --gif demo.gif
@@ -77,6 +80,12 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/mkdocs build --strict
+
+# The tables and the plot of docs/performance.md, beside the originals.
+figures: $(INSTALLED)
+	PYTHON=$(PYTHON) tests/oracles/install_microrts.sh
+	PYTHON=$(NMMO_PYTHON) tests/oracles/install_nmmo.sh
+	$(BIN)/python -m tests.figures
 
 # It installs nothing, because a machine with a GPU may have no network.
 gpu:

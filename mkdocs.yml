@@ -53,6 +53,7 @@ nav:
       - cli.md
       - gpu.md
       - performance.md
+      - gpu-performance.md
       - glossary.md
   - Games:
       - microrts.md
