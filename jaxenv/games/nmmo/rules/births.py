@@ -38,7 +38,8 @@ class Seats(NamedTuple):
     def of(cls, free: jax.Array, born: jax.Array) -> Self:
         """The attempts that succeed, `born[attempt]`, take the indices that are `free[npc]`, in order."""
         rank = jnp.cumsum(free, dtype=jnp.int32) - 1
-        births_so_far = jnp.cumsum(born, dtype=jnp.int32)
+        # The attempts are few, so this running count is one kernel where `cumsum` is several.
+        births_so_far = (np.tri(len(born), dtype=bool) & born).sum(axis=1, dtype=jnp.int32)
         attempt = (births_so_far[:, None] <= rank).sum(axis=0, dtype=jnp.int32)
         return cls(free & (rank < births_so_far[-1]), rank, attempt)
 

@@ -71,10 +71,12 @@ def for_market_rows(game: Options, listings: jax.Array, first_rows: Callable[[in
 def with_entities_in_sight(game: Options, state: NMMOState, sees: jax.Array) -> tuple[NMMOState, jax.Array]:
     """The state with its `view` and `within_reach`, and how many others each player sees."""
     if on_accelerator():
-        bits = materialize(_seen_by_pairs(game, state.entities, sees))
-        ends = materialize(jnp.cumsum(lax.population_count(bits), axis=0, dtype=jnp.int32))
-        view = _listed_at_once(game, bits, ends, sees)
-        return state.replace(view=view, within_reach=ends[len(bits) // 2 - 1]), ends[-1]
+        near, in_sight = materialize(_seen_by_pairs(game, state.entities, sees))
+        within_reach, others = (
+            lax.population_count(bits).sum(axis=0, dtype=jnp.int32) for bits in (near, in_sight)
+        )
+        view = _listed_at_once(game, near, in_sight, sees)
+        return state.replace(view=view, within_reach=within_reach), others
     entities = state.entities
     bands = _bands(game, entities, entities.row), _bands(game, entities, entities.col)
     lookouts = _Lookouts(sees, (state.players.row, state.players.col), bands)
@@ -143,8 +145,8 @@ def _for_those_who_see(game: Options, of_worlds: _Lookouts, _: None) -> _Sight:
     return jax.tree.map(lambda leaf: leaf.reshape(*sees.shape, *leaf.shape[1:]), sight)
 
 
-def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> jax.Array:
-    """`uint32[word, player]`: a half for the others within reach, and a half for those in sight beyond.
+def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """`uint32[word, player]`: the others within reach, and all the others in sight.
 
     It is one kernel, which reduces two arrays of `[word, player, bit]`. XLA would try Triton on a single one.
     """
@@ -162,7 +164,7 @@ def _seen_by_pairs(game: Options, entities: Entities, sees: jax.Array) -> jax.Ar
     bit = 1 << np.arange(_WORD, dtype=np.uint32)
     within = [jnp.where(counts & (apart <= radius), bit, 0) for radius in (game.reach, game.vision)]
     near, in_sight = reduce_together(within, 0, lax.bitwise_or)
-    return jnp.concatenate([near, in_sight & ~near])
+    return near, in_sight
 
 
 def _word_with(ends: jax.Array, rank: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -206,18 +208,19 @@ def _listed_as_needed(game: Options, bits: jax.Array, ends: jax.Array, players: 
     return repeat_while(lambda so_far: so_far.rows_done < needed, next_rows, start, bits).view
 
 
-def _listed_at_once(game: Options, bits: jax.Array, ends: jax.Array, sees: jax.Array) -> jax.Array:
+def _listed_at_once(game: Options, near: jax.Array, in_sight: jax.Array, sees: jax.Array) -> jax.Array:
     """The same in one kernel. It tries every word, since a bisection would store each of its steps."""
     rank: Any = np.arange(game.entity_rows, dtype=np.int32) - 1
-    half = len(bits) // 2
-    bits, ends = bits[..., None], ends[..., None]
-    word = bits[0]
-    skipped = first_entity = jnp.zeros((game.players, game.entity_rows), jnp.int32)
-    for index in range(1, len(bits)):
-        is_reached = ends[index - 1] <= rank
-        word = jnp.where(is_reached, bits[index], word)
-        skipped = jnp.where(is_reached, ends[index - 1], skipped)
-        first_entity = jnp.where(is_reached, index % half * _WORD, first_entity)
-    entity = jnp.where(rank < ends[-1], first_entity + nth_set_bit(word, rank - skipped), NOBODY)
+    near, in_sight = near[..., None], in_sight[..., None]
+    word = near[0]
+    counted = skipped = first_entity = jnp.zeros((game.players, game.entity_rows), jnp.int32)
+    for group in (near, in_sight & ~near):
+        for index in range(len(group)):
+            is_reached = counted <= rank
+            word = jnp.where(is_reached, group[index], word)
+            skipped = jnp.where(is_reached, counted, skipped)
+            first_entity = jnp.where(is_reached, index * _WORD, first_entity)
+            counted += lax.population_count(group[index]).astype(jnp.int32)
+    entity = jnp.where(rank < counted, first_entity + nth_set_bit(word, rank - skipped), NOBODY)
     itself = jnp.where(sees, np.arange(game.players, dtype=np.int32), NOBODY)
     return jnp.where(rank < 0, itself[:, None], entity).astype(jnp.int16)
