@@ -52,7 +52,6 @@ def waits_a_step(env, slots, steps=4):
     ("case", "slots", "budget"),
     [
         ("microrts_compact", 4096, 8),
-        ("microrts_rush", 512, 60),
         pytest.param("microrts_rush", 4096, 60, marks=pytest.mark.long),
         pytest.param("microrts_warp", 4096, 25, marks=pytest.mark.long),
         pytest.param("microrts_league", 4096, 800, marks=pytest.mark.long),

@@ -24,7 +24,7 @@ SMALL = {
 }
 
 
-@pytest.mark.parametrize("name", ["nmmo", long_case("pistonball"), "sc2"])
+@pytest.mark.parametrize("name", [long_case("nmmo"), long_case("pistonball"), "sc2"])
 def test_a_recipe_trains_stops_at_ctrl_c_resumes_and_is_judged_and_watched(
     name, tmp_path, capsys, monkeypatch
 ):

@@ -25,6 +25,8 @@ def test_a_built_in_config_builds_and_survives_being_written_out(name, saved, mo
     monkeypatch.chdir(tmp_path)
     config = load_config(name)
     assert config == load_config(f"configs/{name}.toml") == load_config(saved(as_toml(config)))
+    if name in ("drive", "drive_lstm"):  # generating their 2,000 scenes would take most of the test's time
+        config = load_config(name, {"game.scenes": "generated:2"})
     assert jax.tree.leaves(jax.eval_shape(make_trainer(config).agent.init, jax.random.key(0)))
 
 
