@@ -39,16 +39,16 @@ def made_up(kind, subject):
 
 
 def test_it_writes_every_table_of_the_page_and_the_plot(tmp_path, arguments, monkeypatch):
-    before = (tmp_path / "performance.md").read_text("utf-8")
+    path = tmp_path / "performance.md"
+    path.write_text(path.read_text("utf-8").replace(" |\n", " | stale\n"), "utf-8")  # every table's rows
     monkeypatch.setattr(figures, "measure", made_up)
     figures.main(arguments)
-    after = (tmp_path / "performance.md").read_text("utf-8")
+    after = path.read_text("utf-8")
     assert '3 cores of the processor "Abacus"' in after
     assert "| microRTS, one-hot | 4,096 | 123,000 | 1,000 | Timed here | 120 | 9 s | 2 MiB |" in after
     assert "| 123,000 | 150,000 | Another machine | 0.82 |" in after
     assert "| MoveToBeacon | Ten times the pixels | 1,024 | 12,300 | 0.1 | 2 MiB |" in after
-    kept_rows = {line for line in before.splitlines() if line.startswith("| ")} & set(after.splitlines())
-    assert [row for row in kept_rows if any(map(str.isdigit, row.split(" | ", 1)[1]))] == []
+    assert "stale" not in after
     assert (tmp_path / "images" / "bench.png").stat().st_size > 0
 
 
