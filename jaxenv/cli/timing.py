@@ -108,7 +108,7 @@ def measure(
 
     def timed_step(index: int, play: _Play) -> tuple[_Play, float]:
         action = _sample_in_place(batch, play.action, jax.random.fold_in(action_key, index), play.timestep)
-        (state, ts), seconds = _timed(step, play.state, play.timestep, action, batch.params)
+        (state, ts), seconds = timed(step, play.state, play.timestep, action, batch.params)
         return _Play(state, ts, action), seconds
 
     for index in range(_UNTIMED_STEPS):
@@ -161,14 +161,14 @@ def _reset_cost(batch: Batch, with_last_obs: bool, key: jax.Array, play: _Play, 
         states = list(jax.block_until_ready(jax.tree.map(jnp.copy, (state, state))))
         for which in (first, 1 - first):
             arguments = batches[which], with_last_obs, states[which], timesteps[which], action, batch.params
-            result, seconds[index, first, which] = _timed(_step_in_place, *arguments)
+            result, seconds[index, first, which] = timed(_step_in_place, *arguments)
             states[which], timesteps[which] = result
         state = states[0]
     with_restarts, without = seconds[1:].sum(axis=1).T  # the first step compiles
     return float(np.median(with_restarts / without)) - 1
 
 
-def _timed(function: Callable[..., T], *args: Any) -> tuple[T, float]:
+def timed(function: Callable[..., T], *args: Any) -> tuple[T, float]:
     """The result of a call, and the seconds until it was ready."""
     jax.block_until_ready(args)
     started = time.perf_counter()

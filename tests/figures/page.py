@@ -8,6 +8,7 @@ import re
 from matplotlib.figure import Figure
 
 from tests.figures import cases
+from tests.gpu_report.report import markdown_table
 
 _BLOCK = re.compile(r"(?<=<!-- make figures: )(\w+) -->\n.*?(?=<!-- end -->)", re.DOTALL)
 
@@ -46,11 +47,6 @@ def plot(results, path):
 def rounded(value, digits=3):
     """To a few significant digits, since no timing holds more."""
     return f"{float(f'{value:.{digits}g}'):,.10g}"
-
-
-def _table(header, rows):
-    lines = [f"| {' | '.join(cells)} |" for cells in [header, *rows]]
-    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
 def _mebibytes(count):
@@ -94,7 +90,7 @@ def _speed(results):
     rate = results["drop_in", games]["rate"]
     rows.append(["microRTS's drop-in", games, rounded(rate), *_comparison(results, rate, "standard"), "", ""])
     header = ["Case", "Games", "Steps/s", "The original's", "Its source", "Ratio", "Compile", "Arrays"]
-    return _table(header, rows)
+    return markdown_table(header, rows)
 
 
 def _reset_costs(results):
@@ -103,7 +99,7 @@ def _reset_costs(results):
         for name, row in cases.SPEED.items()
         if row.with_reset_cost
     ]
-    return _table(["Case", "Added to a step"], rows)
+    return markdown_table(["Case", "Added to a step"], rows)
 
 
 def _scale(results):
@@ -119,7 +115,7 @@ def _scale(results):
             relative = result["rate"] / _usual(results, name)["rate"]
             figures = [rounded(result["rate"]), rounded(relative, 2), _mebibytes(result["memory_bytes"])]
             rows.append([row.case.title, change, f"{size:,}", *figures])
-    return _table(["Case", "Change", "Games", "Steps/s", "Beside the usual size", "Arrays"], rows)
+    return markdown_table(["Case", "Change", "Games", "Steps/s", "Beside the usual size", "Arrays"], rows)
 
 
 def _data_sets(results):
@@ -128,7 +124,7 @@ def _data_sets(results):
         result = results["data_set", str(size)]
         seconds = [f"{rounded(result[stage], 2)} s" for stage in ("converting", "opening", "loading")]
         rows.append([f"{size:,}", *seconds, _mebibytes(result["memory_bytes"])])
-    return _table(["Scenes", "`jaxenv convert`", "`jaxenv.make`", "Loading the pool", "Memory"], rows)
+    return markdown_table(["Scenes", "`jaxenv convert`", "`jaxenv.make`", "Loading the pool", "Memory"], rows)
 
 
 def _training(results):
@@ -139,4 +135,4 @@ def _training(results):
         shares = [f"{result[f'{part}_share']:.0%}" for part in ("environment", "acting", "learning")]
         rows.append([f"`{recipe}`", *rates, *shares])
     header = ["Recipe", "Steps/s", "Game ticks/s", "Game and opponents", "Choosing actions", "Learning"]
-    return _table(header, rows)
+    return markdown_table(header, rows)

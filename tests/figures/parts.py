@@ -8,7 +8,6 @@ import json
 import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import jax
@@ -83,11 +82,6 @@ def larger_game(name):
     return _time_batches(case, {case.num_envs: STEPS_WHEN_LARGER})[case.num_envs]
 
 
-def _timed(function):
-    started = time.perf_counter()
-    return jax.block_until_ready(function()), time.perf_counter() - started
-
-
 def data_set(size):
     """Converts, opens and loads this many copies of the Waymo scenes."""
     jax.devices()  # so that starting JAX is not timed
@@ -96,9 +90,9 @@ def data_set(size):
         source.mkdir()
         for index, file in zip(range(int(size)), itertools.cycle(cases.waymo_scenes())):
             shutil.copy(file, source / f"{index:06}_{file.name}")
-        _, converting = _timed(lambda: convert_scenes(source, prepared, workers=available_cores()))
-        env, opening = _timed(lambda: jaxenv.make("drive", scenes=prepared))
-        params, loading = _timed(lambda: env.params)
+        _, converting = timing.timed(lambda: convert_scenes(source, prepared, workers=available_cores()))
+        env, opening = timing.timed(lambda: jaxenv.make("drive", scenes=prepared))
+        params, loading = timing.timed(lambda: env.params)
     memory_bytes = sum(leaf.nbytes for leaf in jax.tree.leaves(params))
     return {"converting": converting, "opening": opening, "loading": loading, "memory_bytes": memory_bytes}
 

@@ -74,7 +74,9 @@ def _benchmarks(plain, with_while):
                     f"{best['memory_bytes'] / 2**20:,.0f} MiB",
                 ]
             )
-    return _table(["Case", "Steps of", "Games", "Steps/s", "With `+WHILE`", "Cold compile", "Arrays"], rows)
+    return markdown_table(
+        ["Case", "Steps of", "Games", "Steps/s", "With `+WHILE`", "Cold compile", "Arrays"], rows
+    )
 
 
 def _trainings(repeatable, tuned):
@@ -96,8 +98,8 @@ def _trainings(repeatable, tuned):
                 ]
             )
     header = ["Recipe", "Updates", "Steps/s", "First update", "Return after a tenth", "Return at the end"]
-    return _table(header, rows)
+    return markdown_table(header, rows)
 
 
-def _table(header, rows):
+def markdown_table(header, rows):
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
